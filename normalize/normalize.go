@@ -1,0 +1,106 @@
+// Package normalize turns any HTML into a remote component: a document in
+// standards mode whose <head> starts with the runtime's script.
+//
+// The page is someone else's, so it is never parsed and written out again.
+// Only its prologue (comments, doctype, <html> and <head>) is edited; the rest
+// is passed on as a stream. The result does not depend on how the input was
+// cut into reads, and normalizing it again changes nothing.
+package normalize
+
+import (
+	"bytes"
+	"errors"
+	"io"
+)
+
+// MaxPrologue is the most bytes that may come before a page's content.
+const MaxPrologue = 1 << 20
+
+// ErrPrologueTooLong is returned for a page that exceeds [MaxPrologue].
+var ErrPrologueTooLong = errors.New("the page has over 1 MiB of comments, blanks and opening tags before its content; shorten them")
+
+// Options say what to add to a page, and what is known about it from outside.
+type Options struct {
+	// Runtime is the script to put first in <head>.
+	Runtime Runtime
+
+	// Nonce is the script nonce of the page's own Content-Security-Policy, if any.
+	Nonce string
+
+	// Charset is the encoding that the page's Content-Type declares, if any.
+	// A byte order mark beats it, and it beats a <meta>.
+	Charset string
+
+	// Live says that the page may still be being written. Then [Open] waits for
+	// no more than the head. Should a <meta> in the body go on to declare an
+	// encoding, the text after it is converted to UTF-8.
+	Live bool
+}
+
+// Page is a normalized page: Start, followed by Rest.
+type Page struct {
+	// Charset is the encoding of the result. Send it in the Content-Type: the
+	// runtime may push a <meta> beyond where browsers look for it.
+	Charset string
+
+	// Start stands in for all that [Open] read from its source.
+	Start []byte
+
+	// Rest yields the remainder.
+	Rest io.Reader
+
+	// Verbatim reports that Rest is the source itself, with nothing to convert.
+	// The result is then Growth bytes longer than the source.
+	Verbatim bool
+	Growth   int
+}
+
+// Open reads the beginning of the page in src and normalizes it.
+func Open(src io.Reader, opts Options) (*Page, error) {
+	in := &input{src: src}
+	charset, bomLen := declaredOutside(in, opts.Charset)
+	converted := isUTF16(charset)
+	if converted {
+		in = &input{src: decode(charset, in.from(0))}
+		charset, bomLen = utf8Name, bomLength(in)
+	}
+
+	start, end, err := rewritePrologue(in, bomLen, opts)
+	if err != nil {
+		return nil, err
+	}
+
+	var late io.Reader
+	if charset == "" {
+		charset, late = declaredInside(in, end, opts.Live)
+	}
+	if err := in.failure(); err != nil {
+		return nil, err
+	}
+	if late != nil {
+		return &Page{Charset: charset, Start: start, Rest: late}, nil
+	}
+	start = append(start, in.buf[end:]...)
+	return &Page{Charset: charset, Start: start, Rest: in.src, Verbatim: !converted, Growth: len(start) - len(in.buf)}, nil
+}
+
+// Bytes normalizes a whole page, and returns it with its encoding.
+func Bytes(src []byte, opts Options) (page []byte, charset string, err error) {
+	p, err := Open(bytes.NewReader(src), opts)
+	if err != nil {
+		return nil, "", err
+	}
+	out := bytes.NewBuffer(make([]byte, 0, len(src)+p.Growth))
+	_, err = p.WriteTo(out)
+	return out.Bytes(), p.Charset, err
+}
+
+// WriteTo writes the whole page to w.
+func (p *Page) WriteTo(w io.Writer) (int64, error) {
+	n, err := w.Write(p.Start)
+	if err != nil {
+		return int64(n), err
+	}
+	rest, err := io.Copy(w, p.Rest)
+	return int64(n) + rest, err
+}
