@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// inlineSources let a page run whatever code it carries. The page is untrusted
+// anyway, and none of these reaches a server.
+const inlineSources = "'unsafe-inline' 'unsafe-eval' data: blob:"
+
+// directives is a Content-Security-Policy being written.
+type directives []string
+
+func (d *directives) add(name string, sources ...[]string) {
+	list := slices.Concat(sources...)
+	if len(list) == 0 {
+		list = []string{"'none'"}
+	}
+	*d = append(*d, name+" "+strings.Join(list, " "))
+}
+
+func (d *directives) addAncestors(ancestors sources) {
+	if ancestors.restricted {
+		d.add("frame-ancestors", ancestors.list())
+	}
+}
+
+func (d *directives) String() string { return strings.Join(*d, "; ") }
+
+func pageCSP(r rules, publisher bool, runtime runtimeSources) string {
+	closed := r.network.restricted
+	loads := slices.Concat([]string{"'self'"}, r.resources.list(), runtime.urls)
+	if r.inlineCode {
+		loads = append(loads, inlineSources)
+	} else {
+		loads = append(loads, runtime.hashes...) // a hash would switch 'unsafe-inline' off
+	}
+
+	var csp directives
+	switch {
+	case closed || publisher:
+		csp.add("default-src", loads)
+	case !r.inlineCode:
+		csp.add("script-src", loads, []string{"https:"})
+		csp.add("style-src", loads, []string{"https:"})
+	}
+	if closed {
+		csp.addClosed(r)
+	} else {
+		csp.add("connect-src", []string{"https:", "wss:"})
+	}
+	if closed || r.opaque {
+		csp.add("sandbox", sandboxTokens(closed, r.opaque))
+	}
+	csp.addAncestors(r.ancestors)
+	return csp.String()
+}
+
+func (d *directives) addClosed(r rules) {
+	d.add("connect-src", r.network.list())
+	var listed []string
+	for _, origin := range r.network.origins {
+		if !origin.IsWebSocket() {
+			listed = append(listed, origin.String())
+		}
+	}
+	if len(listed) > 0 {
+		own := []string{"'self'"}
+		if r.inlineCode {
+			own = append(own, "data:", "blob:")
+		}
+		d.add("img-src", own, r.resources.list(), listed)
+		d.add("media-src", own, r.resources.list(), listed)
+	}
+	// Not even 'self': Go answers /%zz before any handler, with no policy, and
+	// the page could borrow that frame's fetch.
+	d.add("frame-src")
+	d.add("form-action")
+	d.add("object-src")
+}
+
+func sandboxTokens(closed, opaque bool) []string {
+	tokens := []string{"allow-scripts", "allow-forms"}
+	if !opaque {
+		tokens = append(tokens, "allow-same-origin")
+	}
+	if !closed {
+		tokens = append(tokens, "allow-popups", "allow-popups-to-escape-sandbox")
+	}
+	return tokens
+}
+
+// runtimeSources are what a policy must allow for the runtime to run.
+type runtimeSources struct {
+	origins      []Origin
+	urls, hashes []string
+}
+
+func parseRuntime(opts Options) (runtimeSources, error) {
+	var runtime runtimeSources
+	if opts.RuntimeSource != "" {
+		sum := sha256.Sum256([]byte(opts.RuntimeSource))
+		runtime.hashes = []string{"'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"}
+	}
+	if opts.RuntimeURL != "" {
+		origin, u, err := ParseURL(opts.RuntimeURL)
+		if err != nil {
+			return runtime, fmt.Errorf("runtime: %w", err)
+		}
+		runtime.origins = []Origin{origin}
+		runtime.urls = []string{origin.String() + escapePath(u.Path)}
+	}
+	return runtime, nil
+}
+
+// ParseURL reads an absolute http(s) URL on one exact origin.
+func ParseURL(text string) (Origin, *url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.User != nil || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Host, "*") {
+		return Origin{}, nil, fmt.Errorf("%.200q is not a URL of the form https://host[:port]/path", text)
+	}
+	origin, err := ParseOrigin(u.Scheme + "://" + u.Host)
+	if err != nil {
+		return Origin{}, nil, err
+	}
+	u.Host = strings.TrimPrefix(origin.String(), u.Scheme+"://")
+	return origin, u, nil
+}
+
+// escapePath also escapes ";" and ",", which would end a directive or a policy.
+func escapePath(path string) string {
+	return strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
+}

@@ -1,0 +1,134 @@
+// Package policy turns an operator's settings into the response headers that
+// confine an untrusted page.
+//
+// The threat is a page that sends what it was given to a server of its choice.
+// connect-src alone does not stop that: an image, a form, a frame, a popup or a
+// navigation carries data just as well, and a page can borrow fetch from any
+// document or worker of its origin that came without a policy. So a closed
+// policy shuts each of those, and belongs on every response, errors included.
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Options describe where a policy is used.
+type Options struct {
+	// Publisher says that the origin belongs to one publisher. It then loads
+	// only its own resources, whatever its network, and is kept apart from the
+	// other origins of its site.
+	Publisher bool
+
+	// RuntimeURL is the absolute URL of a runtime on another origin, and
+	// RuntimeSource the text of one that is inlined. The policy lets it run.
+	RuntimeURL, RuntimeSource string
+}
+
+// Policy is a set of response headers, ready to send. It is safe for concurrent use.
+type Policy struct {
+	csp            string
+	fields         []field
+	ancestors      sources
+	serviceWorkers bool
+	fingerprint    string
+}
+
+// field is a header, by its canonical name.
+type field struct{ name, value string }
+
+const cspField = "Content-Security-Policy"
+
+// New returns the policy for a page and everything that is served beside it.
+func New(s Settings, opts Options) (*Policy, error) {
+	r, err := s.parse()
+	if err != nil {
+		return nil, err
+	}
+	runtime, err := parseRuntime(opts)
+	if err != nil {
+		return nil, err
+	}
+	p := &Policy{
+		csp:            pageCSP(r, opts.Publisher, runtime),
+		fields:         []field{noSniff},
+		ancestors:      r.ancestors,
+		serviceWorkers: r.serviceWorkers,
+	}
+	if r.network.restricted {
+		p.closeConnections(slices.Concat(r.network.origins, r.resources.origins, runtime.origins))
+	}
+	if opts.Publisher {
+		p.fields = append(p.fields, agentCluster, field{"Referrer-Policy", "strict-origin"})
+	}
+	p.takeFingerprint()
+	return p, nil
+}
+
+var (
+	noSniff      = field{"X-Content-Type-Options", "nosniff"}
+	agentCluster = field{"Origin-Agent-Cluster", "?1"}
+)
+
+// closeConnections stops what no CSP directive covers: navigation, preconnect,
+// WebRTC and DNS prefetch.
+func (p *Policy) closeConnections(allowed []Origin) {
+	patterns := []string{"response-origin"}
+	for _, origin := range allowed {
+		if pattern := `"` + origin.asHTTP().String() + `"`; !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	// Left to its default, the allowlist blocks even a redirect from /x to /x/.
+	// The CSP still checks where each redirected resource comes from.
+	p.fields = append(p.fields,
+		field{"Connection-Allowlist", "(" + strings.Join(patterns, " ") + ");redirects=allow"},
+		field{"X-Dns-Prefetch-Control", "off"})
+}
+
+func (p *Policy) takeFingerprint() {
+	sum := sha256.Sum256(fmt.Append(nil, p.csp, p.fields, p.ancestors))
+	p.fingerprint = base64.RawURLEncoding.EncodeToString(sum[:9])
+}
+
+// Apply adds the policy to the headers of a response whose Content-Type, if it
+// has one, is set. A Content-Security-Policy that is there already is kept:
+// browsers enforce both.
+func (p *Policy) Apply(h http.Header) {
+	// Later middleware may edit values in place, so each response gets its own,
+	// cut from one allocation.
+	values := make([]string, len(p.fields)+2)
+	set := func(name, value string) {
+		values[0] = value
+		h[name], values = values[:1:1], values[1:]
+	}
+	if theirs := h[cspField]; len(theirs) == 0 {
+		set(cspField, p.csp)
+	} else if !slices.Contains(theirs, p.csp) {
+		h[cspField] = append(theirs, p.csp)
+	}
+	for _, f := range p.fields {
+		set(f.name, f.value)
+	}
+	if mayBeDocument(mediaType(h)) {
+		set("Allow-Csp-From", "*")
+	}
+	if p.ancestors.set {
+		delete(h, "X-Frame-Options")
+	}
+}
+
+// Refuses reports whether r must be answered with 403 because it would install
+// a service worker.
+func (p *Policy) Refuses(r *http.Request) bool {
+	return !p.serviceWorkers && len(r.Header["Service-Worker"]) > 0
+}
+
+// Fingerprint is a short text that changes when the policy does, for use in ETags.
+func (p *Policy) Fingerprint() string {
+	return p.fingerprint
+}

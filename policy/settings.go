@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MaxOrigins is the most origins in one setting, which keeps a response's
+// headers within what browsers accept.
+const MaxOrigins = 200
+
+// Settings are a policy as an operator writes it. The zero value is the default.
+type Settings struct {
+	// Where a page may connect: `["public"]` (the default) for any https or wss
+	// server, `["none"]`, or a list of origins and `'self'`. Under none or a
+	// list, the page's other ways to reach a server are closed too.
+	Network []string `json:"network,omitempty"`
+
+	// Origins, such as CDNs, from which a page may still load scripts, styles,
+	// fonts, images and media under `none` or a list, or on a publisher's origin.
+	Resources []string `json:"resources,omitempty"`
+
+	// Who may frame a page: `["any"]` (the default), `["none"]`, or a list of
+	// origins and `'self'`.
+	FrameAncestors []string `json:"frame_ancestors,omitempty"`
+
+	// Give every document an opaque origin, with no cookies or storage, even
+	// on a direct visit. Default: false.
+	Opaque *bool `json:"opaque,omitempty"`
+
+	// Allow inline scripts and styles, and eval. Default: true.
+	InlineCode *bool `json:"inline_code,omitempty"`
+
+	// Let pages register service workers. A worker can then answer requests
+	// with no policy at all. Default: false.
+	UnsafeServiceWorkers *bool `json:"unsafe_service_workers,omitempty"`
+}
+
+// Or returns s with each setting that it lacks taken from fallback.
+func (s Settings) Or(fallback Settings) Settings {
+	if s.Network == nil {
+		s.Network = fallback.Network
+	}
+	if s.Resources == nil {
+		s.Resources = fallback.Resources
+	}
+	if s.FrameAncestors == nil {
+		s.FrameAncestors = fallback.FrameAncestors
+	}
+	s.Opaque = cmp.Or(s.Opaque, fallback.Opaque)
+	s.InlineCode = cmp.Or(s.InlineCode, fallback.InlineCode)
+	s.UnsafeServiceWorkers = cmp.Or(s.UnsafeServiceWorkers, fallback.UnsafeServiceWorkers)
+	return s
+}
+
+// Validate names the first entry that cannot be put into a policy.
+func (s Settings) Validate() error {
+	_, err := s.parse()
+	return err
+}
+
+// Embedders returns the origins that FrameAncestors lists.
+func (s Settings) Embedders() ([]Origin, error) {
+	r, err := s.parse()
+	return r.ancestors.origins, err
+}
+
+// rules are parsed Settings.
+type rules struct {
+	network, resources, ancestors      sources
+	opaque, inlineCode, serviceWorkers bool
+}
+
+func (s Settings) parse() (r rules, err error) {
+	if r.network, err = parseSources("network", s.Network, "public", none, self); err != nil {
+		return r, err
+	}
+	if r.resources, err = parseSources("resources", s.Resources); err != nil {
+		return r, err
+	}
+	if r.ancestors, err = parseSources("frame_ancestors", s.FrameAncestors, "any", none, self); err != nil {
+		return r, err
+	}
+	r.opaque = s.Opaque != nil && *s.Opaque
+	r.inlineCode = s.InlineCode == nil || *s.InlineCode
+	r.serviceWorkers = s.UnsafeServiceWorkers != nil && *s.UnsafeServiceWorkers
+	return r, nil
+}
+
+const (
+	none = "none"
+	self = "self"
+)
+
+// sources are the value of one setting.
+type sources struct {
+	set        bool // written out, even if as the default
+	restricted bool // only self and origins are allowed
+	self       bool
+	origins    []Origin
+}
+
+// parseSources reads origins and the given keywords, with or without commas between them.
+func parseSources(setting string, values []string, keywords ...string) (sources, error) {
+	if values == nil {
+		return sources{}, nil
+	}
+	forms := strings.Join(append(slices.Clone(keywords), "<origin>..."), "|")
+	var entries []string
+	for _, value := range values {
+		for entry := range strings.SplitSeq(value, ",") {
+			if entry = strings.Trim(entry, " "); entry != "" {
+				entries = append(entries, entry)
+			}
+		}
+	}
+	if len(entries) == 0 {
+		return sources{}, fmt.Errorf("%s is empty; write %s %s", setting, setting, forms)
+	}
+	if len(entries) > MaxOrigins {
+		return sources{}, fmt.Errorf("%s has %d entries, over the limit of %d; cover subdomains with https://*.example.com", setting, len(entries), MaxOrigins)
+	}
+
+	list := sources{set: true, restricted: true}
+	for _, entry := range entries {
+		if word := strings.ToLower(strings.Trim(entry, "'")); slices.Contains(keywords, word) {
+			if word != self && len(entries) > 1 {
+				return sources{}, fmt.Errorf("%s: %q cannot be combined with other entries; write %s %s", setting, entry, setting, forms)
+			}
+			list.self = word == self
+			list.restricted = word == self || word == none
+			continue
+		}
+		origin, err := ParseOrigin(entry)
+		if err != nil {
+			return sources{}, fmt.Errorf("%s %s: %w", setting, forms, err)
+		}
+		if origin.IsWebSocket() && setting != "network" {
+			return sources{}, fmt.Errorf("%s: %q is a WebSocket origin, which only network takes; write %s", setting, entry, origin.asHTTP())
+		}
+		if !slices.Contains(list.origins, origin) {
+			list.origins = append(list.origins, origin)
+		}
+	}
+	return list, nil
+}
+
+// list returns the sources as a Content-Security-Policy writes them.
+func (s sources) list() []string {
+	var list []string
+	if s.self {
+		list = append(list, "'self'")
+	}
+	for _, origin := range s.origins {
+		list = append(list, origin.String())
+	}
+	return list
+}

@@ -1,0 +1,48 @@
+// Package scfhash derives and parses the hostname labels of sandbox origins.
+//
+// Code from two publishers must never share an origin, or each could read the
+// other's storage. A hash turns any id into one valid label that no other id
+// can claim, whatever its length, case or punctuation.
+package scfhash
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"strings"
+)
+
+const (
+	alphabet             = "abcdefghijklmnopqrstuvwxyz234567"
+	publisherLabelLength = 26
+)
+
+var encoding = base32.NewEncoding(alphabet)
+
+// Publisher returns the label of a publisher: the first 26 characters of the
+// lower-case base32 (RFC 4648) of the SHA-256 of id, exactly as written.
+func Publisher(id string) string {
+	sum := sha256.Sum256([]byte(id))
+	return encoding.EncodeToString(sum[:])[:publisherLabelLength]
+}
+
+// IsPublisher reports whether label has the shape of a publisher's label.
+func IsPublisher(label string) bool {
+	return len(label) == publisherLabelLength && strings.Trim(label, alphabet) == ""
+}
+
+// Label returns the lower-case label of a host that is exactly <label>.<domain>,
+// in any case and with or without a port. The domain must be lower-case ASCII.
+func Label(host, domain string) (label string, ok bool) {
+	name, port, _ := strings.Cut(host, ":")
+	if strings.Trim(port, "0123456789") != "" || strings.ContainsFunc(name, isNotASCII) {
+		return "", false
+	}
+	label, rest, _ := strings.Cut(strings.ToLower(name), ".")
+	if label == "" || rest != domain {
+		return "", false
+	}
+	return label, true
+}
+
+// isNotASCII keeps letters such as the Kelvin sign from folding into a label.
+func isNotASCII(r rune) bool { return r >= 0x80 }
