@@ -1,0 +1,78 @@
+package widget
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"io"
+	"io/fs"
+)
+
+// Read lists, hashes and verifies a package. Each file is read once, so the
+// manifest that is parsed is the one that was hashed.
+func Read(fsys fs.FS) (*Package, error) {
+	found, err := scan(fsys)
+	if err != nil {
+		return nil, err
+	}
+	return found.verify()
+}
+
+// contents is what one pass over a package learns, before any of it is trusted.
+type contents struct {
+	files               []File
+	manifest, signature []byte
+}
+
+func (c contents) verify() (*Package, error) {
+	return Verify(c.files, c.manifest, c.signature)
+}
+
+func scan(fsys fs.FS) (contents, error) {
+	entries, err := List(fsys)
+	if err != nil {
+		return contents{}, err
+	}
+	var found contents
+	for _, entry := range entries {
+		var file File
+		switch size := entry.Info.Size(); {
+		case entry.Path == ManifestName && size <= MaxManifestBytes:
+			file, found.manifest, err = keepFile(fsys, entry.Path, size)
+		case entry.Path == SignatureName && size <= MaxSignatureBytes:
+			file, found.signature, err = keepFile(fsys, entry.Path, size)
+		default:
+			file, err = copyFile(io.Discard, fsys, entry.Path, size)
+		}
+		if err != nil {
+			return contents{}, err
+		}
+		found.files = append(found.files, file)
+	}
+	return found, nil
+}
+
+func keepFile(fsys fs.FS, path string, size int64) (File, []byte, error) {
+	var kept bytes.Buffer
+	file, err := copyFile(&kept, fsys, path, size)
+	return file, kept.Bytes(), err
+}
+
+// copyFile hashes a file on its way to w. It reads at most one byte more than
+// the size that was counted against the limits.
+func copyFile(w io.Writer, fsys fs.FS, path string, size int64) (File, error) {
+	source, err := fsys.Open(path)
+	if err != nil {
+		return File{}, errUnreadable(path, err)
+	}
+	defer source.Close()
+
+	sum := sha256.New()
+	copied, err := io.Copy(io.MultiWriter(sum, w), io.LimitReader(source, size+1))
+	if err != nil {
+		return File{}, errUnreadable(path, err)
+	}
+	if copied != size {
+		return File{}, errChanged(path)
+	}
+	return File{path, size, [sha256.Size]byte(sum.Sum(nil))}, nil
+}
