@@ -1,0 +1,68 @@
+// Package cli is the `caddy widgets` command.
+//
+// It prints text that a widget's publisher wrote, so all of its output and errors
+// pass through output.go, where nothing can steer the terminal.
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	caddycmd "github.com/caddyserver/caddy/v2/cmd"
+	"github.com/spf13/cobra"
+)
+
+// Register adds `caddy widgets` to Caddy's command line. Call it once, from init.
+func Register() {
+	caddycmd.RegisterCommand(caddycmd.Command{
+		Name:  "widgets",
+		Usage: "<command>",
+		Short: "Makes, signs and inspects widget packages",
+		Long: `
+Makes, signs and inspects the packages that widget_approval serves.
+
+A package is a folder with a widget.json in it, or a zip of one. Start one with
+'init', and get the Caddyfile line that approves it from 'hash'.
+`,
+		CobraFunc: addCommands,
+	})
+}
+
+func addCommands(widgets *cobra.Command) {
+	// Without these, cobra answers a misspelled command with help and exit code 0.
+	widgets.Args = cobra.NoArgs
+	widgets.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+
+	widgets.PersistentFlags().Bool(jsonFlag, false, "Print the result as JSON")
+	widgets.AddCommand(
+		initCommand(), hashCommand(), verifyCommand(), packCommand(),
+		keygenCommand(), signCommand(), catalogCommand(),
+		tokenCommand(), labelCommand(),
+	)
+}
+
+// action is the work of one command.
+type action func(cmd *cobra.Command, args []string) (result, error)
+
+// run adapts an action to cobra, and prints what it returns.
+func run(do action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		res, err := do(cmd, args)
+		if err != nil {
+			return errors.New(visible(err.Error()))
+		}
+		return printResult(cmd, res)
+	}
+}
+
+// withUsage adds the remedy to cobra's complaint about a number of arguments.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return fmt.Errorf("%w; write %s", err, cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+var oneArg = withUsage(cobra.ExactArgs(1))

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// replaceFile writes a file for others to read, whole or not at all.
+func replaceFile(name string, data []byte) error {
+	if err := writeAndRename(name, data); err != nil {
+		return fmt.Errorf("cannot write %s: %w; check that its folder exists and is writable", name, withoutPath(err))
+	}
+	return nil
+}
+
+func writeAndRename(name string, data []byte) error {
+	temp, err := os.CreateTemp(filepath.Dir(name), ".caddy-widgets-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+
+	_, err = temp.Write(data)
+	if err := cmp.Or(err, temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), name)
+}
+
+// withoutPath returns the cause alone, for a message that already names the file.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

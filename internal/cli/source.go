@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+// source is a package named on the command line.
+type source struct {
+	fs.FS
+	io.Closer
+	name     string
+	isFolder bool
+}
+
+// withSource opens a folder or a zip for use, and names it in any error.
+func withSource[T any](name string, use func(source) (T, error)) (T, error) {
+	var value T
+	src, err := openSource(name)
+	if err == nil {
+		defer src.Close()
+		value, err = use(src)
+	}
+	if err != nil {
+		return value, fmt.Errorf("%s: %w", name, err)
+	}
+	return value, nil
+}
+
+func openSource(name string) (source, error) {
+	const remedy = "give the folder that holds " + widget.ManifestName + ", or a zip of it"
+
+	info, err := os.Stat(name)
+	if err != nil {
+		return source{}, fmt.Errorf("%w; %s", withoutPath(err), remedy)
+	}
+	if info.IsDir() {
+		root, err := os.OpenRoot(name)
+		if err != nil {
+			return source{}, withoutPath(err)
+		}
+		return source{root.FS(), root, name, true}, nil
+	}
+	if !info.Mode().IsRegular() || info.Name() == widget.ManifestName {
+		return source{}, fmt.Errorf("this is not a package; %s", remedy)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return source{}, withoutPath(err)
+	}
+	fsys, err := widget.OpenZip(file, info.Size())
+	if err != nil {
+		file.Close()
+		return source{}, err
+	}
+	return source{fsys, file, name, false}, nil
+}
+
+// litter is what tools leave in a folder, unasked.
+var litter = []string{".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".env"}
+
+// review looks for files that the format allows, but nobody means to publish.
+// Litter gets a warning, and a private key is an error.
+func (s source) review(cmd *cobra.Command) error {
+	entries, err := widget.List(s)
+	if err != nil {
+		return err
+	}
+	var found []string
+	for _, entry := range entries {
+		if s.isKey(entry) {
+			return fmt.Errorf("%q is a private signing key, and every file of a package is published; move it out", entry.Path)
+		}
+		if path := litterIn(entry.Path); path != "" && !slices.Contains(found, path) {
+			found = append(found, path)
+		}
+	}
+	if len(found) > 0 {
+		warn(cmd, "%s holds %s; every file counts in the hash and is served, so remove what is not part of the widget", s.name, firstFew(found))
+	}
+	return nil
+}
+
+func (s source) isKey(entry widget.Entry) bool {
+	if entry.Info.Size() > widget.MaxKeyFileBytes {
+		return false
+	}
+	data, err := fs.ReadFile(s, entry.Path)
+	if err != nil {
+		return false // reading the package reports it
+	}
+	_, err = widget.ReadKey(bytes.NewReader(data))
+	return err == nil
+}
+
+// litterIn returns the start of path that is litter, if any is.
+func litterIn(path string) string {
+	names := strings.Split(path, "/")
+	for i, name := range names {
+		if slices.Contains(litter, name) || strings.HasPrefix(name, "._") || strings.HasSuffix(name, "~") || strings.HasSuffix(name, ".swp") {
+			return strings.Join(names[:i+1], "/")
+		}
+	}
+	return ""
+}
+
+func firstFew(names []string) string {
+	const few = 5
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
+}
+
+// checkOutside refuses output that would become part of the package, and so
+// change its hash. The output need not exist yet.
+func (s source) checkOutside(output string) error {
+	folder, err := os.Stat(s.name)
+	if err != nil || !s.isFolder {
+		return err
+	}
+	path, err := filepath.Abs(output)
+	if err != nil {
+		return err
+	}
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			path = real
+		}
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, folder) {
+			return fmt.Errorf("%s would be inside the package and change its hash; give --out a place outside it", output)
+		}
+	}
+	return nil
+}
