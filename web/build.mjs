@@ -1,0 +1,57 @@
+// Builds web/dist. With --check it writes nothing, and fails if web/dist differs from a fresh build.
+import fs from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+import { build } from "esbuild";
+
+const web = path.dirname(fileURLToPath(import.meta.url));
+
+const bundles = [
+  { name: "rc-runtime.js", entry: "src/runtime/main.ts", format: "iife", inlined: true, maxGzipped: 12_000 },
+  { name: "rc-host.js", entry: "src/host/main.ts", format: "esm" },
+];
+
+/** @returns {Promise<string>} */
+async function compile({ entry, format }) {
+  const { outputFiles } = await build({
+    absWorkingDir: web,
+    entryPoints: [entry],
+    format,
+    bundle: true,
+    minify: true,
+    target: "es2022",
+    charset: "ascii",
+    write: false,
+  });
+  return outputFiles[0].text.trimEnd();
+}
+
+/** @returns {string | undefined} why `code` cannot be shipped */
+function defect({ inlined, maxGzipped = Infinity }, code, gzipped) {
+  if (gzipped > maxGzipped) return `is ${gzipped} bytes gzipped, over its limit of ${maxGzipped}`;
+  // The server may put it inside a <script> element of a page in any encoding.
+  const unsafe = inlined && /[^ -~]|<\/script|<!--/i.exec(code);
+  return unsafe ? `holds ${JSON.stringify(unsafe[0])}, which cannot be inlined in a page; escape it` : undefined;
+}
+
+for (const bundle of bundles) {
+  const code = await compile(bundle);
+  const gzipped = gzipSync(code).length;
+  const file = path.join(web, "dist", bundle.name);
+  let problem = defect(bundle, code, gzipped);
+  if (process.argv.includes("--check")) {
+    if (!fs.existsSync(file) || fs.readFileSync(file, "utf8") !== code) {
+      problem ??= "differs from a fresh build; run `npm run build` and commit it";
+    }
+  } else if (!problem) {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, code);
+  }
+  if (problem) {
+    console.error(`web/dist/${bundle.name} ${problem}`);
+    process.exitCode = 1;
+  } else {
+    console.log(`web/dist/${bundle.name}: ${code.length} bytes, ${gzipped} gzipped`);
+  }
+}

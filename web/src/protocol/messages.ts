@@ -1,0 +1,146 @@
+// The messages of Remote Components protocol 3.
+
+import {
+  anything,
+  arrayOf,
+  finite,
+  integer,
+  nonNegative,
+  nullable,
+  object,
+  oneOf,
+  optional,
+  recordOf,
+  type Shaped,
+  string,
+  stringOfLength,
+} from "../rpc/shape.ts";
+
+export const PROTOCOL = 3;
+
+export const INITIALIZE = "rc/initialize";
+export const CALL = "rc/call";
+export const OPEN_OVERLAY = "rc/overlay/open";
+export const READY = "rc/notifications/ready";
+export const SIZE_CHANGED = "rc/notifications/size-changed";
+export const ERROR = "rc/notifications/error";
+export const PROPS_CHANGED = "rc/notifications/props-changed";
+export const LAYOUT_CHANGED = "rc/notifications/layout-changed";
+export const CANCELLED = "rc/notifications/cancelled";
+
+export const MAX_PATH_LENGTH = 64;
+export const MAX_FUNCTIONS = 10_000;
+export const MAX_SIGNALS = 64;
+export const MAX_PROPS = 10_000;
+
+const PROTOTYPE_KEYS = ["__proto__", "constructor", "prototype"];
+
+const step = (value: unknown): value is string | number =>
+  string(value) ? !PROTOTYPE_KEYS.includes(value) : integer(value) && value >= 0;
+
+export const path = arrayOf(step, MAX_PATH_LENGTH);
+export type Path = Shaped<typeof path>;
+
+/** A value with null in place of each function (paths in `f`) and each AbortSignal (paths in `s`). */
+export const encoded = object({
+  v: anything,
+  f: optional(arrayOf(path, MAX_FUNCTIONS)),
+  s: optional(arrayOf(path, MAX_SIGNALS)),
+});
+export type Encoded = Shaped<typeof encoded>;
+
+const size = object({ width: nonNegative, height: nonNegative, minContent: nonNegative, maxContent: nonNegative });
+export type Size = Shaped<typeof size>;
+
+const container = object({
+  width: nonNegative,
+  height: nullable(nonNegative),
+  name: stringOfLength(0, 256),
+  type: oneOf("inline-size", "size"),
+});
+
+const layout = object({
+  width: nonNegative,
+  height: nullable(nonNegative),
+  offsetX: finite,
+  offsetY: finite,
+  containers: optional(arrayOf(container, 2)),
+  viewportHeight: optional(nonNegative),
+});
+export type Layout = Shaped<typeof layout>;
+
+const optionalString = optional(string);
+
+const font = object({
+  family: string,
+  src: string,
+  weight: optionalString,
+  style: optionalString,
+  stretch: optionalString,
+  display: optionalString,
+  unicodeRange: optionalString,
+});
+
+const theme = object({
+  inherited: recordOf(string),
+  vars: recordOf(string),
+  fonts: arrayOf(font, 256),
+  lang: string,
+  rootFontSize: string,
+});
+
+export const wireError = object({
+  name: string,
+  message: string,
+  stack: optionalString,
+  code: optionalString,
+  data: anything,
+});
+export type WireError = Shaped<typeof wireError>;
+
+const init = object({
+  src: string,
+  props: recordOf(encoded),
+  theme,
+  layout,
+  overlay: optional(object({ kind: oneOf("popover", "dialog") })),
+});
+export type Init = Shaped<typeof init>;
+
+const jsonrpc = oneOf("2.0");
+const sessionId = stringOfLength(8, 64);
+
+export const initializeRequest = object({
+  jsonrpc,
+  id: sessionId,
+  method: oneOf(INITIALIZE),
+  params: object({
+    nonce: string,
+    session: sessionId,
+    protocol: object({ min: integer, max: integer }),
+    runtime: string,
+  }),
+});
+export type InitializeRequest = Shaped<typeof initializeRequest>;
+
+export const initializeResult = object({
+  jsonrpc,
+  id: sessionId,
+  result: object({ nonce: string, protocol: oneOf(PROTOCOL), init }),
+});
+
+export const initializeRefusal = object({
+  jsonrpc,
+  id: sessionId,
+  error: object({ code: integer, message: string, data: object({ name: string, message: string, nonce: string }) }),
+});
+
+export const callParams = object({ ref: object({ scope: string, path }), args: encoded });
+export type CallParams = Shaped<typeof callParams>;
+
+export const propsParams = object({ seq: integer, set: recordOf(encoded), del: arrayOf(string, MAX_PROPS) });
+export type PropsChange = Omit<Shaped<typeof propsParams>, "seq">;
+
+export const sizeParams = object({ size });
+export const layoutParams = object({ layout });
+export const errorParams = object({ error: wireError });

@@ -1,0 +1,175 @@
+// JSON-RPC 2.0 over a MessagePort, with a peer that is not trusted. Every request gets an answer.
+
+import { anything, integer, isObject, object, type Shape, type Shaped, string } from "./shape.ts";
+
+const errorObject = object({ code: integer, message: string, data: anything });
+export type ErrorObject = Shaped<typeof errorObject>;
+
+/** The failures that the channel itself detects. */
+export type Fault = "unknown-method" | "invalid-params" | "duplicate-id" | "busy" | "closed" | "cancelled";
+
+/** What differs between the protocols that run on a channel. */
+export interface Dialect {
+  /** How many of the peer's requests are served at once. */
+  maxInFlight: number;
+  /** The notification, with `{requestId}`, by which either side gives up on its request. */
+  cancelMethod: string;
+  fault(kind: Fault, message: string): Error;
+  /** The result must survive structured cloning. */
+  encodeError(thrown: unknown): ErrorObject;
+  /** Returns undefined for an error that the protocol does not accept. */
+  decodeError(error: ErrorObject): Error | undefined;
+}
+
+export interface Handler {
+  accepts: Shape<unknown>;
+  run(params: unknown, signal: AbortSignal): unknown;
+}
+
+export interface Handlers {
+  requests?: Record<string, Handler>;
+  notifications?: Record<string, Handler>;
+}
+
+/** Pairs a method with the shape of its params, so that it never sees any other. */
+export function handler<P>(accepts: Shape<P>, run: (params: P, signal: AbortSignal) => unknown): Handler {
+  return { accepts, run };
+}
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+}
+
+const INVALID_REQUEST = -32600;
+const METHOD_NOT_FOUND = -32601;
+const INVALID_PARAMS = -32602;
+const SERVER_ERROR = -32000;
+
+export class Channel {
+  readonly #port: MessagePort;
+  readonly #dialect: Dialect;
+  readonly #requests: Map<string, Handler>;
+  readonly #notifications: Map<string, Handler>;
+  readonly #pending = new Map<number, Pending>();
+  readonly #serving = new Map<number, AbortController>();
+  readonly #lifetime = new AbortController();
+  #lastId = 0;
+
+  constructor(port: MessagePort, dialect: Dialect, { requests = {}, notifications = {} }: Handlers) {
+    this.#port = port;
+    this.#dialect = dialect;
+    // Maps, so that a method named "constructor" finds nothing.
+    this.#requests = new Map(Object.entries(requests));
+    this.#notifications = new Map(Object.entries(notifications)).set(
+      dialect.cancelMethod,
+      handler(object({ requestId: integer }), ({ requestId }) => this.#serving.get(requestId)?.abort()),
+    );
+    port.onmessage = ({ data }) => {
+      if (!this.#receive(data)) warnDropped();
+    };
+    port.onmessageerror = warnDropped;
+  }
+
+  notify(method: string, params: object): void {
+    this.#send({ method, params });
+  }
+
+  /** Aborting any of `signals` rejects the request and tells the peer. */
+  async request(method: string, params: object, signals: AbortSignal[] = []): Promise<unknown> {
+    const cancelled = (): Error => this.#dialect.fault("cancelled", "The call was cancelled by its AbortSignal.");
+    if (this.#lifetime.signal.aborted) throw this.#closedError();
+    if (signals.some((signal) => signal.aborted)) throw cancelled();
+
+    const id = ++this.#lastId;
+    const cancel = (): void => {
+      this.notify(this.#dialect.cancelMethod, { requestId: id });
+      this.#pending.get(id)?.reject(cancelled());
+    };
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#pending.set(id, { resolve, reject });
+        for (const signal of signals) signal.addEventListener("abort", cancel);
+        this.#send({ id, method, params });
+      });
+    } finally {
+      this.#pending.delete(id);
+      for (const signal of signals) signal.removeEventListener("abort", cancel);
+    }
+  }
+
+  /** Rejects our requests and aborts the peer's. */
+  close(): void {
+    this.#lifetime.abort();
+    this.#port.onmessage = this.#port.onmessageerror = null;
+    this.#port.close();
+    for (const pending of this.#pending.values()) pending.reject(this.#closedError());
+    for (const serving of this.#serving.values()) serving.abort();
+  }
+
+  #closedError(): Error {
+    return this.#dialect.fault("closed", "The connection is closed.");
+  }
+
+  #send(message: object): void {
+    if (!this.#lifetime.signal.aborted) this.#port.postMessage({ jsonrpc: "2.0", ...message });
+  }
+
+  /** Returns false for a malformed message. */
+  #receive(message: unknown): boolean {
+    if (!isObject(message) || message.jsonrpc !== "2.0") return false;
+    const { id, method, params } = message;
+    if (!string(method)) return integer(id) && this.#settle(id, message);
+    if (integer(id)) {
+      void this.#serve(id, method, params);
+      return true;
+    }
+    if (id !== undefined) return false;
+    const notification = this.#notifications.get(method);
+    if (notification && !notification.accepts(params)) return false;
+    notification?.run(params, this.#lifetime.signal);
+    return true;
+  }
+
+  #settle(id: number, response: Record<string, unknown>): boolean {
+    const succeeded = Object.hasOwn(response, "result");
+    if (succeeded === Object.hasOwn(response, "error")) return false;
+    if (succeeded) {
+      this.#pending.get(id)?.resolve(response.result);
+      return true;
+    }
+    const error = errorObject(response.error) && this.#dialect.decodeError(response.error);
+    if (error) this.#pending.get(id)?.reject(error);
+    return Boolean(error);
+  }
+
+  async #serve(id: number, method: string, params: unknown): Promise<void> {
+    const dialect = this.#dialect;
+    const refuse = (code: number, kind: Fault, message: string): void =>
+      this.#send({ id, error: { ...dialect.encodeError(dialect.fault(kind, message)), code } });
+    const served = this.#requests.get(method);
+
+    if (this.#serving.has(id)) {
+      return refuse(INVALID_REQUEST, "duplicate-id", `Request ${id} is still being served; use a new id.`);
+    }
+    if (!served) return refuse(METHOD_NOT_FOUND, "unknown-method", `${method.slice(0, 100)} is not supported.`);
+    if (!served.accepts(params)) return refuse(INVALID_PARAMS, "invalid-params", `${method} has malformed params.`);
+    if (this.#serving.size >= dialect.maxInFlight) {
+      return refuse(SERVER_ERROR, "busy", `${dialect.maxInFlight} calls are in flight; wait for one to finish.`);
+    }
+
+    const serving = new AbortController();
+    this.#serving.set(id, serving);
+    try {
+      this.#send({ id, result: (await served.run(params, serving.signal)) ?? null });
+    } catch (thrown) {
+      this.#send({ id, error: dialect.encodeError(thrown) });
+    } finally {
+      this.#serving.delete(id);
+    }
+  }
+}
+
+function warnDropped(): void {
+  console.warn("Dropped a malformed JSON-RPC message.");
+}

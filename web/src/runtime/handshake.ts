@@ -1,0 +1,58 @@
+// The remote's half of the handshake.
+
+import {
+  INITIALIZE,
+  type Init,
+  type InitializeRequest,
+  initializeRefusal,
+  initializeResult,
+  PROTOCOL,
+} from "../protocol/messages.ts";
+import { randomToken, readNonce } from "../protocol/nonce.ts";
+import { isObject } from "../rpc/shape.ts";
+
+const RETRY_MS = 100;
+const MAX_ATTEMPTS = 300;
+
+/** Asks the parent for a port, and calls `onConnect` at most once. */
+export function requestConnection(onConnect: (port: MessagePort, init: Init) => void): void {
+  const host = window.parent;
+  const nonce = readNonce(location.hash);
+  const session = randomToken();
+  const request: InitializeRequest = {
+    jsonrpc: "2.0",
+    id: session,
+    method: INITIALIZE,
+    params: { nonce, session, protocol: { min: PROTOCOL, max: PROTOCOL }, runtime: "caddy-widgets" },
+  };
+  let answered = false;
+  let attempts = 0;
+
+  function ask(): void {
+    if (answered) return;
+    if (attempts++ === MAX_ATTEMPTS) {
+      console.warn("rc: no host answered. Embed this page with <remote-component>.");
+      return;
+    }
+    host.postMessage(request, "*");
+    setTimeout(ask, RETRY_MS);
+  }
+
+  function receive(event: MessageEvent<unknown>): void {
+    const { data, source, ports } = event;
+    if (source !== host || !isObject(data) || data.id !== session) return;
+    // This listener is the page's first, so page code sees neither the answer nor the port.
+    event.stopImmediatePropagation();
+    if (answered) return;
+    if (initializeResult(data) && data.result.nonce === nonce && ports[0]) {
+      answered = true;
+      onConnect(ports[0], data.result.init);
+    } else if (initializeRefusal(data) && data.error.data.nonce === nonce) {
+      answered = true;
+      console.error(`rc: the host refused to connect. ${data.error.message}`);
+    }
+  }
+
+  addEventListener("message", receive, true);
+  ask();
+}

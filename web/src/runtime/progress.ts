@@ -1,0 +1,32 @@
+// How far the page has loaded.
+
+const MAX_LOAD_WAIT_MS = 1500;
+const MAX_FONT_WAIT_MS = 1000;
+
+export interface PageProgress {
+  /** Settles after the page's own DOMContentLoaded listeners, which may be where it subscribes to props. */
+  parsed: Promise<unknown>;
+  /** Waits, for a limited time, for the images and fonts that decide the page's size. */
+  presentable(): Promise<void>;
+}
+
+const delay = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+const next = (type: string): Promise<unknown> =>
+  new Promise((resolve) => addEventListener(type, resolve, { once: true }));
+
+export function watchProgress(): PageProgress {
+  const loaded = document.readyState === "complete" ? Promise.resolve() : next("load");
+  // A runtime that is added late has missed DOMContentLoaded.
+  const parsed = Promise.race([next("DOMContentLoaded"), loaded]).then(() => delay(0));
+  const loadedOrLate = Promise.race([loaded, parsed.then(() => delay(MAX_LOAD_WAIT_MS))]);
+  return {
+    parsed,
+    async presentable() {
+      await loadedOrLate;
+      // Fonts start to load only once a layout needs them.
+      document.documentElement.getBoundingClientRect();
+      if (document.fonts.status === "loading") await Promise.race([document.fonts.ready, delay(MAX_FONT_WAIT_MS)]);
+    },
+  };
+}

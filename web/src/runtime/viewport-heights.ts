@@ -1,0 +1,68 @@
+// The frame is as tall as the page, so a height in vh would depend on itself. Such heights give way to the content.
+
+const CONTENT_VALUES = Object.entries({
+  height: "auto",
+  "min-height": "auto",
+  "max-height": "none",
+  "block-size": "auto",
+  "min-block-size": "auto",
+  "max-block-size": "none",
+});
+
+const VIEWPORT_UNIT = /\d[dsl]?v[hb]\b/i;
+
+/** A sheet is read again only when its number of rules changes. */
+const ruleCounts = new WeakMap<CSSStyleSheet, number>();
+
+/** Edits the declarations in place, which keeps the cascade. Returns false if a sheet could not be read. */
+export function releaseDeclaredHeights(): boolean {
+  for (const element of document.querySelectorAll<HTMLElement>("[style*=vh i],[style*=vb i]")) release(element.style);
+  return [...document.styleSheets, ...document.adoptedStyleSheets].map(releaseSheet).every(Boolean);
+}
+
+/** For heights whose declaration is out of reach: takes any that equals the viewport's to be 100vh. */
+export function releaseComputedHeights(): void {
+  const matches = [...document.querySelectorAll<HTMLElement>("body,body *")].flatMap((element) => {
+    const computed = getComputedStyle(element);
+    return ["height", "min-height"]
+      .filter((property) => innerHeight > 0 && computed.getPropertyValue(property) === `${innerHeight}px`)
+      .map((property) => ({ element, property }));
+  });
+  for (const { element, property } of matches) element.style?.setProperty(property, "auto", "important");
+}
+
+function releaseSheet(sheet: CSSStyleSheet): boolean {
+  let rules: CSSRuleList;
+  try {
+    rules = sheet.cssRules;
+  } catch {
+    // It is from another origin, as every linked sheet of an opaque page is.
+    return false;
+  }
+  if (ruleCounts.get(sheet) !== rules.length) releaseRules(rules);
+  ruleCounts.set(sheet, rules.length);
+
+  let readable = true;
+  for (const rule of rules) {
+    if (rule instanceof CSSStyleRule) break; // imports come first
+    if (rule instanceof CSSImportRule && rule.styleSheet && !releaseSheet(rule.styleSheet)) readable = false;
+  }
+  return readable;
+}
+
+function releaseRules(rules: CSSRuleList): void {
+  for (const rule of rules) {
+    const { style, cssRules } = rule as Partial<CSSStyleRule>;
+    release(style);
+    if (cssRules) releaseRules(cssRules);
+  }
+}
+
+function release(style: CSSStyleDeclaration | undefined): void {
+  if (!style) return;
+  for (const [property, value] of CONTENT_VALUES) {
+    if (VIEWPORT_UNIT.test(style.getPropertyValue(property))) {
+      style.setProperty(property, value, style.getPropertyPriority(property));
+    }
+  }
+}
