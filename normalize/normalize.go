@@ -9,8 +9,10 @@ package normalize
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"strings"
 )
 
 // MaxPrologue is the most bytes that may come before a page's content.
@@ -40,10 +42,11 @@ type Options struct {
 // Page is a normalized page: Start, followed by Rest.
 type Page struct {
 	// Charset is the encoding of the result. Send it in the Content-Type: the
-	// runtime may push a <meta> beyond where browsers look for it.
+	// runtime may push a <meta> beyond where browsers look for it. It is
+	// the page's own, except that UTF-16 and ISO-2022-JP become UTF-8.
 	Charset string
 
-	// Start stands in for all that [Open] read from its source.
+	// Start is ready to send. If Verbatim, it stands in for all that [Open] read.
 	Start []byte
 
 	// Rest yields the remainder.
@@ -59,29 +62,43 @@ type Page struct {
 func Open(src io.Reader, opts Options) (*Page, error) {
 	in := &input{src: src}
 	charset, bomLen := declaredOutside(in, opts.Charset)
-	converted := isUTF16(charset)
-	if converted {
-		in = &input{src: decode(charset, in.from(0))}
-		charset, bomLen = utf8Name, bomLength(in)
+	if hidesMarkup(charset) {
+		return openConverted(decode(charset, in.from(bomLen)), opts)
 	}
-
 	start, end, err := rewritePrologue(in, bomLen, opts)
 	if err != nil {
 		return nil, err
 	}
-
-	var late io.Reader
 	if charset == "" {
-		charset, late = declaredInside(in, end, opts.Live)
+		charset = metaInHead(in, end)
+	}
+	if charset == "" && !opts.Live {
+		in.has(end + prescanWindow - 1)
+		charset, _ = prescan(in.buf[end:])
 	}
 	if err := in.failure(); err != nil {
 		return nil, err
 	}
-	if late != nil {
-		return &Page{Charset: charset, Start: start, Rest: late}, nil
+
+	switch {
+	case hidesMarkup(charset):
+		return openConverted(decode(charset, in.from(0)), opts)
+	case charset == "" && opts.Live:
+		return &Page{Charset: utf8Name, Start: start, Rest: &lateMeta{in: in, start: end, sent: end}}, nil
 	}
 	start = append(start, in.buf[end:]...)
-	return &Page{Charset: charset, Start: start, Rest: in.src, Verbatim: !converted, Growth: len(start) - len(in.buf)}, nil
+	return &Page{Charset: cmp.Or(charset, utf8Name), Start: start, Rest: src, Verbatim: true, Growth: len(start) - len(in.buf)}, nil
+}
+
+// openConverted opens a page that was decoded to UTF-8. A byte order mark
+// overrules the declarations in it, which are no longer true.
+func openConverted(text io.Reader, opts Options) (*Page, error) {
+	page, err := Open(io.MultiReader(strings.NewReader(utf8BOM), text), opts)
+	if err != nil {
+		return nil, err
+	}
+	page.Verbatim, page.Growth = false, 0
+	return page, nil
 }
 
 // Bytes normalizes a whole page, and returns it with its encoding.
