@@ -13,6 +13,7 @@ import (
 
 const (
 	alphabet             = "abcdefghijklmnopqrstuvwxyz234567"
+	hostCharacters       = "abcdefghijklmnopqrstuvwxyz0123456789-"
 	publisherLabelLength = 26
 )
 
@@ -32,13 +33,14 @@ func IsPublisher(label string) bool {
 
 // Label returns the lower-case label of a host that is exactly <label>.<domain>,
 // in any case and with or without a port. The domain must be lower-case ASCII.
+// A label has only letters, digits and hyphens, so it is safe in a path or a header.
 func Label(host, domain string) (label string, ok bool) {
 	name, port, _ := strings.Cut(host, ":")
 	if strings.Trim(port, "0123456789") != "" || strings.ContainsFunc(name, isNotASCII) {
 		return "", false
 	}
-	label, rest, _ := strings.Cut(strings.ToLower(name), ".")
-	if label == "" || rest != domain {
+	label, rest, dotted := strings.Cut(strings.ToLower(name), ".")
+	if !dotted || rest != domain || label == "" || strings.Trim(label, hostCharacters) != "" {
 		return "", false
 	}
 	return label, true
