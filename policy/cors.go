@@ -3,7 +3,6 @@ package policy
 import (
 	"net/http"
 	"slices"
-	"strings"
 )
 
 const allowOriginField = "Access-Control-Allow-Origin"
@@ -26,13 +25,16 @@ func (p *Policy) Share(h http.Header, r *http.Request, from Source) {
 	if len(h[allowOriginField]) > 0 {
 		return
 	}
+	kind := mediaType(h)
+	// A 304 has no type, yet its headers replace those of the cached page.
+	mayBePage := kind == htmlType || kind == "" && from == Folder
 	var reader string
-	switch kind := mediaType(h); {
-	case kind == "text/html" && p.ancestors.restricted:
+	switch {
+	case mayBePage && p.ancestors.restricted:
 		if len(p.ancestors.origins) == 0 {
 			return
 		}
-		h["Vary"] = append(h["Vary"], "Origin")
+		h["Vary"] = append(slices.Clip(h["Vary"]), "Origin")
 		reader = r.Header.Get("Origin")
 		if !slices.ContainsFunc(p.ancestors.origins, func(o Origin) bool { return o.Matches(reader) }) {
 			return
@@ -44,47 +46,4 @@ func (p *Policy) Share(h http.Header, r *http.Request, from Source) {
 	}
 	h[allowOriginField] = []string{reader}
 	delete(h, "Access-Control-Allow-Credentials")
-}
-
-// IsHTML reports whether h describes an HTML response.
-func IsHTML(h http.Header) bool {
-	return mediaType(h) == "text/html"
-}
-
-// mediaType reads the last Content-Type, as browsers do.
-func mediaType(h http.Header) string {
-	values := h["Content-Type"]
-	if len(values) == 0 {
-		return ""
-	}
-	kind, _, _ := strings.Cut(values[len(values)-1], ";")
-	return strings.ToLower(strings.TrimSpace(kind))
-}
-
-func mayBeDocument(kind string) bool {
-	return kind == "" || kind == "text/html" || kind == "text/plain" || strings.HasSuffix(kind, "xml")
-}
-
-// isCode reports scripts, styles, fonts and WebAssembly.
-func isCode(kind string) bool {
-	switch kind {
-	case "text/javascript", "application/javascript", "application/x-javascript", "text/ecmascript",
-		"application/ecmascript", "text/css", "application/wasm", "application/vnd.ms-fontobject":
-		return true
-	}
-	return strings.HasPrefix(kind, "font/") || strings.HasPrefix(kind, "application/font-") ||
-		strings.HasPrefix(kind, "application/x-font-")
-}
-
-// DropCookieDomains makes each cookie in h host-only, so that one publisher
-// cannot set a cookie for the others.
-func DropCookieDomains(h http.Header) {
-	for i, cookie := range h["Set-Cookie"] {
-		parts := strings.Split(cookie, ";")
-		attributes := slices.DeleteFunc(parts[1:], func(attribute string) bool {
-			name, _, _ := strings.Cut(attribute, "=")
-			return strings.EqualFold(strings.TrimSpace(name), "domain")
-		})
-		h["Set-Cookie"][i] = strings.Join(parts[:1+len(attributes)], ";")
-	}
 }

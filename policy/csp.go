@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -113,26 +112,8 @@ func parseRuntime(opts Options) (runtimeSources, error) {
 			return runtime, fmt.Errorf("runtime: %w", err)
 		}
 		runtime.origins = []Origin{origin}
-		runtime.urls = []string{origin.String() + escapePath(u.Path)}
+		// Browsers drop "." and ".." from a URL before they compare it with a source.
+		runtime.urls = []string{Location{origin, u.ResolveReference(u).Path}.source()}
 	}
 	return runtime, nil
-}
-
-// ParseURL reads an absolute http(s) URL on one exact origin.
-func ParseURL(text string) (Origin, *url.URL, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.User != nil || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Host, "*") {
-		return Origin{}, nil, fmt.Errorf("%.200q is not a URL of the form https://host[:port]/path", text)
-	}
-	origin, err := ParseOrigin(u.Scheme + "://" + u.Host)
-	if err != nil {
-		return Origin{}, nil, err
-	}
-	u.Host = strings.TrimPrefix(origin.String(), u.Scheme+"://")
-	return origin, u, nil
-}
-
-// escapePath also escapes ";" and ",", which would end a directive or a policy.
-func escapePath(path string) string {
-	return strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -62,6 +63,9 @@ func parseOrigin(text string) (Origin, error) {
 		return Origin{}, err
 	}
 	if wildcard {
+		if endsInNumber.MatchString(host) {
+			return Origin{}, errors.New("an IP address has no subdomains")
+		}
 		host = "*." + host
 	}
 	if hasPort && port != "*" {
@@ -87,7 +91,8 @@ var (
 // ParseHost returns a host name or IPv4 address in the form that browsers send.
 func ParseHost(name string) (string, error) {
 	host, err := browserIDNA.ToASCII(name)
-	if err != nil || !cspHost.MatchString(host) {
+	// ToASCII lets invalid UTF-8 through, as a name that no browser accepts.
+	if err != nil || !utf8.ValidString(name) || !cspHost.MatchString(host) {
 		return "", fmt.Errorf("%.200q is not a host name of letters, digits and hyphens with dots between", name)
 	}
 	if endsInNumber.MatchString(host) {

@@ -109,7 +109,7 @@ func (p *Policy) Apply(h http.Header) {
 	if theirs := h[cspField]; len(theirs) == 0 {
 		set(cspField, p.csp)
 	} else if !slices.Contains(theirs, p.csp) {
-		h[cspField] = append(theirs, p.csp)
+		h[cspField] = append(slices.Clip(theirs), p.csp)
 	}
 	for _, f := range p.fields {
 		set(f.name, f.value)

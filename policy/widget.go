@@ -1,12 +1,13 @@
 package policy
 
-import "strings"
+import "slices"
 
 // Widget is the policy of approved widgets: an opaque origin, no network, and
 // nothing loaded but the files of the approved version and the given scripts.
 type Widget struct {
-	base        Policy
-	runtimeURLs []string
+	ancestors sources
+	runtime   runtimeSources
+	publisher bool
 }
 
 // NewWidget returns the policy for widgets that frameAncestors may embed.
@@ -19,27 +20,7 @@ func NewWidget(frameAncestors []string, opts Options) (*Widget, error) {
 	if err != nil {
 		return nil, err
 	}
-	var csp directives
-	csp.add("connect-src")
-	csp.add("form-action")
-	csp.add("object-src")
-	csp.add("base-uri")
-	csp.add("sandbox", []string{"allow-scripts", "allow-forms", "allow-downloads"})
-	csp.addAncestors(r.ancestors)
-
-	w := &Widget{base: Policy{csp: csp.String(), ancestors: r.ancestors}, runtimeURLs: runtime.urls}
-	w.base.closeConnections(runtime.origins)
-	w.base.fields = append(w.base.fields, noSniff, field{"Referrer-Policy", "no-referrer"}, field{allowOriginField, "*"})
-	if opts.Publisher {
-		w.base.fields = append(w.base.fields, agentCluster)
-	}
-	return w, nil
-}
-
-// Location is a file, or with a final slash a folder, that a widget may load from.
-type Location struct {
-	Origin Origin
-	Path   string // not percent-encoded
+	return &Widget{ancestors: r.ancestors, runtime: runtime, publisher: opts.Publisher}, nil
 }
 
 // Confine returns the policy for a version whose files are under folders, and
@@ -47,21 +28,39 @@ type Location struct {
 func (w *Widget) Confine(folders, scripts []Location) *Policy {
 	own := locationSources(folders)
 	var csp directives
-	csp.add("default-src", own, locationSources(scripts), w.runtimeURLs, []string{inlineSources})
+	csp.add("default-src", own, locationSources(scripts), w.runtime.urls, []string{inlineSources})
 	// Its own frames are safe here: each has another opaque origin, so the
 	// widget cannot reach into one that came without a policy.
 	csp.add("frame-src", own)
+	csp.add("connect-src")
+	csp.add("form-action")
+	csp.add("object-src")
+	csp.add("base-uri")
+	csp.add("sandbox", []string{"allow-scripts", "allow-forms", "allow-downloads"})
+	csp.addAncestors(w.ancestors)
 
-	confined := w.base
-	confined.csp = strings.Join(append(csp, w.base.csp), "; ")
-	confined.takeFingerprint()
-	return &confined
+	p := &Policy{
+		csp:       csp.String(),
+		fields:    []field{noSniff, {"Referrer-Policy", "no-referrer"}, {allowOriginField, "*"}},
+		ancestors: w.ancestors,
+	}
+	// The allowlist would otherwise block a location on another origin.
+	var reachable []Origin
+	for _, l := range slices.Concat(folders, scripts) {
+		reachable = append(reachable, l.Origin)
+	}
+	p.closeConnections(append(reachable, w.runtime.origins...))
+	if w.publisher {
+		p.fields = append(p.fields, agentCluster)
+	}
+	p.takeFingerprint()
+	return p
 }
 
 func locationSources(locations []Location) []string {
 	list := make([]string, len(locations))
 	for i, l := range locations {
-		list[i] = l.Origin.String() + escapePath(l.Path)
+		list[i] = l.source()
 	}
 	return list
 }
