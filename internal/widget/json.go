@@ -47,7 +47,7 @@ func decodeValue(value json.RawMessage, target reflect.Value, field string) erro
 		if target.Kind() == reflect.String {
 			return errWrongType(field, "text in double quotes")
 		}
-		return errWrongType(field, "a whole number, without quotes")
+		return errWrongType(field, "a whole number, with no quotes or decimal point")
 	}
 	return nil
 }
