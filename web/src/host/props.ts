@@ -12,6 +12,7 @@ export class SharedProps {
   #encoded = new Map<string, Encoded>();
   /** By the JSON of each path. A call is looked up here and never walks the host's objects. */
   #functions = new Map<string, AnyFunction>();
+  #refusals = new Set<string>();
 
   get all(): Record<string, Encoded> {
     return Object.fromEntries(this.#encoded);
@@ -21,7 +22,10 @@ export class SharedProps {
     return scope === "props" ? this.#functions.get(JSON.stringify(path)) : undefined;
   }
 
-  /** A prop that cannot be encoded counts as absent, with all the functions in it. */
+  /**
+   * A prop that cannot be encoded counts as absent, with all the functions in it. Its error is returned only
+   * when it is new, or a host that renders again after each error would never stop.
+   */
   replace(props: Props): { change: PropsChange | undefined; errors: RemoteComponentError[] } {
     const previous = this.#encoded;
     const errors: RemoteComponentError[] = [];
@@ -37,7 +41,10 @@ export class SharedProps {
     }
     const set = [...this.#encoded].filter(([key, wire]) => !sameValue(previous.get(key), wire));
     const del = [...previous.keys()].filter((key) => !this.#encoded.has(key));
-    return { change: set.length + del.length > 0 ? { set: Object.fromEntries(set), del } : undefined, errors };
+    const change = set.length + del.length > 0 ? { set: Object.fromEntries(set), del } : undefined;
+    const newErrors = errors.filter(({ message }) => !this.#refusals.has(message));
+    this.#refusals = new Set(errors.map(({ message }) => message));
+    return { change, errors: newErrors };
   }
 
   #add(key: string, value: unknown): void {
