@@ -1,0 +1,203 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { componentFixture, eventually } from "./support/components.mjs";
+import { until } from "./support/processes.mjs";
+import { serve } from "./support/servers.mjs";
+
+describe("<remote-component>", () => {
+  const rig = componentFixture();
+  const hasFrame = () => rig.page.evaluate(() => element.shadowRoot.querySelector("iframe") !== null);
+  const frameAttributes = () =>
+    rig.page.evaluate(() => {
+      const { sandbox, allow, title, referrerPolicy } = element.shadowRoot.querySelector("iframe");
+      return { sandbox: sandbox.value, allow, title, referrerPolicy };
+    });
+
+  test("goes from idle through loading to ready, and shows its children until then", async () => {
+    await rig.mount({});
+    const seen = await rig.page.evaluate(async (src) => {
+      element.innerHTML = "<p>Loading</p>";
+      const look = () => [element.dataset.rcStatus, element.firstChild.checkVisibility()];
+      const idle = look();
+      element.src = src;
+      const loading = look();
+      await new Promise((resolve) => element.addEventListener("ready", resolve));
+      return [idle, loading, look()].flat();
+    }, rig.publish("Hello"));
+    assert.deepEqual(seen, ["idle", true, "loading", true, "ready", false]);
+  });
+
+  test("takes properties that were set before it was upgraded", async () => {
+    await rig.page.evaluate((src) => {
+      window.element = document.implementation.createHTMLDocument().createElement("remote-component");
+      document.body.append(Object.assign(element, { src, props: { early: true } }));
+    }, rig.publish("Hello"));
+    await rig.status("ready");
+    assert.deepEqual(await (await rig.frame()).evaluate(() => rc.props), { early: true });
+  });
+
+  test("confines the frame by default, and tells it only the host's origin", async () => {
+    const frame = await rig.show({ src: `${rig.publish("Hello")}#/route` });
+    assert.deepEqual(await frameAttributes(), {
+      sandbox: "allow-scripts allow-same-origin allow-forms allow-popups allow-popups-to-escape-sandbox",
+      allow: "",
+      title: "Remote component",
+      referrerPolicy: "strict-origin",
+    });
+    assert.equal(await frame.evaluate(() => document.referrer), `${rig.host}/`);
+    assert.match(await frame.evaluate(() => location.hash), /^#\/route&rc-nonce=[\w-]{22}$/);
+  });
+
+  test("passes on sandbox, allow and frame-title, and works with an opaque frame", async () => {
+    const attributes = { sandbox: "allow-scripts", allow: "fullscreen", "frame-title": "Weather" };
+    const frame = await rig.show({ src: rig.publish("Hello"), ...attributes }, () => ({ ping: () => "pong" }));
+    const { sandbox, allow, title } = await frameAttributes();
+    assert.deepEqual([sandbox, allow, title], Object.values(attributes));
+    await rig.page.evaluate(() => element.setAttribute("frame-title", "Rain"));
+    assert.equal((await frameAttributes()).title, "Rain");
+    assert.deepEqual(await frame.evaluate(async () => [origin, await rc.props.ping()]), ["null", "pong"]);
+  });
+
+  test("refuses a remote on the host's origin, which could reach into the host", async () => {
+    const src = rig.plain(`<script src="${rig.widgets}/rc-runtime.js"></script>`, { origin: rig.host });
+    const reachesHost = () => {
+      try {
+        return Boolean(parent.document.body);
+      } catch {
+        return false;
+      }
+    };
+    assert.equal(await (await rig.show({ src, "dangerously-allow-same-origin": "" })).evaluate(reachesHost), true);
+
+    const unsafe = [{}, { sandbox: "allow-scripts\tALLOW-SAME-ORIGIN" }, { "dangerously-allow-same-origin": "false" }];
+    for (const attributes of unsafe) {
+      assert.equal((await rig.failure({ src, ...attributes })).code, "security");
+      assert.equal(await hasFrame(), false);
+    }
+    assert.equal(await (await rig.show({ src, sandbox: "allow-scripts" })).evaluate(reachesHost), false);
+  });
+
+  test("refuses bad settings by name", async () => {
+    const src = rig.publish("Hello");
+    const cases = [
+      [{ src: "javascript:parent.pwned=1" }, "security", /http or https/],
+      [{ src: "data:text/html,hello" }, "security", /http or https/],
+      [{ src: "http://" }, "load", /not a URL/],
+      [{ src, sandbox: "" }, "load", /add allow-scripts/],
+      [{ src, timeout: "10s" }, "load", /milliseconds/],
+      [{ src, network: "none" }, "unsupported", /"network"/],
+      [{ src, isolation: "scf" }, "unsupported", /"isolation"/],
+      [{ src, "publisher-key": "key" }, "unsupported", /"publisher-key"/],
+    ];
+    for (const [attributes, code, reason] of cases) {
+      const error = await rig.failure(attributes);
+      assert.equal(error.code, code);
+      assert.match(error.message, reason);
+      assert.equal(await hasFrame(), false);
+    }
+  });
+
+  test("stops a running remote when it is given a protection that it cannot honour", async () => {
+    await rig.show({ src: rig.publish("Hello") });
+    await rig.page.evaluate(() => Object.assign(element, { network: ["https://api.example"] }) && null);
+    assert.deepEqual([(await rig.errors())[0].code, await hasFrame()], ["unsupported", false]);
+  });
+
+  test("says why a page did not load", async () => {
+    const readable = { "access-control-allow-origin": "*" };
+    const hangsUp = await serve((request) => request.destroy());
+    const runtime = `<script src="${rig.widgets}/rc-runtime.js"></script>`;
+    const cases = [
+      [`${rig.widgets}/missing.html`, /answered 404/],
+      [hangsUp.origin, /could not be reached/],
+      [rig.plain("Hello", { headers: readable }), /has no runtime/],
+      [rig.plain(runtime, { headers: { "content-security-policy": "frame-ancestors 'none'" } }), /frame-ancestors/],
+      [rig.plain(runtime, { headers: { "content-security-policy": "sandbox allow-scripts" } }), /opaque/],
+      [rig.plain(`<script>location = "${rig.publish("Hello")}" + location.hash</script>`), /moved to/],
+    ];
+    for (const [src] of cases) await rig.mount({ src });
+    await eventually(rig.page, (count) => events.length === count, cases.length);
+    const errors = await rig.errors();
+    for (const [src, reason] of cases) {
+      const error = errors.find(({ message }) => message.startsWith(`${new URL(src)} `));
+      assert.equal(error.code, "load");
+      assert.match(error.message, reason);
+    }
+  });
+
+  test("times out, and recovers on reload()", async () => {
+    let answering = false;
+    const { origin } = await serve((_request, response) => {
+      if (answering)
+        response.setHeader("content-type", "text/html").end(`<script src="${rig.widgets}/rc-runtime.js"></script>`);
+    });
+    const error = await rig.failure({ src: origin, timeout: "200" });
+    assert.equal(error.code, "timeout");
+    assert.match(error.message, /within 200 ms: it never connected/);
+    answering = true;
+    await rig.page.evaluate(() => Object.assign(element, { timeout: null }).reload());
+    await rig.status("ready");
+  });
+
+  test("becomes ready although an image never loads", async () => {
+    const frame = await rig.show({ src: rig.publish(`<img src="${rig.stranger}/never">`) });
+    assert.equal(await frame.evaluate(() => document.readyState), "interactive");
+  });
+
+  test("reload() uses a new nonce, and a page that reloads itself gets the current props", async () => {
+    const first = (await rig.show({ src: rig.publish("Hello") })).url();
+    await rig.page.evaluate(() => element.reload());
+    await rig.status("ready");
+    const frame = await rig.frame();
+    assert.notEqual(frame.url(), first);
+
+    await rig.page.evaluate(() => Object.assign(element, { props: { count: 2 } }) && null);
+    await frame.evaluate(() => void setTimeout(() => location.reload()));
+    await eventually(rig.page, () => events.length === 3);
+    assert.deepEqual(await frame.evaluate(() => rc.props), { count: 2 });
+  });
+
+  test("reports the page's uncaught errors and stays ready", async () => {
+    const script = `rc.addEventListener("props-changed", () => {
+      Promise.reject(Object.assign(new Error("rejected"), { code: "security" }));
+      throw new Error("thrown");
+    })`;
+    await rig.show({ src: rig.publish(`<script>${script}</script>`) });
+    await eventually(rig.page, () => events.length === 3);
+    const errors = (await rig.errors()).map(({ code, message }) => `${code} ${message}`);
+    assert.deepEqual(errors, ["runtime thrown", "runtime rejected"]);
+    await rig.status("ready");
+  });
+
+  test("a second copy of the runtime and an element named rc are harmless", async () => {
+    const html = `<p id="rc"></p><script src="${rig.widgets}/rc-runtime.js"></script>`;
+    const late = await rig.show({ src: rig.plain(html) }, () => ({ a: 1 }));
+    const twice = await rig.show({ src: rig.publish(html) }, () => ({ a: 2 }));
+    assert.deepEqual([await late.evaluate(() => rc.props.a), await twice.evaluate(() => rc.props.a)], [1, 2]);
+    assert.deepEqual(await rig.page.evaluate(() => events), [{ type: "ready" }, { type: "ready" }]);
+  });
+
+  test("removal frees the element and its props, whether ready or loading", async () => {
+    const devtools = await rig.page.context().newCDPSession(rig.page);
+    const alive = async () => {
+      await devtools.send("HeapProfiler.collectGarbage");
+      return rig.page.evaluate(() => refs.filter((ref) => ref.deref()).length);
+    };
+    await rig.page.evaluate(
+      async (sources) => {
+        window.refs = [];
+        for (const src of sources) {
+          mount({ src, timeout: 600_000 }, { callback: () => {} });
+          refs.push(new WeakRef(element), new WeakRef(element.props.callback));
+        }
+        await new Promise((resolve) => element.addEventListener("ready", () => resolve()));
+        window.element = null;
+      },
+      [`${rig.stranger}/never`, rig.publish("Hello")],
+    );
+    assert.equal(await alive(), 4);
+    await rig.page.evaluate(() => document.body.replaceChildren());
+    await until("the elements to be collected", async () => (await alive()) === 0, 10_000);
+    assert.equal(rig.page.frames().length, 1);
+  });
+});

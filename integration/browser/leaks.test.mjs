@@ -1,0 +1,73 @@
+// A closed policy leaves a page no way to another server. The frames have no sandbox attribute, so the headers act alone.
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BROWSERS, reportingPage } from "./support/browsers.mjs";
+import { CHANNELS, PROBE_FILES, startCollector } from "./support/channels.mjs";
+import { makeFolder, until } from "./support/processes.mjs";
+import { approvedWidgets, startCaddy } from "./support/servers.mjs";
+
+// Firefox has no header that closes these.
+const MAY_STAY_OPEN = { chromium: [], firefox: ["navigation", "refresh", "preconnect", "webrtc"] };
+
+for (const browser of BROWSERS) {
+  describe(`ways out in ${browser}`, () => {
+    let caddy;
+    let page;
+    let underNone;
+    let inWidget;
+
+    /** Returns, once every probe has started, the growing set of channels that got through. */
+    async function probe(site) {
+      const { reached, probeUrl } = await startCollector();
+      const urls = CHANNELS.map((channel) => probeUrl(site, channel));
+      const started = await page.evaluate((sources) => Promise.all(sources.map((src) => reportFrom(src))), urls);
+      assert.deepEqual(started, CHANNELS);
+      return reached;
+    }
+
+    async function proveAllChannelsWork() {
+      const reached = await probe(`${caddy.origins.open}/`);
+      const missing = () => CHANNELS.filter((channel) => !reached.has(channel));
+      await until(
+        () => `${missing()} to work with no policy`,
+        () => missing().length === 0,
+      );
+    }
+
+    before(async () => {
+      const root = makeFolder(PROBE_FILES);
+      caddy = await startCaddy({
+        open: `root * ${root}\nfile_server`,
+        closed: `root * ${root}\nremote_components {\nnetwork none\n}\nfile_server`,
+        gate: approvedWidgets({ "test.probe": PROBE_FILES }),
+      });
+      page = await reportingPage();
+      await page.open(browser);
+
+      await proveAllChannelsWork();
+      await page.evaluate(() => document.body.replaceChildren());
+      underNone = await probe(`${caddy.origins.closed}/`);
+      inWidget = await probe(caddy.origins.gate + (await caddy.widgetPath("test.probe")));
+      // A leak has had its time once probes that started later have all got through, however slow the machine.
+      await proveAllChannelsWork();
+      await sleep(500);
+    });
+
+    after(async () => {
+      caddy?.stop();
+      await page?.close();
+    });
+
+    function assertClosed(t, reached) {
+      t.diagnostic(`${reached.size} of ${CHANNELS.length} open ${[...reached].sort().join(" ")}`);
+      assert.deepEqual(
+        [...reached].filter((channel) => !MAY_STAY_OPEN[browser].includes(channel)),
+        [],
+      );
+    }
+
+    test("network none closes them", (t) => assertClosed(t, underNone));
+    test("an approved widget has them closed", (t) => assertClosed(t, inWidget));
+  });
+}
