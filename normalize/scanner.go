@@ -19,7 +19,6 @@ type scanner struct {
 
 	tokenizer *html.Tokenizer
 	source    cursor // what the tokenizer reads
-	began     int    // where the tokenizer began
 	tokenized int    // how far it has come
 }
 
@@ -28,7 +27,7 @@ type scanner struct {
 func (s *scanner) next() (kind html.TokenType, whole bool) {
 	if s.tokenizer == nil {
 		s.source = cursor{scanner: s, at: s.at}
-		s.tokenizer, s.began, s.tokenized = html.NewTokenizer(&s.source), s.at, s.at
+		s.tokenizer, s.tokenized = html.NewTokenizer(&s.source), s.at
 	}
 	for s.tokenized <= s.at { // blanks before it are a token too
 		kind = s.tokenizer.Next()
@@ -50,21 +49,16 @@ func (s *scanner) skip() bool {
 }
 
 // skipBlanks is done by hand because the tokenizer would hold all of a page's
-// opening text before saying whether it is blank. It is not for use in raw text.
+// opening text before saying whether it is blank.
 func (s *scanner) skipBlanks() {
 	for s.at < s.limit && s.in.has(s.at) {
 		n := 1
 		if !isBlank(s.in.buf[s.at]) {
 			if n = s.blankReference(); n == 0 {
-				break
+				return
 			}
 		}
 		s.at += n
-	}
-	// For each tag, a tokenizer clears a table as large as the largest tag it has
-	// seen. Kept for long, it would take quadratic time over one huge tag and many small.
-	if s.at-s.began > readSize {
-		s.tokenizer = nil
 	}
 }
 
