@@ -1,0 +1,111 @@
+// Package filecache keeps files in memory, ready to send: normalized, hashed
+// and compressed once.
+//
+// Nothing here is ever invalidated. A key names one state of a file, so an
+// edited file is another key, and the old entry ages out.
+package filecache
+
+import (
+	"context"
+	"crypto/sha256"
+	"net/http"
+	"runtime"
+	"sync"
+	"weak"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/caddywidgets/caddy-widgets/internal/stamp"
+	"github.com/caddywidgets/caddy-widgets/normalize"
+)
+
+const (
+	largestFile = 32 << 20
+
+	// entryOverhead stands for an entry's key and bookkeeping, so that empty files count too.
+	entryOverhead = 512
+)
+
+// Key names the bytes of a file, by its stamp or by its digest.
+type Key struct {
+	Dir, Name string
+	Stamp     stamp.Stamp
+	Digest    [sha256.Size]byte
+
+	// Runtime is what a page is normalized with; nil leaves it as it is. Each
+	// handler has its own, so one never gets a file that only another may read.
+	Runtime *normalize.Runtime
+
+	coding string
+}
+
+// Negotiator returns the content codings that a request accepts, best first.
+type Negotiator func(r *http.Request, preferred []string) []string
+
+// Cache is a bounded store of bodies. It is safe for concurrent use.
+type Cache struct {
+	bodies    *otter.Cache[Key, *Body]
+	negotiate Negotiator
+
+	// Bodies too large to keep are shared for as long as a response holds them.
+	inUse sync.Map // Key to weak.Pointer[Body]
+}
+
+// New returns a cache that holds up to size bytes.
+func New(size uint64, negotiate Negotiator) *Cache {
+	return &Cache{
+		negotiate: negotiate,
+		bodies: otter.Must(&otter.Options[Key, *Body]{
+			MaximumWeight: size,
+			Weigher: func(key Key, body *Body) uint32 {
+				return uint32(cap(body.bytes) + len(key.Dir) + len(key.Name) + entryOverhead)
+			},
+			Logger: &otter.NoopLogger{}, // callers report their own errors
+		}),
+	}
+}
+
+// Resize changes how many bytes the cache holds.
+func (c *Cache) Resize(size uint64) {
+	c.bodies.SetMaximum(size)
+}
+
+// Close frees the cache's memory.
+func (c *Cache) Close() {
+	c.bodies.InvalidateAll()
+	c.bodies.StopAllGoroutines()
+}
+
+// Fits reports whether a file is small enough not to crowd the others out.
+func (c *Cache) Fits(size int64) bool {
+	return size <= largestFile && uint64(size) <= c.bodies.GetMaximum()/8
+}
+
+// File returns the body of the file that key names. If it is not in memory,
+// read is called, once for all who are waiting.
+func (c *Cache) File(ctx context.Context, key Key, read func() ([]byte, error)) (*Body, error) {
+	return c.get(ctx, key, func() (*Body, error) {
+		content, err := read()
+		if err != nil {
+			return nil, err
+		}
+		return NewBody(key.Name, content, key.Runtime)
+	})
+}
+
+func (c *Cache) get(ctx context.Context, key Key, load func() (*Body, error)) (*Body, error) {
+	return c.bodies.Get(ctx, key, otter.LoaderFunc[Key, *Body](func(_ context.Context, key Key) (*Body, error) {
+		if held, ok := c.inUse.Load(key); ok {
+			if body := held.(weak.Pointer[Body]).Value(); body != nil {
+				return body, nil
+			}
+		}
+		body, err := load()
+		if err == nil && !c.Fits(int64(len(body.bytes))) {
+			held := weak.Make(body)
+			c.inUse.Store(key, held)
+			runtime.AddCleanup(body, func(key Key) { c.inUse.CompareAndDelete(key, held) }, key)
+		}
+		return body, err
+	}))
+}

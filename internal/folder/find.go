@@ -1,0 +1,146 @@
+package folder
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/stamp"
+	"github.com/caddywidgets/caddy-widgets/normalize"
+)
+
+const indexName = "index.html"
+
+// File is what a request's path leads to.
+type File struct {
+	// Body is nil for a file too large for the cache; see [File.Stream].
+	Body *filecache.Body
+
+	// NeedsSlash reports the index of a directory that was named without a final slash.
+	NeedsSlash bool
+
+	folder Folder
+	name   string
+}
+
+// Find returns the file at a URL's path, or fs.ErrNotExist. If the file is in
+// the cache, that costs one stat.
+func (f Folder) Find(ctx context.Context, urlPath string, cache *filecache.Cache, runtime *normalize.Runtime) (File, error) {
+	file := File{folder: f, name: path.Clean("/" + urlPath)[1:]}
+	if file.name == "" || strings.HasSuffix(urlPath, "/") {
+		file.name = path.Join(file.name, indexName)
+	}
+	key, err := file.stat()
+	if err == nil && key.Stamp.IsDir && !strings.HasSuffix(urlPath, "/") {
+		file.name, file.NeedsSlash = path.Join(file.name, indexName), true
+		key, err = file.stat()
+	}
+	if err != nil || !key.Stamp.IsRegular {
+		return File{}, asMissing(err)
+	}
+	key.Runtime = runtime
+	file.Body, err = file.load(ctx, cache, key)
+	return file, err
+}
+
+// stat follows links anywhere. That is safe: it only picks among bodies that
+// were read through Folder.Open.
+func (f File) stat() (key filecache.Key, err error) {
+	local, err := filepath.Localize(f.name)
+	if err != nil || isPrivate(f.name) {
+		return key, fs.ErrNotExist
+	}
+	key.Dir, key.Name = f.folder.Dir, f.name
+	key.Stamp, err = stamp.OfPath(f.folder.Dir + string(filepath.Separator) + local)
+	return key, err
+}
+
+var errChanging = errors.New("the file is being changed")
+
+func (f File) load(ctx context.Context, cache *filecache.Cache, key filecache.Key) (*filecache.Body, error) {
+	if key.Stamp.Settled() && cache.Fits(key.Stamp.Size) {
+		body, err := cache.File(ctx, key, func() ([]byte, error) {
+			content, after, err := f.read(cache)
+			if err == nil && after != key.Stamp {
+				return nil, errChanging
+			}
+			return content, err
+		})
+		if !errors.Is(err, errChanging) {
+			return body, err
+		}
+	}
+	content, _, err := f.read(cache)
+	if content == nil {
+		return nil, err
+	}
+	return filecache.NewBody(f.name, content, key.Runtime)
+}
+
+// read returns the file's content, or nil if it does not fit the cache, and its stamp afterwards.
+func (f File) read(cache *filecache.Cache) ([]byte, stamp.Stamp, error) {
+	file, err := f.folder.Open(f.name)
+	if err != nil {
+		return nil, stamp.Stamp{}, err
+	}
+	defer file.Close()
+	before, err := stamp.OfFile(file)
+	if err != nil || !cache.Fits(before.Size) {
+		return nil, before, err
+	}
+	content, err := ReadUpTo(file, before.Size)
+	if err != nil {
+		return nil, before, err
+	}
+	after, err := stamp.OfFile(file)
+	return content, after, err
+}
+
+// ReadUpTo reads a file of known size in one allocation. A file that has
+// shrunk meanwhile gives what it has.
+func ReadUpTo(file io.Reader, size int64) ([]byte, error) {
+	content := make([]byte, size)
+	n, err := io.ReadFull(file, content)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return content[:n], err
+}
+
+// ContentType is that of the file as it is sent.
+func (f File) ContentType() string {
+	if f.Body != nil {
+		return f.Body.ContentType
+	}
+	return filecache.TypeOf(f.name)
+}
+
+// Stream sends the file from disk, as it is. The version goes into the ETag.
+func (f File) Stream(w http.ResponseWriter, r *http.Request, version string) error {
+	file, err := f.folder.Open(f.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	now, err := stamp.OfFile(file)
+	if err != nil {
+		return err
+	}
+	if now.Settled() {
+		w.Header().Set("Etag", fmt.Sprintf(`"%.15x"`, sha256.Sum256(fmt.Append(nil, now, version))))
+	}
+	if w.Header().Get("Cache-Control") == "" {
+		w.Header().Set("Cache-Control", "no-cache")
+	}
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}

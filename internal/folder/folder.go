@@ -1,0 +1,124 @@
+// Package folder finds the files of a published folder.
+//
+// The folder's content is someone else's. It may hold links to other
+// publishers' files or to the system's, and named pipes that never answer.
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Folder is a directory whose files are published, except dotfiles, Caddyfiles,
+// and whatever a link out of the directory leads to.
+type Folder struct {
+	// Dir is absolute. It may be a link, which is followed anew each time.
+	Dir string
+
+	// Hidden are the absolute paths of more files and folders to hold back.
+	Hidden []string
+}
+
+// Open opens the file or directory at a slash-separated path in the folder.
+// What is held back does not exist.
+func (f Folder) Open(name string) (*os.File, error) {
+	local, err := filepath.Localize(name)
+	if err != nil || isPrivate(name) {
+		return nil, fs.ErrNotExist
+	}
+	dir, err := filepath.EvalSymlinks(f.Dir)
+	if err != nil {
+		return nil, asMissing(err)
+	}
+	target, err := filepath.EvalSymlinks(filepath.Join(dir, local))
+	if err != nil {
+		return nil, asMissing(err)
+	}
+	local, inside := within(dir, target)
+	if !inside || isPrivate(filepath.ToSlash(local)) || f.hides(target) {
+		return nil, fs.ErrNotExist
+	}
+	// A link may have changed since it was resolved; os.Root still confines it.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, asMissing(err)
+	}
+	defer root.Close()
+	file, err := OpenIn(root, local)
+	if err != nil {
+		return nil, asMissing(err)
+	}
+	return file, nil
+}
+
+// OpenIn opens a regular file or a directory, without waiting on a named pipe.
+func OpenIn(root *os.Root, name string) (*os.File, error) {
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		_ = file.Close()
+		return nil, fmt.Errorf("%q is not a regular file: %w", name, fs.ErrNotExist)
+	}
+	return file, nil
+}
+
+func isPrivate(name string) bool {
+	base := name[strings.LastIndexByte(name, '/')+1:]
+	return name != "." && (strings.HasPrefix(name, ".") || strings.Contains(name, "/.") || strings.EqualFold(base, "Caddyfile"))
+}
+
+func (f Folder) hides(target string) bool {
+	for _, hidden := range f.Hidden {
+		if resolved, err := filepath.EvalSymlinks(hidden); err == nil {
+			hidden = resolved
+		}
+		// The file system may ignore case.
+		if _, inside := within(strings.ToLower(hidden), strings.ToLower(target)); inside {
+			return true
+		}
+	}
+	return false
+}
+
+func within(dir, target string) (local string, inside bool) {
+	local, err := filepath.Rel(dir, target)
+	return local, err == nil && filepath.IsLocal(local)
+}
+
+// asMissing counts every fault of the path, such as a loop of links or a name
+// that is too long, as a missing file. Only faults of the server remain.
+func asMissing(err error) error {
+	for _, fault := range []error{fs.ErrPermission, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO} {
+		if errors.Is(err, fault) {
+			return err
+		}
+	}
+	return fs.ErrNotExist
+}
+
+// FS returns the machine's file system as Caddy's file_server sees it, by whole
+// paths, but with the folder's rules applied to every path inside the folder.
+func (f Folder) FS() fs.FS {
+	return confinedFS{f}
+}
+
+type confinedFS struct{ folder Folder }
+
+func (c confinedFS) Open(name string) (fs.File, error) {
+	open := os.Open
+	if local, inside := within(c.folder.Dir, name); inside {
+		open, name = c.folder.Open, filepath.ToSlash(local)
+	}
+	file, err := open(name)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}

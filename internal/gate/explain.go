@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+const mostChangesNamed = 10
+
+// explainChange says how found differs from what was approved.
+func explainChange(found, lastRun *scan, snapshot *approvals.Snapshot) string {
+	id := found.version.ID
+	if snapshot.Covers(id, found.version.Hash) {
+		signer := "no key"
+		if found.version.Fingerprint != "" {
+			signer = "the key " + string(found.version.Fingerprint)
+		}
+		return fmt.Sprintf("the files are the approved ones, but %s signs them now; restore %s, or approve the new signer", signer, widget.SignatureName)
+	}
+
+	// An approval holds only a hash. The files behind it are known if they ran
+	// in this process, or if all that has been added is litter.
+	cause := "the files do not have the approved hash"
+	if lastRun != nil && snapshot.Covers(id, lastRun.version.Hash) {
+		cause = differences(lastRun.listing, found.listing)
+	} else if tidy := withoutLitter(found, snapshot); tidy != nil {
+		cause = differences(tidy, found.listing)
+	}
+	if found.badSignature {
+		return fmt.Sprintf("%s, so %s no longer holds; restore the approved files, or have the new ones signed", cause, widget.SignatureName)
+	}
+	return cause + "; restore the approved files, or approve the new hash"
+}
+
+func withoutLitter(found *scan, snapshot *approvals.Snapshot) []widget.File {
+	tidy := without(found.listing, func(f widget.File) bool { return widget.LitterIn(f.Path) != "" })
+	if !snapshot.Covers(found.version.ID, widget.ContentHash(tidy)) {
+		return nil
+	}
+	return tidy
+}
+
+func differences(before, after []widget.File) string {
+	gone := make(map[string]widget.File, len(before))
+	for _, file := range without(before, isSignature) {
+		gone[file.Path] = file
+	}
+	var changes []string
+	for _, file := range without(after, isSignature) {
+		if old, ok := gone[file.Path]; !ok {
+			changes = append(changes, fmt.Sprintf("%q was added", file.Path))
+		} else if old.Digest != file.Digest {
+			changes = append(changes, fmt.Sprintf("%q was edited", file.Path))
+		}
+		delete(gone, file.Path)
+	}
+	for path := range gone {
+		changes = append(changes, fmt.Sprintf("%q was removed", path))
+	}
+	slices.Sort(changes)
+	if more := len(changes) - mostChangesNamed; more > 0 {
+		changes = append(changes[:mostChangesNamed], fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(changes, ", ")
+}
+
+func without(files []widget.File, unwanted func(widget.File) bool) []widget.File {
+	return slices.DeleteFunc(slices.Clone(files), unwanted)
+}
+
+func isSignature(f widget.File) bool { return f.Path == widget.SignatureName }

@@ -1,0 +1,248 @@
+// Package rewrite normalizes the HTML that another handler writes, as a stream,
+// and lets every other response pass untouched.
+package rewrite
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+
+	"github.com/caddywidgets/caddy-widgets/normalize"
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+// Options say how to rewrite one response.
+type Options struct {
+	Runtime normalize.Runtime
+
+	// Version stands for the runtime and the policy in ETags. It has only
+	// letters, digits, hyphens, underscores and dots.
+	Version string
+
+	// Proxied reports whether the response came from another server, whose
+	// Content-Type is then its own word rather than Go's default.
+	Proxied func() bool
+
+	// Whole asks for the whole page, after [ErrNeedsWhole].
+	Whole bool
+}
+
+// ErrNeedsWhole reports an answer that cannot be rewritten without the page
+// itself, such as a range of it. Nothing was sent: ask again with [Options.Whole].
+var ErrNeedsWhole = errors.New("the whole page is needed")
+
+// PageError reports a page that cannot be rewritten.
+type PageError struct {
+	Err error
+
+	// Sent says that the response has begun, so it can only be aborted.
+	Sent bool
+}
+
+func (e *PageError) Error() string { return e.Err.Error() }
+func (e *PageError) Unwrap() error { return e.Err }
+
+type mode int
+
+const (
+	undecided  mode = iota // no final status yet
+	sniffing               // no Content-Type, so the first bytes decide
+	rewriting              // writes go through the pump
+	passing                // writes go straight on
+	discarding             // see ErrNeedsWhole
+	failed                 // see PageError
+)
+
+// Writer is the http.ResponseWriter of the handler that is wrapped.
+type Writer struct {
+	out     http.ResponseWriter
+	opts    Options
+	request request
+	before  http.Header // the response's headers before the handler ran
+
+	mode   mode
+	status int
+	sent   bool
+	pump   *pump
+	err    error
+}
+
+// NewWriter returns a writer for the response to r.
+func NewWriter(w http.ResponseWriter, r *http.Request, opts Options) *Writer {
+	return &Writer{out: w, opts: opts, request: request{Request: r}}
+}
+
+// Run calls handler, which writes to w, and completes the response.
+func (w *Writer) Run(handler func() error) (err error) {
+	w.before = maps.Clone(w.Header())
+	w.request.edit(w.opts)
+	defer func() {
+		w.request.restore()
+		if w.pump != nil {
+			w.pump.stop()
+		}
+		switch w.mode {
+		case failed:
+			// The proxy panics when a write fails, and here the failure was ours.
+			if cause := recover(); cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // as net/http compares it
+				panic(cause)
+			}
+			err = &PageError{Err: w.err, Sent: w.sent}
+		case discarding:
+			err = ErrNeedsWhole
+		}
+		if err != nil && !w.sent && w.mode != undecided && w.mode != passing {
+			clear(w.Header())
+			maps.Copy(w.Header(), w.before)
+		}
+	}()
+
+	if err := handler(); err != nil {
+		return err
+	}
+	switch w.mode {
+	case sniffing:
+		w.pass()
+	case rewriting:
+		w.pump.end()
+	}
+	return nil
+}
+
+// Bypass lets the response pass, and gives the request its own headers back.
+// It is for a handler that normalizes its pages itself.
+func (w *Writer) Bypass() {
+	w.request.restore()
+	w.mode = passing
+}
+
+// Header implements http.ResponseWriter.
+func (w *Writer) Header() http.Header { return w.out.Header() }
+
+// Unwrap lets http.ResponseController reach the connection, for upgrades and deadlines.
+func (w *Writer) Unwrap() http.ResponseWriter { return w.out }
+
+// WriteHeader decides what becomes of the response.
+func (w *Writer) WriteHeader(status int) {
+	if w.mode == passing || status < http.StatusOK {
+		w.out.WriteHeader(status)
+		return
+	}
+	if w.mode != undecided {
+		return
+	}
+	w.status = status
+	h := w.Header()
+	_, typed := h["Content-Type"]
+	switch {
+	case w.needsWhole():
+		w.mode = discarding
+	case status == http.StatusNotModified:
+		w.request.markUnchanged(h)
+		w.pass()
+	case status == http.StatusNoContent || status == http.StatusResetContent:
+		w.pass()
+	case !typed && len(h["Content-Encoding"]) == 0 && status != http.StatusPartialContent:
+		w.mode = sniffing
+	default:
+		w.begin()
+	}
+}
+
+func (w *Writer) needsWhole() bool {
+	if w.opts.Whole || !w.request.isRead() {
+		return false
+	}
+	h := w.Header()
+	switch w.status {
+	case http.StatusNotModified:
+		// Our policy alone would replace both of those that the browser has stored.
+		return w.request.hadOwnPolicy() && !w.hasOwnPolicy()
+	case http.StatusPartialContent: // several ranges have a type of their own
+		return policy.IsHTML(h) || w.request.wantsPage && len(h["Content-Range"]) == 0
+	case http.StatusRequestedRangeNotSatisfiable:
+		return w.request.wantsPage
+	}
+	return w.request.Method == http.MethodHead && policy.IsHTML(h)
+}
+
+func (w *Writer) hasOwnPolicy() bool {
+	return len(w.Header()[cspField]) > len(w.before[cspField])
+}
+
+func (w *Writer) begin() {
+	h := w.Header()
+	if policy.IsHTML(h) && w.status != http.StatusPartialContent {
+		w.mode = rewriting
+		w.pump = newPump(w.rewritePage(w.readPageHeaders()))
+		return
+	}
+	if w.hasOwnPolicy() && obeysPolicy(h) {
+		markValidators(h, w.opts.Version, true)
+	}
+	w.pass()
+}
+
+func (w *Writer) pass() {
+	w.mode, w.sent = passing, true
+	w.out.WriteHeader(w.status)
+}
+
+// Write implements http.ResponseWriter.
+func (w *Writer) Write(p []byte) (int, error) {
+	if w.mode == undecided {
+		w.WriteHeader(http.StatusOK)
+	}
+	if w.mode == sniffing && len(p) > 0 {
+		w.Header().Set("Content-Type", http.DetectContentType(p))
+		if policy.IsHTML(w.Header()) {
+			w.Header().Set("Content-Type", "text/html") // the charset was a guess
+		}
+		w.begin()
+	}
+	rest := p
+	if w.mode == rewriting {
+		rest = w.pump.feed(p)
+	}
+	switch w.mode {
+	case passing:
+		n, err := w.out.Write(rest)
+		return len(p) - len(rest) + n, err
+	case failed:
+		return 0, w.err
+	}
+	return len(p), nil
+}
+
+// ReadFrom hands src on as soon as the rest of it needs no change, so that a
+// file can go out by sendfile.
+func (w *Writer) ReadFrom(src io.Reader) (int64, error) {
+	var written int64
+	for w.mode != passing {
+		n, err := io.CopyN(struct{ io.Writer }{w}, src, 4<<10)
+		written += n
+		if errors.Is(err, io.EOF) {
+			return written, nil
+		} else if err != nil {
+			return written, err
+		}
+	}
+	n, err := io.Copy(w.out, src)
+	return written + n, err
+}
+
+// FlushError sends what there is. A page's headers wait for its beginning,
+// which tells its encoding.
+func (w *Writer) FlushError() error {
+	if w.mode == undecided {
+		w.WriteHeader(http.StatusOK)
+	}
+	if w.mode == sniffing {
+		w.pass()
+	}
+	if w.mode != passing && !w.sent {
+		return nil
+	}
+	return http.NewResponseController(w.out).Flush()
+}
