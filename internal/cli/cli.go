@@ -37,7 +37,7 @@ func addCommands(widgets *cobra.Command) {
 	widgets.AddCommand(
 		initCommand(), hashCommand(), verifyCommand(), packCommand(),
 		keygenCommand(), signCommand(), catalogCommand(),
-		tokenCommand(), labelCommand(),
+		tokenCommand(), labelCommand(), listCommand(),
 	)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -107,25 +108,20 @@ func (a approval) rows() [][]string { return [][]string{{a.Line}} }
 // summary is what a person needs to decide on a package.
 type summary struct {
 	approval
-	Name        string       `json:"name"`
-	Kind        string       `json:"kind"`
-	Files       int          `json:"files"`
-	Bytes       int64        `json:"bytes"`
-	Permissions []permission `json:"permissions"`
-}
-
-type permission struct {
-	Name widget.Permission `json:"name"`
-	Text string            `json:"text"`
+	Name        string            `json:"name"`
+	Kind        string            `json:"kind"`
+	Files       int               `json:"files"`
+	Bytes       int64             `json:"bytes"`
+	Permissions []gate.Permission `json:"permissions"`
 }
 
 func summaryOf(pkg *widget.Package) summary {
-	s := summary{approval: approvalOf(pkg), Name: pkg.Manifest.Name, Kind: pkg.Manifest.Kind, Files: len(pkg.Files), Permissions: []permission{}}
+	s := summary{approval: approvalOf(pkg), Name: pkg.Manifest.Name, Kind: pkg.Manifest.Kind, Files: len(pkg.Files), Permissions: []gate.Permission{}}
 	for _, file := range pkg.Files {
 		s.Bytes += file.Size
 	}
 	for _, name := range pkg.Manifest.Permissions {
-		s.Permissions = append(s.Permissions, permission{name, name.Text()})
+		s.Permissions = append(s.Permissions, gate.Permission{Name: string(name), Text: name.Text()})
 	}
 	return s
 }
