@@ -66,9 +66,6 @@ func openSource(name string) (source, error) {
 	return source{fsys, file, name, false}, nil
 }
 
-// litter is what tools leave in a folder, unasked.
-var litter = []string{".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", ".git", ".hg", ".svn", ".idea", ".vscode", ".env"}
-
 // review looks for files that the format allows, but nobody means to publish.
 // Litter gets a warning, and a private key is an error.
 func (s source) review(cmd *cobra.Command) error {
@@ -81,7 +78,7 @@ func (s source) review(cmd *cobra.Command) error {
 		if s.isKey(entry) {
 			return fmt.Errorf("%q is a private signing key, and every file of a package is published; move it out", entry.Path)
 		}
-		if path := litterIn(entry.Path); path != "" && !slices.Contains(found, path) {
+		if path := widget.LitterIn(entry.Path); path != "" && !slices.Contains(found, path) {
 			found = append(found, path)
 		}
 	}
@@ -101,17 +98,6 @@ func (s source) isKey(entry widget.Entry) bool {
 	}
 	_, err = widget.ReadKey(bytes.NewReader(data))
 	return err == nil
-}
-
-// litterIn returns the start of path that is litter, if any is.
-func litterIn(path string) string {
-	names := strings.Split(path, "/")
-	for i, name := range names {
-		if slices.Contains(litter, name) || strings.HasPrefix(name, "._") || strings.HasSuffix(name, "~") || strings.HasSuffix(name, ".swp") {
-			return strings.Join(names[:i+1], "/")
-		}
-	}
-	return ""
 }
 
 func firstFew(names []string) string {

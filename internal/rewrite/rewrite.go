@@ -32,6 +32,12 @@ type Options struct {
 // itself, such as a range of it. Nothing was sent: ask again with [Options.Whole].
 var ErrNeedsWhole = errors.New("the whole page is needed")
 
+// MayNeedWhole reports whether r could end in [ErrNeedsWhole].
+func MayNeedWhole(r *http.Request) bool {
+	return r.Method == http.MethodHead ||
+		r.Method == http.MethodGet && (len(r.Header["Range"]) > 0 || len(r.Header["If-None-Match"]) > 0)
+}
+
 // PageError reports a page that cannot be rewritten.
 type PageError struct {
 	Err error
@@ -61,6 +67,8 @@ type Writer struct {
 	request request
 	before  http.Header // the response's headers before the handler ran
 
+	mayRetry bool
+
 	mode   mode
 	status int
 	sent   bool
@@ -70,7 +78,7 @@ type Writer struct {
 
 // NewWriter returns a writer for the response to r.
 func NewWriter(w http.ResponseWriter, r *http.Request, opts Options) *Writer {
-	return &Writer{out: w, opts: opts, request: request{Request: r}}
+	return &Writer{out: w, opts: opts, request: request{Request: r}, mayRetry: !opts.Whole && MayNeedWhole(r)}
 }
 
 // Run calls handler, which writes to w, and completes the response.
@@ -151,7 +159,7 @@ func (w *Writer) WriteHeader(status int) {
 }
 
 func (w *Writer) needsWhole() bool {
-	if w.opts.Whole || !w.request.isRead() {
+	if !w.mayRetry {
 		return false
 	}
 	h := w.Header()

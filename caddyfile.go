@@ -1,0 +1,251 @@
+package widgets
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/dustin/go-humanize"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+// UnmarshalCaddyfile reads this syntax:
+//
+//	remote_components [<matcher>] {
+//		root         <dir>
+//		runtime_base <path>
+//		runtime      <url>|inline|off
+//		cache_size   <size>
+//		<policy>
+//	}
+func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	return policyGrammar(&rc.Settings, nil).with(grammar{
+		"root": text("<dir>", &rc.Root, nil),
+		"runtime_base": text("<path>", &rc.RuntimeBase, func(base string) error {
+			_, err := newPageRuntime("", base)
+			return err
+		}),
+		"runtime": text("<url>|inline|off", &rc.Runtime, func(setting string) error {
+			_, err := newPageRuntime(setting, "")
+			return err
+		}),
+		"cache_size": text("<size>", new(string), func(size string) (err error) {
+			if rc.CacheSize, err = humanize.ParseBytes(size); err != nil || rc.CacheSize == 0 || rc.CacheSize > math.MaxInt64 {
+				return fmt.Errorf("cache_size %q is not a size above zero; write one such as 256MiB", size)
+			}
+			return nil
+		}),
+	}).parseDirective(d)
+}
+
+// UnmarshalCaddyfile reads this syntax:
+//
+//	scf_origin [<matcher>] {
+//		domain <domain>
+//		root   <dir>
+//		publisher <id> {
+//			root <dir>
+//			<policy>
+//		}
+//		<policy>
+//	}
+func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	// The domain may come after the lines that must be held to it.
+	embedders := map[*policy.Settings]caddyfile.Token{}
+	err := policyGrammar(&s.Settings, func() { embedders[&s.Settings] = d.Token() }).with(grammar{
+		"domain": text("<domain>", &s.Domain, func(domain string) (err error) {
+			if !strings.Contains(domain, "{") { // a placeholder is checked once it is known
+				s.domain, err = parseDomain(domain)
+			}
+			return err
+		}),
+		"root": text("<dir>", &s.Root, nil),
+		"publisher": {form: "<id> [{ ... }]", least: 1, most: 1, repeatable: true, hasBlock: true, set: func(args []string) error {
+			if _, repeated := s.Publishers[args[0]]; repeated {
+				return fmt.Errorf("publisher %q is given twice; put its settings in one block", args[0])
+			}
+			if err := checkPublisherID(args[0]); err != nil {
+				return err
+			}
+			var p Publisher
+			err := policyGrammar(&p.Settings, func() { embedders[&p.Settings] = d.Token() }).
+				with(grammar{"root": text("<dir>", &p.Root, nil)}).parseBlock(d)
+			if s.Publishers == nil {
+				s.Publishers = map[string]Publisher{}
+			}
+			s.Publishers[args[0]] = p
+			return err
+		}},
+	}).parseDirective(d)
+	if err != nil {
+		return err
+	}
+	if s.Domain == "" {
+		_, err := parseDomain("")
+		return d.WrapErr(err)
+	}
+	for settings, line := range embedders {
+		if err := checkOutside(s.domain, *settings); err != nil {
+			return errorAt(line, err)
+		}
+	}
+	return nil
+}
+
+// UnmarshalCaddyfile reads this syntax:
+//
+//	widget_approval [<matcher>] {
+//		name            <name>
+//		root            <dir>
+//		approve         <id> <hash> [<fingerprint>]
+//		public
+//		origin          <url>
+//		frame_ancestors any|none|<origin>...
+//		max_staleness   <duration>
+//	}
+func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	var settings policy.Settings
+	err := grammar{
+		"name": text("<name>", &wa.Name, approvals.CheckName),
+		"root": text("<dir>", &wa.Root, nil),
+		"approve": {form: "<id> <hash> [<fingerprint>]", least: 2, most: 3, repeatable: true, set: func(args []string) error {
+			version, err := approvals.ParseVersion(args[0], args[1], strings.Join(args[2:], ""))
+			wa.Approve = append(wa.Approve, version)
+			return err
+		}},
+		"public": flag(func() { wa.Public = true }),
+		"origin": text("<url>", &wa.Origin, func(origin string) error {
+			_, err := parseLinkOrigin(origin)
+			return err
+		}),
+		"frame_ancestors": policyGrammar(&settings, nil)["frame_ancestors"],
+		"max_staleness": text("<duration>", new(string), func(value string) error {
+			duration, err := caddy.ParseDuration(value)
+			if err != nil {
+				return fmt.Errorf("max_staleness %q is not a duration; write one such as 1m", value)
+			}
+			wa.MaxStaleness = caddy.Duration(duration)
+			return checkMaxStaleness(duration)
+		}),
+	}.parseDirective(d)
+	wa.FrameAncestors = settings.FrameAncestors
+	return err
+}
+
+// UnmarshalCaddyfile reads this syntax, in the global option on_demand_tls:
+//
+//	permission scf_origin
+func (*PublisherPermission) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	if d.Next(); d.NextArg() || d.NextBlock(0) {
+		return d.Err("permission scf_origin has no settings: it asks the scf_origin directives")
+	}
+	return nil
+}
+
+// policyGrammar is the <policy> of the other blocks. It calls sawAncestors, if
+// there is one, at each frame_ancestors line.
+//
+//	network         public|none|<origin>...
+//	resources       <origin>...
+//	frame_ancestors any|none|<origin>...
+//	opaque
+//	inline_code     on|off
+//	unsafe_service_workers
+func policyGrammar(s *policy.Settings, sawAncestors func()) grammar {
+	origins := func(form string, list *[]string, saw func()) subdirective {
+		return subdirective{form: form, least: 1, most: math.MaxInt, repeatable: true, set: func(args []string) error {
+			if saw != nil {
+				saw()
+			}
+			*list = append(*list, args...)
+			return s.Validate()
+		}}
+	}
+	return grammar{
+		"network":         origins("public|none|<origin>...", &s.Network, nil),
+		"resources":       origins("<origin>...", &s.Resources, nil),
+		"frame_ancestors": origins("any|none|<origin>...", &s.FrameAncestors, sawAncestors),
+		"opaque":          flag(func() { s.Opaque = new(true) }),
+		"inline_code": text("on|off", new(string), func(value string) error {
+			if s.InlineCode = new(strings.EqualFold(value, "on")); !*s.InlineCode && !strings.EqualFold(value, "off") {
+				return fmt.Errorf("inline_code %q is not understood; write inline_code on|off", value)
+			}
+			return nil
+		}),
+		"unsafe_service_workers": flag(func() { s.UnsafeServiceWorkers = new(true) }),
+	}
+}
+
+func parseSCFOrigin(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
+	s := new(SCFOrigin)
+	matcher, err := parseHandler(h, s)
+	return h.NewRoute(matcher, s), err
+}
+
+func parseRemoteComponents(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
+	rc := &RemoteComponents{Hide: h.Caddyfiles()}
+	matcher, err := parseHandler(h, rc)
+	if err != nil || matcher == nil {
+		return h.NewRoute(matcher, rc), err
+	}
+	// The pages that match load the built-in scripts, which may not.
+	runtime, err := newPageRuntime(rc.Runtime, rc.RuntimeBase)
+	scripts := caddy.ModuleMap{"path": caddyconfig.JSON(runtime.scriptPaths(), nil)}
+	return append(h.NewRoute(matcher, rc), h.NewRoute(scripts, rc)...), err
+}
+
+func parseWidgetApproval(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
+	wa := new(WidgetApproval)
+	matcher, err := parseHandler(h, wa)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := wa.normalized()
+	if err != nil {
+		return nil, h.WrapErr(err)
+	}
+	// Provision would find this too, but could not name the line.
+	key := "widget_approval " + settings.Name
+	settings.Root = "" // two spellings may be one folder
+	if earlier, ok := h.State[key].(InstallationSettings); ok {
+		if err := earlier.mustEqual(settings); err != nil {
+			return nil, h.WrapErr(err)
+		}
+	}
+	h.State[key] = settings
+	return h.NewRoute(matcher, wa), nil
+}
+
+// parseHandler reads a directive into handler, and returns its matcher.
+func parseHandler(h httpcaddyfile.Helper, handler caddyfile.Unmarshaler) (caddy.ModuleMap, error) {
+	h.Next()
+	directive := h.Val()
+	// Caddy takes a folder for a path matcher, which would leave the site unprotected.
+	if h.NextArg() {
+		if arg := h.Val(); strings.HasPrefix(arg, "/") && !strings.Contains(arg, "*") && !filecache.IsPage(arg) {
+			return nil, h.Errf("%s would apply to the one URL %q and leave the rest of the site as it is; "+
+				"for a folder write root %[2]s inside its block, and for the URLs under it write %[1]s %[3]s/*", directive, arg, strings.TrimSuffix(arg, "/"))
+		}
+		h.Prev()
+	}
+	matcher, err := h.ExtractMatcherSet()
+	if err != nil {
+		return nil, err
+	}
+	return matcher, handler.UnmarshalCaddyfile(h.Dispenser)
+}
+
+// Interface guards
+var (
+	_ caddyfile.Unmarshaler = (*SCFOrigin)(nil)
+	_ caddyfile.Unmarshaler = (*RemoteComponents)(nil)
+	_ caddyfile.Unmarshaler = (*WidgetApproval)(nil)
+	_ caddyfile.Unmarshaler = (*PublisherPermission)(nil)
+)

@@ -1,0 +1,172 @@
+package widgets
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddywidgets/caddy-widgets/internal/rewrite"
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+const exchangeVar = "widgets.exchange"
+
+// exchange is what our handlers know about one request. It is also the
+// outermost of their response writers, and adds the policy at the last moment,
+// so that no handler inside it can send a response without one.
+type exchange struct {
+	caddyhttp.ResponseWriterWrapper
+	request *http.Request
+
+	// There is one policy, unless several remote_components match. Browsers then enforce all.
+	policies []*policy.Policy
+	first    [1]*policy.Policy
+	rules    *rules // of the last policy
+
+	publisher  *publisher        // from scf_origin
+	components *RemoteComponents // the last that matched
+	rewriter   *rewrite.Writer
+
+	corsDecided bool
+	committed   bool
+}
+
+// inExchange calls serve with the request's exchange, which the first of our handlers begins.
+func inExchange(w http.ResponseWriter, r *http.Request, serve func(*exchange, http.ResponseWriter) error) error {
+	if x, ok := caddyhttp.GetVar(r.Context(), exchangeVar).(*exchange); ok {
+		return serve(x, w)
+	}
+	x := &exchange{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, request: r}
+	x.policies = x.first[:0]
+	caddyhttp.SetVar(r.Context(), exchangeVar, x)
+	err := serve(x, x)
+	caddyhttp.SetVar(r.Context(), exchangeVar, nil) // handle_errors does not write through x
+
+	if !x.committed {
+		x.commit() // Caddy keeps these headers for the error's response
+		if err == nil && isUnhandled(r) {
+			return caddyhttp.Error(http.StatusNotFound, nil)
+		}
+	}
+	return err
+}
+
+// isUnhandled reports that r ran out of handlers, which Caddy would answer with an empty 200.
+func isUnhandled(r *http.Request) bool {
+	return caddyhttp.GetVar(r.Context(), "unhandled") == true
+}
+
+// enforce adds a policy. It takes the place of one that it was merged from.
+func (x *exchange) enforce(r *rules) {
+	if x.rules != nil && x.rules == r.mergedFrom {
+		x.policies = x.policies[:len(x.policies)-1]
+	}
+	x.rules, x.policies = r, append(x.policies, r.policy)
+}
+
+// enforceOnly replaces every policy.
+func (x *exchange) enforceOnly(p *policy.Policy) {
+	x.policies, x.corsDecided = append(x.policies[:0], p), true
+}
+
+// version stands for the policies and the runtime in ETags.
+func (x *exchange) version() string {
+	version := x.rules.version
+	for _, other := range x.policies[:len(x.policies)-1] {
+		version += other.Fingerprint()
+	}
+	return version
+}
+
+// share decides CORS now, before a 304 loses its Content-Type.
+func (x *exchange) share(h http.Header, from policy.Source) {
+	x.corsDecided = true
+	x.rules.policy.Share(h, x.request, from)
+}
+
+// bypassRewriter is for a handler that normalizes its pages itself.
+func (x *exchange) bypassRewriter() {
+	if x.rewriter != nil {
+		x.rewriter.Bypass()
+	}
+}
+
+// refusesRequest reports a request for a service worker that a policy forbids.
+func (x *exchange) refusesRequest() bool {
+	for _, p := range x.policies {
+		if p.Refuses(x.request) {
+			return true
+		}
+	}
+	return false
+}
+
+func (x *exchange) commit() {
+	x.committed = true
+	h := x.Header()
+	for _, p := range x.policies {
+		p.Apply(h)
+	}
+	if !x.corsDecided && x.rules != nil {
+		x.share(h, policy.Upstream)
+	}
+	if x.publisher != nil {
+		policy.DropCookieDomains(h)
+	}
+}
+
+func (x *exchange) WriteHeader(status int) {
+	switch {
+	case x.committed:
+	case status >= http.StatusOK || status == http.StatusSwitchingProtocols:
+		x.commit()
+		if x.refusesRequest() { // it passed by the handler that might have allowed it
+			status = http.StatusForbidden
+		}
+	case x.publisher != nil:
+		policy.DropCookieDomains(x.Header())
+	}
+	x.ResponseWriter.WriteHeader(status)
+}
+
+func (x *exchange) Write(p []byte) (int, error) {
+	if !x.committed {
+		x.WriteHeader(http.StatusOK)
+	}
+	return x.ResponseWriter.Write(p)
+}
+
+func (x *exchange) ReadFrom(src io.Reader) (int64, error) {
+	if !x.committed {
+		x.WriteHeader(http.StatusOK)
+	}
+	return x.ResponseWriterWrapper.ReadFrom(src)
+}
+
+func (x *exchange) FlushError() error {
+	if !x.committed {
+		x.WriteHeader(http.StatusOK)
+	}
+	return http.NewResponseController(x.ResponseWriter).Flush()
+}
+
+const serviceWorkerRefusal = "Service workers are not allowed here: one could answer requests with no policy."
+
+// refuse answers in plain words. It passes by handle_errors, whose routes would
+// answer for a host or an address that is not to be served.
+func refuse(w http.ResponseWriter, status int, reason string) error {
+	w.Header().Set("Cache-Control", "no-cache")
+	http.Error(w, reason, status)
+	return nil
+}
+
+func isRead(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead
+}
+
+func methodNotAllowed(w http.ResponseWriter) error {
+	w.Header().Set("Allow", "GET, HEAD")
+	return caddyhttp.Error(http.StatusMethodNotAllowed, errors.New("only GET and HEAD are served"))
+}

@@ -1,0 +1,90 @@
+package widgets
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+)
+
+// grammar is the subdirectives of a block, by name.
+type grammar map[string]subdirective
+
+type subdirective struct {
+	form        string // its arguments, as errors show them
+	least, most int
+	repeatable  bool
+	hasBlock    bool // which set reads
+	set         func(args []string) error
+}
+
+// text is a subdirective with one argument, which check may refuse.
+func text(form string, value *string, check func(string) error) subdirective {
+	return subdirective{form: form, least: 1, most: 1, set: func(args []string) error {
+		if *value = args[0]; check != nil {
+			return check(args[0])
+		}
+		return nil
+	}}
+}
+
+func flag(set func()) subdirective {
+	return subdirective{set: func([]string) error { set(); return nil }}
+}
+
+func (g grammar) with(more grammar) grammar {
+	maps.Copy(g, more)
+	return g
+}
+
+func (g grammar) parseDirective(d *caddyfile.Dispenser) error {
+	d.Next()
+	if directive := d.Val(); d.NextArg() {
+		return d.Errf("%s takes no argument but a matcher, so %q is not understood; for a folder write root <dir> inside its block", directive, d.Val())
+	}
+	return g.parseBlock(d)
+}
+
+func (g grammar) parseBlock(d *caddyfile.Dispenser) error {
+	seen := map[string]bool{}
+	for nesting := d.Nesting(); d.NextBlock(nesting); {
+		name, line := d.Val(), d.Token()
+		sub, known := g[name]
+		args := d.RemainingArgs()
+		usage := strings.TrimSpace(name + " " + sub.form)
+		var err error
+		switch {
+		case !known:
+			err = fmt.Errorf("%q is not a subdirective here; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(g)), ", "))
+		case len(args) < sub.least || len(args) > sub.most:
+			err = fmt.Errorf("%s has the wrong number of arguments; write %s", name, usage)
+		case slices.Contains(args, ""):
+			err = fmt.Errorf("%s has an empty argument, perhaps from a variable that is not set; write %s", name, usage)
+		case seen[name] && !sub.repeatable:
+			err = fmt.Errorf("%s is given twice; keep one", name)
+		case !sub.hasBlock && d.NextBlock(d.Nesting()):
+			err = fmt.Errorf("%s takes no block; write %s", name, usage)
+		default:
+			err = sub.set(args)
+		}
+		if err != nil {
+			return errorAt(line, err)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+// placedError is an error that names its file and line.
+type placedError struct{ error }
+
+func errorAt(line caddyfile.Token, err error) error {
+	if placed, ok := err.(placedError); ok { //nolint:errorlint // it comes straight from an inner block
+		return placed
+	}
+	d := caddyfile.NewDispenser([]caddyfile.Token{line})
+	d.Next()
+	return placedError{d.WrapErr(err)}
+}

@@ -1,0 +1,211 @@
+package widgets
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+// RemoteComponents turns HTML into embeddable components, and puts a policy on
+// every response. It serves a folder, or else wraps the handlers that follow.
+type RemoteComponents struct {
+	// The folder to serve, from a memory cache. It may have placeholders. Under
+	// scf_origin, a publisher's own folder is served instead of one that has
+	// none. Default: none, which wraps the handlers that follow.
+	Root string `json:"root,omitempty"`
+
+	// Files and folders never to serve. The Caddyfile adapter lists the
+	// config's own files here. Dotfiles are never served either.
+	Hide []string `json:"hide,omitempty"`
+
+	// The path, as browsers see it, under which the built-in scripts are
+	// served. Default: `/`.
+	RuntimeBase string `json:"runtime_base,omitempty"`
+
+	// The script that runs first in each page: a URL, `inline` or `off`.
+	// Default: the built-in one, by URL.
+	Runtime string `json:"runtime,omitempty"`
+
+	// The most bytes to keep in memory. A config has one cache, as large as the
+	// most that any handler asks for. Default: 256 MiB.
+	CacheSize uint64 `json:"cache_size,omitempty"`
+
+	policy.Settings
+
+	app     *App
+	site    *site
+	runtime pageRuntime
+	rules   *rules
+	hidden  func() []string
+
+	root       string
+	rootVaries bool // with the request
+}
+
+// CaddyModule returns the Caddy module information.
+func (*RemoteComponents) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{
+		ID:  "http.handlers.remote_components",
+		New: func() caddy.Module { return new(RemoteComponents) },
+	}
+}
+
+// Provision checks the settings and prepares the policy.
+func (rc *RemoteComponents) Provision(ctx caddy.Context) (err error) {
+	if rc.app, err = loadApp(ctx); err != nil {
+		return err
+	}
+	rc.app.askForCache(rc.CacheSize)
+	if rc.runtime, err = newPageRuntime(rc.Runtime, rc.RuntimeBase); err != nil {
+		return err
+	}
+	if rc.rules, err = newRules(rc.Settings, rc.runtime.allowed, rc.runtime.version); err != nil {
+		return err
+	}
+
+	sites := rc.app.sitesAround(ctx)
+	rc.site = sites[0]
+	for _, s := range sites {
+		s.allowsServiceWorkers = s.allowsServiceWorkers || rc.UnsafeServiceWorkers != nil && *rc.UnsafeServiceWorkers
+	}
+	hide, err := absolute(rc.Hide)
+	if err != nil {
+		return err
+	}
+	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.site.packageDirs) })
+	if err := rc.provisionRoot(ctx); err != nil {
+		return err
+	}
+	return checkEmbedders(sites, rc.Settings)
+}
+
+func (rc *RemoteComponents) provisionRoot(ctx caddy.Context) (err error) {
+	rc.rootVaries = strings.Contains(caddy.NewReplacer().ReplaceKnown(rc.Root, ""), "{")
+	if rc.Root == "" || rc.rootVaries {
+		return nil
+	}
+	if rc.root, err = resolveRoot(rc.Root); err != nil {
+		return err
+	}
+	return checkRoot(rc.root, ctx.Logger())
+}
+
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (rc *RemoteComponents) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	return inExchange(w, r, func(x *exchange, w http.ResponseWriter) (err error) {
+		rules := rc.rules
+		if x.publisher != nil {
+			if rules, err = x.publisher.rules.with(rc); err != nil {
+				return err
+			}
+		}
+		x.enforce(rules)
+		x.components = rc
+		x.bypassRewriter()
+
+		if x.refusesRequest() {
+			return refuse(w, http.StatusForbidden, serviceWorkerRefusal)
+		}
+		if script := rc.runtime.scriptAt(r); script != nil {
+			return rc.sendScript(x, w, r, script)
+		}
+		return rc.serve(x, w, r, next)
+	})
+}
+
+func (rc *RemoteComponents) sendScript(x *exchange, w http.ResponseWriter, r *http.Request, script *filecache.Body) error {
+	if !isRead(r) {
+		return methodNotAllowed(w)
+	}
+	describeFile(x, w.Header(), script.ContentType)
+	return rc.app.send(w, r, script, x.version())
+}
+
+func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	dir, isPublishers, err := rc.folderFor(x, r)
+	if err != nil {
+		return caddyhttp.Error(http.StatusNotFound, err)
+	}
+	if dir == "" || rc.site.claims(r.URL.Path) {
+		return rc.wrap(x, w, r, next)
+	}
+
+	// A publisher's folder may stand in front of an application.
+	if !isRead(r) {
+		if isPublishers {
+			if err := rc.wrap(x, w, r, next); err != nil || !isUnhandled(r) {
+				return err
+			}
+		}
+		return methodNotAllowed(w)
+	}
+	file, err := folder.Folder{Dir: dir, Hidden: rc.hidden()}.Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag)
+	if isPublishers && errors.Is(err, fs.ErrNotExist) {
+		return rc.wrap(x, w, r, next)
+	}
+	if err != nil {
+		return rc.app.fileError(w, r, err)
+	}
+	return rc.sendFile(x, w, r, file)
+}
+
+// folderFor returns the directory to serve r from, if there is one.
+func (rc *RemoteComponents) folderFor(x *exchange, r *http.Request) (dir string, isPublishers bool, err error) {
+	switch {
+	case rc.rootVaries:
+		// An empty value would leave the folder above, with everyone's files.
+		dir, err := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).ReplaceOrErr(rc.Root, true, true)
+		if err != nil {
+			return "", false, fmt.Errorf("root %q: %w", rc.Root, err)
+		}
+		dir, err = filepath.Abs(dir)
+		return dir, false, err
+	case x.publisher != nil && x.publisher.root != "":
+		return x.publisher.root, true, nil
+	}
+	return rc.root, false, nil
+}
+
+func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http.Request, file folder.File) error {
+	// A rewrite may have led to this directory, and then the client's URL is already right.
+	if asked := originalURL(r).Path; file.NeedsSlash && !strings.HasSuffix(asked, "/") && path.Base(asked) == path.Base(r.URL.Path) {
+		return redirect(w, r, http.StatusPermanentRedirect, asked+"/")
+	}
+	if file.Body != nil {
+		describeFile(x, w.Header(), file.Body.ContentType)
+		return rc.app.send(w, r, file.Body, x.version())
+	}
+	return sendUntrusted(w, func(w http.ResponseWriter) error {
+		return rc.wrap(x, w, r, caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+			describeFile(x, w.Header(), file.ContentType())
+			if err := file.Stream(w, r, x.version()); err != nil {
+				return rc.app.fileError(w, r, err)
+			}
+			return nil
+		}))
+	})
+}
+
+func describeFile(x *exchange, h http.Header, contentType string) {
+	h["Content-Type"] = []string{contentType}
+	x.share(h, policy.Folder)
+}
+
+// Interface guards
+var (
+	_ caddy.Provisioner           = (*RemoteComponents)(nil)
+	_ caddyhttp.MiddlewareHandler = (*RemoteComponents)(nil)
+)

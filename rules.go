@@ -1,0 +1,41 @@
+package widgets
+
+import (
+	"sync"
+
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+// rules are settings together with the policy that they make.
+type rules struct {
+	settings policy.Settings
+	policy   *policy.Policy
+	version  string // of the policy and the runtime
+
+	mergedFrom *rules
+	merged     sync.Map // *RemoteComponents to *rules
+}
+
+func newRules(settings policy.Settings, opts policy.Options, runtimeVersion string) (*rules, error) {
+	p, err := policy.New(settings, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &rules{settings: settings, policy: p, version: p.Fingerprint() + runtimeVersion}, nil
+}
+
+// with returns a publisher's rules, completed from those of remote_components.
+func (r *rules) with(rc *RemoteComponents) (*rules, error) {
+	if known, ok := r.merged.Load(rc); ok {
+		return known.(*rules), nil
+	}
+	opts := rc.runtime.allowed
+	opts.Publisher = true
+	merged, err := newRules(r.settings.Or(rc.Settings), opts, rc.runtime.version)
+	if err != nil {
+		return nil, err
+	}
+	merged.mergedFrom = r
+	known, _ := r.merged.LoadOrStore(rc, merged)
+	return known.(*rules), nil
+}

@@ -1,0 +1,228 @@
+package widgets
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"sync"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
+
+	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/policy"
+	"github.com/caddywidgets/caddy-widgets/scfhash"
+)
+
+const maxPublisherID = 1024
+
+// SCFOrigin gives each publisher an origin of its own, `<label>.<domain>`, where
+// the label is a hash of the publisher's id. Every other host gets a 404.
+//
+// It sets the site root to the publisher's folder, and these placeholders:
+//
+// Placeholder | Description
+// ------------|-------------
+// `{scf.publisher}` | The publisher's id
+// `{scf.label}` | The first label of the host
+type SCFOrigin struct {
+	// The domain under which the origins are. Required.
+	Domain string `json:"domain,omitempty"`
+
+	// A folder of publishers: each folder in it is the root of the publisher
+	// of that name. New ones are found with no reload.
+	Root string `json:"root,omitempty"`
+
+	// More publishers, or settings for some of those in `root`, by id.
+	Publishers map[string]Publisher `json:"publishers,omitempty"`
+
+	// The policy of every publisher. What it leaves out comes from remote_components.
+	policy.Settings
+
+	domain      string
+	root        string
+	rules       *rules
+	configured  map[string]*publisher // by label
+	folders     *folder.Index
+	site        *site
+	fileSystems caddy.FileSystems
+	confined    sync.Map // a publisher's root to the name of its file system
+	logger      *zap.Logger
+}
+
+// Publisher is the settings of one publisher.
+type Publisher struct {
+	// The publisher's folder. Default: the one named for it in the handler's `root`.
+	Root string `json:"root,omitempty"`
+
+	// The publisher's policy. What it leaves out comes from the handler.
+	policy.Settings
+}
+
+// publisher is who a request's host names.
+type publisher struct {
+	id    string
+	root  string // empty if it has no folder
+	rules *rules
+}
+
+// CaddyModule returns the Caddy module information.
+func (*SCFOrigin) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{
+		ID:  "http.handlers.scf_origin",
+		New: func() caddy.Module { return new(SCFOrigin) },
+	}
+}
+
+// Provision checks the settings and prepares each publisher's policy.
+func (s *SCFOrigin) Provision(ctx caddy.Context) error {
+	app, err := loadApp(ctx)
+	if err != nil {
+		return err
+	}
+	s.logger, s.fileSystems = ctx.Logger(), ctx.FileSystems()
+	if s.domain, err = parseDomain(caddy.NewReplacer().ReplaceKnown(s.Domain, "")); err != nil {
+		return err
+	}
+	s.noteSharedSite()
+	if s.rules, err = s.newRules(s.Settings); err != nil {
+		return err
+	}
+	if s.root, err = s.provisionRoot(s.Root); err != nil {
+		return err
+	}
+	if s.root != "" {
+		s.folders = folder.NewIndex(s.root, scfhash.Publisher)
+	}
+	s.configured = make(map[string]*publisher, len(s.Publishers))
+	for id, settings := range s.Publishers {
+		if s.configured[scfhash.Publisher(id)], err = s.provisionPublisher(id, settings); err != nil {
+			return fmt.Errorf("publisher %.80q: %w", id, err)
+		}
+	}
+
+	s.site = app.sitesAround(ctx)[0]
+	s.site.origins = append(s.site.origins, s)
+	app.origins = append(app.origins, s)
+	return nil
+}
+
+func (s *SCFOrigin) provisionPublisher(id string, settings Publisher) (p *publisher, err error) {
+	if err := checkPublisherID(id); err != nil {
+		return nil, err
+	}
+	p = &publisher{id: id, rules: s.rules}
+	if p.root, err = s.provisionRoot(settings.Root); err != nil {
+		return nil, err
+	}
+	if !reflect.ValueOf(settings.Settings).IsZero() {
+		p.rules, err = s.newRules(settings.Or(s.Settings))
+	}
+	return p, err
+}
+
+func checkPublisherID(id string) error {
+	if id == "" || len(id) > maxPublisherID {
+		return errors.New("a publisher's id is 1 to 1024 bytes long")
+	}
+	return nil
+}
+
+func (s *SCFOrigin) provisionRoot(setting string) (dir string, err error) {
+	if setting == "" {
+		return "", nil
+	}
+	if dir, err = resolveRoot(setting); err != nil {
+		return "", err
+	}
+	return dir, checkRoot(dir, s.logger)
+}
+
+func (s *SCFOrigin) newRules(settings policy.Settings) (*rules, error) {
+	if err := s.checkEmbedders(settings); err != nil {
+		return nil, err
+	}
+	return newRules(settings, policy.Options{Publisher: true}, "")
+}
+
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	return inExchange(w, r, func(x *exchange, w http.ResponseWriter) error {
+		label, p := s.find(r.Host)
+		if p == nil {
+			x.enforce(s.rules)
+			return refuse(w, http.StatusNotFound, "There is no publisher at this host.")
+		}
+		x.publisher = p
+		x.enforce(p.rules)
+		if x.refusesRequest() && !s.site.allowsServiceWorkers {
+			return refuse(w, http.StatusForbidden, serviceWorkerRefusal)
+		}
+
+		repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)
+		repl.Set("scf.publisher", p.id)
+		repl.Set("scf.label", label)
+		s.setSiteRoot(r, p.root)
+		return next.ServeHTTP(w, r)
+	})
+}
+
+// find returns the publisher that host names, or nil.
+func (s *SCFOrigin) find(host string) (label string, p *publisher) {
+	label, ok := scfhash.Label(host, s.domain)
+	if !ok || !scfhash.IsPublisher(label) {
+		return "", nil
+	}
+	p = s.configured[label]
+	if p != nil && p.root != "" {
+		return label, p
+	}
+	if s.folders != nil {
+		if id, ok := s.folders.Lookup(label); ok {
+			found := &publisher{id: id, root: s.root + string(filepath.Separator) + id, rules: s.rules}
+			if p != nil {
+				found.rules = p.rules
+			}
+			return label, found
+		}
+	}
+	if p != nil {
+		return label, p
+	}
+	for _, in := range s.site.installations {
+		if id, ok := in.gate.Publisher(label); ok {
+			return label, &publisher{id: id, rules: s.rules}
+		}
+	}
+	return "", nil
+}
+
+// setSiteRoot points file_server and the like at a publisher's folder, through
+// a file system that keeps links from leading out of it.
+func (s *SCFOrigin) setSiteRoot(r *http.Request, dir string) {
+	if dir == "" {
+		// The site's own root, or the working directory, may hold everyone's files.
+		dir = filepath.Join(os.DevNull, "no-folder")
+	}
+	caddyhttp.SetVar(r.Context(), "root", dir)
+	if caddyhttp.GetVar(r.Context(), "fs") != nil {
+		return
+	}
+	name, ok := s.confined.Load(dir)
+	if !ok {
+		name = fmt.Sprintf("scf_origin %p %q", s, dir)
+		s.fileSystems.Register(name.(string), folder.Folder{Dir: dir, Hidden: s.site.packageDirs}.FS())
+		s.confined.Store(dir, name)
+	}
+	caddyhttp.SetVar(r.Context(), "fs", name)
+}
+
+// Interface guards
+var (
+	_ caddy.Provisioner           = (*SCFOrigin)(nil)
+	_ caddyhttp.MiddlewareHandler = (*SCFOrigin)(nil)
+)

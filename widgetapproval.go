@@ -1,0 +1,240 @@
+package widgets
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/normalize"
+	"github.com/caddywidgets/caddy-widgets/policy"
+	"github.com/caddywidgets/caddy-widgets/scfhash"
+)
+
+const (
+	defaultInstallation = "default"
+	defaultMaxStaleness = time.Minute
+	leastMaxStaleness   = 100 * time.Millisecond
+)
+
+// WidgetApproval serves a widget only as the exact bytes that were approved, at
+// `/<id>/<hash>/<key>/<path>`. It answers every request that reaches it.
+type WidgetApproval struct {
+	InstallationSettings
+
+	app          *App
+	installation *installation
+	policies     *widgetPolicies
+}
+
+// InstallationSettings must be the same in every handler that has one name.
+type InstallationSettings struct {
+	// With Caddy's storage, the name makes an installation. Default: `default`.
+	Name string `json:"name,omitempty"`
+
+	// The folder of packages, each in a folder named for its id. It is only
+	// ever read. Required.
+	Root string `json:"root,omitempty"`
+
+	// The versions that may run. `caddy widgets hash` prints one.
+	Approve []approvals.Version `json:"approve,omitempty"`
+
+	// Answer `/<id>/` with a redirect to the running version. Anyone can then
+	// learn its address. Default: false.
+	Public bool `json:"public,omitempty"`
+
+	// Where browsers reach this handler, for absolute links. A `*` stands for
+	// the publisher's label. Default: none.
+	Origin string `json:"origin,omitempty"`
+
+	// Who may frame a widget: `["any"]`, `["none"]`, or a list of origins and
+	// `'self'`. Default: as in scf_origin or remote_components, or else any.
+	FrameAncestors []string `json:"frame_ancestors,omitempty"`
+
+	// How long widgets are still served while storage cannot be read. Default: 1m.
+	MaxStaleness caddy.Duration `json:"max_staleness,omitempty"`
+}
+
+// CaddyModule returns the Caddy module information.
+func (*WidgetApproval) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{
+		ID:  "http.handlers.widget_approval",
+		New: func() caddy.Module { return new(WidgetApproval) },
+	}
+}
+
+// Provision checks the settings and joins the installation.
+func (wa *WidgetApproval) Provision(ctx caddy.Context) error {
+	settings, err := wa.normalized()
+	if err != nil {
+		return err
+	}
+	if settings.Root, err = resolveRoot(settings.Root); err != nil {
+		return err
+	}
+	if err := checkRoot(settings.Root, ctx.Logger()); err != nil {
+		return err
+	}
+	if wa.app, err = loadApp(ctx); err != nil {
+		return err
+	}
+	if wa.installation, err = wa.app.installation(ctx, settings); err != nil {
+		return err
+	}
+	wa.policies = newWidgetPolicies(settings)
+
+	sites := wa.app.sitesAround(ctx)
+	for _, s := range sites {
+		s.installations = append(s.installations, wa.installation)
+		s.packageDirs = append(s.packageDirs, settings.Root)
+	}
+	return checkEmbedders(sites, policy.Settings{FrameAncestors: settings.FrameAncestors})
+}
+
+// normalized checks the settings, fills in defaults, and writes each in one way only.
+func (s InstallationSettings) normalized() (_ InstallationSettings, err error) {
+	s.Name = cmp.Or(s.Name, defaultInstallation)
+	s.MaxStaleness = cmp.Or(s.MaxStaleness, caddy.Duration(defaultMaxStaleness))
+	if s.Root == "" {
+		return s, errors.New("widget_approval needs a root; write root <the folder of packages>")
+	}
+	s.Approve = slices.Clone(s.Approve)
+	for i, v := range s.Approve {
+		if s.Approve[i], err = approvals.ParseVersion(string(v.ID), string(v.Hash), string(v.Fingerprint)); err != nil {
+			return s, fmt.Errorf("approve: %w", err)
+		}
+	}
+	slices.SortFunc(s.Approve, func(a, b approvals.Version) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.Fingerprint, b.Fingerprint))
+	})
+	if s.Origin, err = parseLinkOrigin(s.Origin); err != nil {
+		return s, err
+	}
+	return s, cmp.Or(approvals.CheckName(s.Name), checkMaxStaleness(time.Duration(s.MaxStaleness)),
+		policy.Settings{FrameAncestors: s.FrameAncestors}.Validate())
+}
+
+func checkMaxStaleness(d time.Duration) error {
+	if d < leastMaxStaleness {
+		return fmt.Errorf("max_staleness %s is under %s; write a duration such as 1m", d, leastMaxStaleness)
+	}
+	return nil
+}
+
+// parseLinkOrigin returns the origin setting with no final slash.
+func parseLinkOrigin(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	label := scfhash.Publisher("")
+	_, u, err := policy.ParseURL(strings.ReplaceAll(text, "*", label))
+	if err != nil || strings.ContainsAny(text, "?#") || len(text) > maxURLBytes {
+		return "", fmt.Errorf("origin %.200q is not understood; write scheme://host[:port][/path], such as https://*.widgets.example", text)
+	}
+	return strings.TrimRight(strings.ReplaceAll(u.String(), label, "*"), "/"), nil
+}
+
+func (s InstallationSettings) originOf(id approvals.ID) string {
+	return strings.ReplaceAll(s.Origin, "*", scfhash.Publisher(id.Publisher()))
+}
+
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (wa *WidgetApproval) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
+	return inExchange(w, r, func(x *exchange, w http.ResponseWriter) error {
+		x.bypassRewriter()
+		err := wa.serve(x, w, r)
+		if err == nil {
+			return nil
+		}
+		if err := wa.policies.enforce(x, nil); err != nil {
+			return err
+		}
+		if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
+			return refuse(w, refusal.Status, refusal.Reason)
+		}
+		if _, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
+			return err
+		}
+		return wa.app.fileError(w, r, err)
+	})
+}
+
+var errServiceWorker = &gate.Refusal{Status: http.StatusForbidden, Reason: serviceWorkerRefusal}
+
+func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Request) error {
+	in := wa.installation
+	if wa.app.stopped.Load() {
+		// A connection outlived its config, and the new one may have revoked the widget.
+		in = activeInstallation(in.Name)
+	}
+	address := gate.ParseAddress(r.URL.Path)
+	switch {
+	case len(r.Header["Service-Worker"]) > 0:
+		return errServiceWorker
+	case in == nil || x.publisher != nil && x.publisher.id != address.ID.Publisher():
+		return gate.ErrNotFound
+	}
+	in.awaitStart(r.Context())
+
+	if in.Public && address == (gate.Address{ID: address.ID}) {
+		running, err := in.gate.Running(address.ID)
+		if err != nil {
+			return err
+		}
+		return wa.redirect(x, w, r, mountPath(r)+running.Base())
+	}
+
+	var runtime *normalize.Runtime
+	if x.components != nil {
+		runtime = x.components.runtime.tag
+	}
+	body, file, err := in.gate.File(r.Context(), address, runtime)
+	switch {
+	case err != nil:
+		return err
+	case !isRead(r):
+		return methodNotAllowed(w)
+	case address.File == "" && !strings.HasSuffix(r.URL.Path, "/"):
+		return wa.redirect(x, w, r, mountPath(r)+address.Base())
+	case address.File == "" && strings.Contains(file, "/") && strings.Contains(r.Header.Get("Accept"), "text/html"):
+		// A browser resolves the entry's relative links against its address.
+		return wa.redirect(x, w, r, mountPath(r)+address.Base()+file)
+	}
+
+	if err := wa.policies.enforce(x, &address); err != nil {
+		return err
+	}
+	w.Header()["Content-Type"] = []string{body.ContentType}
+	delete(w.Header(), "Cache-Control") // an operator's max-age would outlast a revocation
+	return wa.app.send(w, r, body, x.policies[0].Fingerprint())
+}
+
+func (wa *WidgetApproval) redirect(x *exchange, w http.ResponseWriter, r *http.Request, to string) error {
+	if err := wa.policies.enforce(x, nil); err != nil {
+		return err
+	}
+	return redirect(w, r, http.StatusFound, to)
+}
+
+// mountPath returns what a handle_path has taken off the front of r's path.
+func mountPath(r *http.Request) string {
+	prefix, ok := strings.CutSuffix(originalURL(r).Path, r.URL.Path)
+	if !ok || len(prefix) > maxURLBytes {
+		return ""
+	}
+	return prefix
+}
+
+// Interface guards
+var (
+	_ caddy.Provisioner           = (*WidgetApproval)(nil)
+	_ caddyhttp.MiddlewareHandler = (*WidgetApproval)(nil)
+)

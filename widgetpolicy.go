@@ -1,0 +1,115 @@
+package widgets
+
+import (
+	"strings"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+const (
+	maxWidgetPolicies = 8192
+	maxHostBytes      = 260
+)
+
+// widgetPolicies makes the policy of each approved version. A policy names the
+// version's own path on the request's host, so it cannot be made in advance.
+type widgetPolicies struct {
+	settings InstallationSettings
+	made     *otter.Cache[widgetPlace, *policy.Policy]
+}
+
+// widgetPlace is all that a widget's policy depends on.
+type widgetPlace struct {
+	outer      *rules // of the handlers before the gate
+	components *RemoteComponents
+	publisher  bool
+
+	// These are empty for a response that is no file of a widget.
+	id           approvals.ID
+	hash         approvals.Hash
+	key          string
+	host, prefix string
+	tls          bool
+}
+
+func newWidgetPolicies(settings InstallationSettings) *widgetPolicies {
+	return &widgetPolicies{settings, otter.Must(&otter.Options[widgetPlace, *policy.Policy]{MaximumSize: maxWidgetPolicies})}
+}
+
+// enforce gives x the policy of the version at address. With none, it allows nothing to load.
+func (w *widgetPolicies) enforce(x *exchange, address *gate.Address) error {
+	place := widgetPlace{outer: x.rules, components: x.components, publisher: x.publisher != nil}
+	if r := x.request; address != nil && len(r.Host) <= maxHostBytes {
+		place.id, place.hash, place.key = address.ID, address.Hash, address.Key
+		place.host, place.prefix, place.tls = r.Host, mountPath(r), r.TLS != nil
+	}
+	p, ok := w.made.GetIfPresent(place)
+	if !ok {
+		var err error
+		if p, err = w.make(place); err != nil {
+			return err
+		}
+		w.made.Set(place.detached(), p)
+	}
+	x.enforceOnly(p)
+	return nil
+}
+
+// detached returns a copy that does not keep a whole request line in memory.
+func (p widgetPlace) detached() widgetPlace {
+	p.id, p.hash = approvals.ID(strings.Clone(string(p.id))), approvals.Hash(strings.Clone(string(p.hash)))
+	p.key, p.host, p.prefix = strings.Clone(p.key), strings.Clone(p.host), strings.Clone(p.prefix)
+	return p
+}
+
+func (w *widgetPolicies) make(place widgetPlace) (*policy.Policy, error) {
+	ancestors := w.settings.FrameAncestors
+	if ancestors == nil && place.outer != nil {
+		ancestors = place.outer.settings.FrameAncestors
+	}
+	var opts policy.Options
+	var scriptPaths []string
+	if place.components != nil {
+		opts, scriptPaths = place.components.runtime.allowed, place.components.runtime.loadablePaths()
+	}
+	opts.Publisher = place.publisher
+	widget, err := policy.NewWidget(ancestors, opts)
+	if err != nil {
+		return nil, err
+	}
+
+	var folders, scripts []policy.Location
+	for _, mount := range w.mounts(place) {
+		base := gate.Address{ID: place.id, Hash: place.hash, Key: place.key}.Base()
+		folders = append(folders, policy.Location{Origin: mount.Origin, Path: mount.Path + base})
+		for _, path := range scriptPaths {
+			scripts = append(scripts, policy.Location{Origin: mount.Origin, Path: path})
+		}
+	}
+	return widget.Confine(folders, scripts), nil
+}
+
+// mounts returns where browsers reach the gate: at the request's host, and
+// at the origin setting, which differs behind a proxy that rewrites requests.
+func (w *widgetPolicies) mounts(place widgetPlace) (mounts []policy.Location) {
+	if place.id == "" {
+		return nil
+	}
+	scheme := "http://" // in a policy this covers https too
+	if place.tls {
+		scheme = "https://"
+	}
+	if origin, _, err := policy.ParseURL(scheme + place.host); err == nil {
+		mounts = append(mounts, policy.Location{Origin: origin, Path: place.prefix})
+	}
+	if origin, u, err := policy.ParseURL(w.settings.originOf(place.id)); err == nil {
+		if configured := (policy.Location{Origin: origin, Path: u.Path}); len(mounts) == 0 || mounts[0] != configured {
+			mounts = append(mounts, configured)
+		}
+	}
+	return mounts
+}
