@@ -1,0 +1,73 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+XCADDY_VERSION        := v0.4.5
+
+GOLANGCI_LINT := .cache/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+XCADDY        := .cache/tools/xcaddy-$(XCADDY_VERSION)/xcaddy
+NODE_MODULES  := node_modules/.package-lock.json
+
+# Each is <Debian package>=<programs, any one of which shows that it is there>.
+TEST_PACKAGES := \
+	gcc=cc \
+	nodejs=node \
+	npm=npm \
+	chromium=$(CHROMIUM),chromium,chromium-browser,google-chrome \
+	firefox-esr=$(FIREFOX),firefox-esr,firefox
+BENCH_PACKAGES := wrk=wrk util-linux=taskset
+
+PORT ?= 8080
+
+# The suites time things, so they must not compete for the CPU.
+.NOTPARALLEL:
+.PHONY: build demo test setup lint test-go test-browser test-xcaddy bench
+
+build:
+	go build -o bin/caddy ./cmd/caddy
+
+demo: build
+	@printf '\nOpen http://localhost:$(PORT)/ in Chrome or Firefox. Ctrl-C stops the demo.\n\n'
+	@cd examples/demo && PORT=$(PORT) XDG_DATA_HOME="$(CURDIR)/.cache/demo" XDG_CONFIG_HOME="$(CURDIR)/.cache/demo" \
+		exec ../../bin/caddy run
+
+test: setup lint test-go test-browser test-xcaddy
+
+setup:
+	@scripts/need-packages $(TEST_PACKAGES)
+	@node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' || \
+		{ echo "The tests need Node 20 or later, not $$(node --version): see https://nodejs.org/en/download" >&2; exit 1; }
+
+# The gate imports every package that has code for one system only.
+lint: $(GOLANGCI_LINT) $(NODE_MODULES)
+	$(GOLANGCI_LINT) run ./...
+	go vet ./...
+	GOOS=windows go vet ./internal/gate
+	GOOS=darwin go vet ./internal/gate
+	npm run --silent lint
+	npm run --silent typecheck
+	npm run --silent check:bundles
+
+# Go cannot see that the binary has changed, so no result may come from its cache.
+test-go: setup
+	go build -race -o bin/caddy-race ./cmd/caddy
+	CADDY="$(CURDIR)/bin/caddy-race" go test -race -count=1 ./...
+
+test-browser: build $(NODE_MODULES)
+	CADDY="$(CURDIR)/bin/caddy" npm test
+
+test-xcaddy: $(XCADDY)
+	@mkdir -p bin
+	$(XCADDY) build $$(go list -m -f '{{.Version}}' github.com/caddyserver/caddy/v2) \
+		--with "$$(go list -m)=$(CURDIR)" --output bin/caddy-xcaddy
+	CADDY="$(CURDIR)/bin/caddy-xcaddy" go test -race -count=1 -run '^TestExample' ./integration
+
+bench: build
+	@scripts/need-packages $(BENCH_PACKAGES)
+	go run ./bench -caddy bin/caddy $(BENCHFLAGS)
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(XCADDY):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/caddyserver/xcaddy/cmd/xcaddy@$(XCADDY_VERSION)
+
+$(NODE_MODULES): package.json package-lock.json | setup
+	npm ci --no-audit --no-fund

@@ -1,0 +1,1 @@
+// The probe only needs this to load.
