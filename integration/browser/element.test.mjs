@@ -108,12 +108,12 @@ describe("<remote-component>", () => {
     const hangsUp = await serve((request) => request.destroy());
     const runtime = `<script src="${rig.widgets}/rc-runtime.js"></script>`;
     const cases = [
-      [`${rig.widgets}/missing.html`, /answered 404/],
       [hangsUp.origin, /could not be reached/],
       [rig.plain("Hello", { headers: readable }), /has no runtime/],
       [rig.plain(runtime, { headers: { "content-security-policy": "frame-ancestors 'none'" } }), /frame-ancestors/],
       [rig.plain(runtime, { headers: { "content-security-policy": "sandbox allow-scripts" } }), /opaque/],
       [rig.plain(`<script>location = "${rig.publish("Hello")}" + location.hash</script>`), /moved to/],
+      [`${rig.widgets}/missing.html`, /answered 404/],
     ];
     for (const [src] of cases) await rig.mount({ src });
     await eventually(rig.page, (count) => events.length === count, cases.length);

@@ -37,9 +37,11 @@ for (const browser of BROWSERS) {
 
     before(async () => {
       const root = makeFolder(PROBE_FILES);
+      // Firefox replaces an empty 404 with a page of its own, from which nothing can be borrowed.
+      const files = `root * ${root}\nfile_server\nhandle_errors {\nrespond "Not found" 404\n}`;
       caddy = await startCaddy({
-        open: `root * ${root}\nfile_server`,
-        closed: `root * ${root}\nremote_components {\nnetwork none\n}\nfile_server`,
+        open: files,
+        closed: `${files}\nremote_components {\nnetwork none\n}`,
         gate: approvedWidgets({ "test.probe": PROBE_FILES }),
       });
       page = await reportingPage();

@@ -9,7 +9,7 @@ import { approvedWidgets, sendHtml, serve, startCaddy } from "./support/servers.
 
 const GREETER = `rc.addEventListener("props-changed", () =>
   rc.props.reply({ greeting: "Hello, " + rc.props.city, inlineRan: window.inlineRan === true }))`;
-const greeterPage = (attributes = "") => `<!doctype html><div style="height: 64px"></div>
+const greeterPage = (attributes = "") => `<!doctype html><table height="64"><td></table>
   <script>inlineRan = true</script><script ${attributes} src="greeter.js"></script>`;
 
 const SITE_FILES = {

@@ -31,7 +31,8 @@ function attempts({ url, tcpPort, udpPort }) {
     frame: () => add("iframe", { src: url }),
     object: () => add("object", { data: url }),
     form: () => add("form", { method: "post", action: url }).submit(),
-    prefetch: () => add("link", { rel: "prefetch", href: url }),
+    // Firefox drops a prefetch whenever any frame starts to load.
+    prefetch: () => setInterval(() => add("link", { rel: "prefetch", href: `${url}?${Date.now()}` }), 250),
     preconnect: () => add("link", { rel: "preconnect", href: `http://127.0.0.1:${tcpPort}` }),
     "blob-worker": () => {
       const code = new Blob([`fetch(${JSON.stringify(url)}, { mode: "no-cors" })`], { type: "text/javascript" });
@@ -73,10 +74,10 @@ export const PROBE_FILES = {
 export async function startCollector() {
   const reached = new Set();
   const { server, origin } = await serve((request, response) => {
-    const channel = request.url.slice(1);
+    const channel = request.url.slice(1).split("?")[0];
     if (CHANNELS.includes(channel)) reached.add(channel);
     // A popup that stayed would keep the probes in a background tab, where some make no request.
-    if (channel === "popup") sendHtml(response, "<script>close()</script>");
+    if (channel === "popup") sendHtml(response, "<script>setTimeout(close, 200)</script>");
     else response.writeHead(204).end();
   });
   server.on("upgrade", (_request, socket) => reached.add("websocket") && socket.destroy());
