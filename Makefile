@@ -24,9 +24,10 @@ build:
 	go build -o bin/caddy ./cmd/caddy
 
 demo: build
+	@mkdir -p .cache/demo
 	@printf '\nOpen http://localhost:$(PORT)/ in Chrome or Firefox. Ctrl-C stops the demo.\n\n'
 	@cd examples/demo && PORT=$(PORT) XDG_DATA_HOME="$(CURDIR)/.cache/demo" XDG_CONFIG_HOME="$(CURDIR)/.cache/demo" \
-		exec ../../bin/caddy run
+		../../bin/caddy run 2>../../.cache/demo/log || { tail -n 1 ../../.cache/demo/log >&2; exit 1; }
 
 test: setup lint test-go test-browser test-xcaddy
 
@@ -53,10 +54,11 @@ test-go: setup
 test-browser: build $(NODE_MODULES)
 	CADDY="$(CURDIR)/bin/caddy" npm test
 
+# With a version, Go asks no proxy about this module.
 test-xcaddy: $(XCADDY)
 	@mkdir -p bin
 	$(XCADDY) build $$(go list -m -f '{{.Version}}' github.com/caddyserver/caddy/v2) \
-		--with "$$(go list -m)=$(CURDIR)" --output bin/caddy-xcaddy
+		--with "$$(go list -m)@v0.0.0=$(CURDIR)" --output bin/caddy-xcaddy
 	CADDY="$(CURDIR)/bin/caddy-xcaddy" go test -race -count=1 -run '^TestExample' ./integration
 
 bench: build
