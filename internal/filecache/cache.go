@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"weak"
 
 	"github.com/maypok86/otter/v2"
@@ -45,6 +46,7 @@ type Negotiator func(r *http.Request, preferred []string) []string
 // Cache is a bounded store of bodies. It is safe for concurrent use.
 type Cache struct {
 	bodies    *otter.Cache[Key, *Body]
+	size      atomic.Uint64 // otter takes a lock to tell it
 	negotiate Negotiator
 
 	// Bodies too large to keep are shared for as long as a response holds them.
@@ -53,7 +55,7 @@ type Cache struct {
 
 // New returns a cache that holds up to size bytes.
 func New(size uint64, negotiate Negotiator) *Cache {
-	return &Cache{
+	c := &Cache{
 		negotiate: negotiate,
 		bodies: otter.Must(&otter.Options[Key, *Body]{
 			MaximumWeight: size,
@@ -63,11 +65,14 @@ func New(size uint64, negotiate Negotiator) *Cache {
 			Logger: &otter.NoopLogger{}, // callers report their own errors
 		}),
 	}
+	c.size.Store(size)
+	return c
 }
 
 // Resize changes how many bytes the cache holds.
 func (c *Cache) Resize(size uint64) {
 	c.bodies.SetMaximum(size)
+	c.size.Store(size)
 }
 
 // Close frees the cache's memory.
@@ -78,7 +83,7 @@ func (c *Cache) Close() {
 
 // Fits reports whether a file is small enough not to crowd the others out.
 func (c *Cache) Fits(size int64) bool {
-	return size <= largestFile && uint64(size) <= c.bodies.GetMaximum()/8
+	return size <= largestFile && uint64(size) <= c.size.Load()/8
 }
 
 // File returns the body of the file that key names. If it is not in memory,

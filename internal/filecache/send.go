@@ -39,6 +39,10 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 	set("Etag", `"`+sent.tag+"."+version+`"`)
 
 	if isConditional(r) {
+		// ServeContent gives no length to a coded body, and would leave ours on a 412.
+		if coding != "" && len(r.Header["If-Match"]) == 0 {
+			set("Content-Length", sent.length)
+		}
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(sent.bytes))
 	} else {
 		set("Accept-Ranges", "bytes")
