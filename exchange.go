@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
-const exchangeVar = "widgets.exchange"
+const (
+	exchangeVar      = "widgets.exchange"
+	allowOriginField = "Access-Control-Allow-Origin"
+)
 
 // exchange is what our handlers know about one request. It is also the
 // outermost of their response writers, and adds the policy at the last moment,
@@ -23,7 +27,8 @@ type exchange struct {
 	// There is one policy, unless several remote_components match. Browsers then enforce all.
 	policies []*policy.Policy
 	first    [1]*policy.Policy
-	rules    *rules // of the last policy
+	rules    *rules   // of the last policy
+	earlier  []*rules // of the others
 
 	publisher  *publisher        // from scf_origin
 	components *RemoteComponents // the last that matched
@@ -44,6 +49,9 @@ func inExchange(w http.ResponseWriter, r *http.Request, serve func(*exchange, ht
 	err := serve(x, x)
 	caddyhttp.SetVar(r.Context(), exchangeVar, nil) // handle_errors does not write through x
 
+	if !x.committed && x.refusesRequest() { // or handle_errors might answer with a script
+		return refuse(x, http.StatusForbidden, serviceWorkerRefusal)
+	}
 	if !x.committed {
 		x.commit() // Caddy keeps these headers for the error's response
 		if err == nil && isUnhandled(r) {
@@ -60,8 +68,12 @@ func isUnhandled(r *http.Request) bool {
 
 // enforce adds a policy. It takes the place of one that it was merged from.
 func (x *exchange) enforce(r *rules) {
-	if x.rules != nil && x.rules == r.mergedFrom {
+	switch x.rules {
+	case nil:
+	case r.mergedFrom:
 		x.policies = x.policies[:len(x.policies)-1]
+	default:
+		x.earlier = append(x.earlier, x.rules)
 	}
 	x.rules, x.policies = r, append(x.policies, r.policy)
 }
@@ -83,7 +95,32 @@ func (x *exchange) version() string {
 // share decides CORS now, before a 304 loses its Content-Type.
 func (x *exchange) share(h http.Header, from policy.Source) {
 	x.corsDecided = true
-	x.rules.policy.Share(h, x.request, from)
+	if len(x.earlier) == 0 || len(h[allowOriginField]) > 0 {
+		x.rules.policy.Share(h, x.request, from)
+		return
+	}
+
+	// Of several policies, each that names frame ancestors has to admit the reader.
+	deciders := slices.DeleteFunc(append(slices.Clone(x.earlier), x.rules), func(r *rules) bool { return !r.limitsAncestors })
+	if len(deciders) == 0 {
+		deciders = []*rules{x.rules}
+	}
+	for _, r := range deciders {
+		delete(h, allowOriginField)
+		if r.policy.Share(h, x.request, from); len(h[allowOriginField]) == 0 {
+			return
+		}
+	}
+}
+
+// shareUpstream decides CORS for what another handler wrote. A 304 has no type,
+// yet its headers replace those of the stored page, which another origin may have asked for.
+func (x *exchange) shareUpstream(h http.Header) {
+	if x.rewriter != nil && x.rewriter.ConfirmedPage() {
+		h.Set("Content-Type", "text/html")
+		defer h.Del("Content-Type")
+	}
+	x.share(h, policy.Upstream)
 }
 
 // bypassRewriter is for a handler that normalizes its pages itself.
@@ -110,7 +147,7 @@ func (x *exchange) commit() {
 		p.Apply(h)
 	}
 	if !x.corsDecided && x.rules != nil {
-		x.share(h, policy.Upstream)
+		x.shareUpstream(h)
 	}
 	if x.publisher != nil {
 		policy.DropCookieDomains(h)

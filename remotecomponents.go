@@ -85,11 +85,21 @@ func (rc *RemoteComponents) Provision(ctx caddy.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.site.packageDirs) })
+	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.packageDirs(sites[len(sites)-1])) })
 	if err := rc.provisionRoot(ctx); err != nil {
 		return err
 	}
 	return checkEmbedders(sites, rc.Settings)
+}
+
+// packageDirs returns the folders whose files only widget_approval may send. A
+// root in another block that names such a folder outright is a deliberate preview.
+func (rc *RemoteComponents) packageDirs(server *site) []string {
+	others := slices.DeleteFunc(slices.Clone(server.packageDirs), func(dir string) bool {
+		inside, err := filepath.Rel(dir, rc.root)
+		return err == nil && filepath.IsLocal(inside)
+	})
+	return append(others, rc.site.packageDirs...)
 }
 
 func (rc *RemoteComponents) provisionRoot(ctx caddy.Context) (err error) {
@@ -166,8 +176,7 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 func (rc *RemoteComponents) folderFor(x *exchange, r *http.Request) (dir string, isPublishers bool, err error) {
 	switch {
 	case rc.rootVaries:
-		// An empty value would leave the folder above, with everyone's files.
-		dir, err := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).ReplaceOrErr(rc.Root, true, true)
+		dir, err := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).ReplaceFunc(rc.Root, checkRootPart)
 		if err != nil {
 			return "", false, fmt.Errorf("root %q: %w", rc.Root, err)
 		}
@@ -179,6 +188,18 @@ func (rc *RemoteComponents) folderFor(x *exchange, r *http.Request) (dir string,
 	return rc.root, false, nil
 }
 
+// checkRootPart refuses a value that would make the root the folder above, with
+// everyone's files, or a hidden one. The operator's own values may be any path.
+func checkRootPart(placeholder string, value any) (any, error) {
+	text := caddy.ToString(value)
+	names := strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' })
+	isOperators := placeholder == "http.vars.root" || strings.HasPrefix(placeholder, "env.") || strings.HasPrefix(placeholder, "system.")
+	if len(names) == 0 || !isOperators && slices.ContainsFunc(names, func(name string) bool { return name[0] == '.' }) {
+		return nil, fmt.Errorf("{%s} is %.80q, which is empty or has a name that starts with a dot", placeholder, text)
+	}
+	return text, nil
+}
+
 func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http.Request, file folder.File) error {
 	// A rewrite may have led to this directory, and then the client's URL is already right.
 	if asked := originalURL(r).Path; file.NeedsSlash && !strings.HasSuffix(asked, "/") && path.Base(asked) == path.Base(r.URL.Path) {
@@ -188,14 +209,18 @@ func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http
 		describeFile(x, w.Header(), file.Body.ContentType)
 		return rc.app.send(w, r, file.Body, x.version())
 	}
+	stream := caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+		describeFile(x, w.Header(), file.ContentType())
+		if err := file.Stream(w, r, x.version()); err != nil {
+			return rc.app.fileError(w, r, err)
+		}
+		return nil
+	})
 	return sendUntrusted(w, func(w http.ResponseWriter) error {
-		return rc.wrap(x, w, r, caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-			describeFile(x, w.Header(), file.ContentType())
-			if err := file.Stream(w, r, x.version()); err != nil {
-				return rc.app.fileError(w, r, err)
-			}
-			return nil
-		}))
+		if file.ContentType() == "text/html" {
+			return rc.wrap(x, w, r, stream)
+		}
+		return stream(w, r)
 	})
 }
 

@@ -1,6 +1,7 @@
 package widgets
 
 import (
+	"net/http"
 	"sync"
 
 	"github.com/caddywidgets/caddy-widgets/policy"
@@ -12,6 +13,8 @@ type rules struct {
 	policy   *policy.Policy
 	version  string // of the policy and the runtime
 
+	limitsAncestors bool
+
 	mergedFrom *rules
 	merged     sync.Map // *RemoteComponents to *rules
 }
@@ -21,7 +24,11 @@ func newRules(settings policy.Settings, opts policy.Options, runtimeVersion stri
 	if err != nil {
 		return nil, err
 	}
-	return &rules{settings: settings, policy: p, version: p.Fingerprint() + runtimeVersion}, nil
+	// Only a policy that lets anyone frame a page lets anyone read it.
+	page := http.Header{"Content-Type": {"text/html"}}
+	p.Share(page, new(http.Request), policy.Folder)
+	limitsAncestors := page.Get(allowOriginField) != "*"
+	return &rules{settings: settings, policy: p, version: p.Fingerprint() + runtimeVersion, limitsAncestors: limitsAncestors}, nil
 }
 
 // with returns a publisher's rules, completed from those of remote_components.

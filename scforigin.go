@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"sync"
 
 	"github.com/caddyserver/caddy/v2"
@@ -18,7 +19,10 @@ import (
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
-const maxPublisherID = 1024
+const (
+	maxPublisherID = 1024
+	confinedPrefix = "scf_origin " // of the names of our file systems
+)
 
 // SCFOrigin gives each publisher an origin of its own, `<label>.<domain>`, where
 // the label is a hash of the publisher's id. Every other host gets a 404.
@@ -49,6 +53,7 @@ type SCFOrigin struct {
 	configured  map[string]*publisher // by label
 	folders     *folder.Index
 	site        *site
+	server      *site // the outermost block
 	fileSystems caddy.FileSystems
 	confined    sync.Map // a publisher's root to the name of its file system
 	logger      *zap.Logger
@@ -105,7 +110,8 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 		}
 	}
 
-	s.site = app.sitesAround(ctx)[0]
+	sites := app.sitesAround(ctx)
+	s.site, s.server = sites[0], sites[len(sites)-1]
 	s.site.origins = append(s.site.origins, s)
 	app.origins = append(app.origins, s)
 	return nil
@@ -209,13 +215,13 @@ func (s *SCFOrigin) setSiteRoot(r *http.Request, dir string) {
 		dir = filepath.Join(os.DevNull, "no-folder")
 	}
 	caddyhttp.SetVar(r.Context(), "root", dir)
-	if caddyhttp.GetVar(r.Context(), "fs") != nil {
-		return
+	if chosen, _ := caddyhttp.GetVar(r.Context(), "fs").(string); chosen != "" && !strings.HasPrefix(chosen, confinedPrefix) {
+		return // the operator has chosen a file system
 	}
 	name, ok := s.confined.Load(dir)
 	if !ok {
-		name = fmt.Sprintf("scf_origin %p %q", s, dir)
-		s.fileSystems.Register(name.(string), folder.Folder{Dir: dir, Hidden: s.site.packageDirs}.FS())
+		name = fmt.Sprintf("%s%p %q", confinedPrefix, s, dir)
+		s.fileSystems.Register(name.(string), folder.Folder{Dir: dir, Hidden: s.server.packageDirs}.FS())
 		s.confined.Store(dir, name)
 	}
 	caddyhttp.SetVar(r.Context(), "fs", name)

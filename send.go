@@ -2,6 +2,7 @@ package widgets
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -23,12 +24,13 @@ var errHeldBack = errors.New("templates or intercept would process this untruste
 // block's templates still encloses an inner block's widget_approval.
 func sendUntrusted(w http.ResponseWriter, send func(http.ResponseWriter) error) error {
 	direct := &directWriter{ResponseWriter: w}
-	if err := send(direct); err != nil || !direct.heldBack {
+	if err := send(direct); !direct.heldBack {
 		return err
 	}
 	for _, name := range []string{"Content-Length", "Content-Encoding", "Content-Type", "Content-Range", "Etag"} {
 		w.Header().Del(name)
 	}
+	w.WriteHeader(http.StatusInternalServerError) // an encode in between has yet to pass the 200 on
 	return caddyhttp.Error(http.StatusInternalServerError, errHeldBack)
 }
 
@@ -56,6 +58,14 @@ func (d *directWriter) Write(p []byte) (int, error) {
 		return 0, errHeldBack
 	}
 	return d.ResponseWriter.Write(p)
+}
+
+// ReadFrom lets a large file go out by sendfile.
+func (d *directWriter) ReadFrom(src io.Reader) (int64, error) {
+	if d.heldBack {
+		return 0, errHeldBack
+	}
+	return io.Copy(d.ResponseWriter, src)
 }
 
 func (a *App) send(w http.ResponseWriter, r *http.Request, body *filecache.Body, version string) error {

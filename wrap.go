@@ -17,7 +17,7 @@ func (rc *RemoteComponents) wrap(x *exchange, w http.ResponseWriter, r *http.Req
 	if r.Method == http.MethodConnect {
 		return next.ServeHTTP(w, r)
 	}
-	opts := rewrite.Options{Runtime: *rc.runtime.tag, Version: x.version(), Proxied: func() bool { return wasProxied(r) }}
+	opts := rewrite.Options{Runtime: *rc.runtime.tag, Version: x.version()}
 	run := func() error {
 		x.rewriter = rewrite.NewWriter(w, r, opts)
 		rewriter := x.rewriter
@@ -37,23 +37,18 @@ func (rc *RemoteComponents) wrap(x *exchange, w http.ResponseWriter, r *http.Req
 
 	failure, failed := errors.AsType[*rewrite.PageError](err)
 	switch {
-	case !failed:
+	case !failed || errors.Is(err, errHeldBack):
 		return err
 	case failure.Sent:
 		if r.Context().Err() == nil {
 			rc.app.logger.Warn("a page was cut short", zap.String("host", r.Host), zap.String("path", r.URL.Path), zap.Error(err))
 		}
 		panic(http.ErrAbortHandler) // or the client would take the part for the whole
-	case wasProxied(r):
+	case failure.Proxied:
 		return rc.app.pageError(w, r, http.StatusBadGateway, err)
 	default:
 		return rc.app.pageError(w, r, http.StatusInternalServerError, err)
 	}
-}
-
-func wasProxied(r *http.Request) bool {
-	_, ok := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).Get("http.reverse_proxy.status_code")
-	return ok
 }
 
 // checkpoint returns a function that lets r go through the same routes again.

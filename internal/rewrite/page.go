@@ -1,10 +1,12 @@
 package rewrite
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"maps"
 	"mime"
+	"mime/multipart"
 	"net/http"
 	"regexp"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/normalize"
+	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
 const cspField = "Content-Security-Policy"
@@ -72,24 +75,66 @@ func (w *Writer) copyPage(src source, body io.Reader) error {
 		h.Set("Content-Length", strconv.FormatInt(src.length+int64(page.Growth), 10))
 	}
 	h.Set("Content-Type", "text/html; charset="+page.Charset)
-	markValidators(h, w.opts.Version, w.hasOwnPolicy())
+	marked{version: w.opts.Version, ownPolicy: w.hasOwnPolicy()}.replaceValidators(h)
 	requireRevalidation(h)
 
-	// A short page may have ended already, with its trailers set.
-	trailers := takeTrailers(h)
-	w.sent = true
-	w.out.WriteHeader(w.status)
-	_, err = w.out.Write(page.Start)
-	maps.Copy(h, trailers)
-
-	switch {
-	case err != nil:
-	case verbatim:
+	w.start = page.Start
+	if verbatim {
 		w.mode = passing
-	default:
-		_, err = io.Copy(w.out, page.Rest)
+		return nil
 	}
+	_, err = io.Copy(pageBody{w}, page.Rest)
 	return err
+}
+
+// inspectRanges is the reader's side of the pump for several ranges, whose type
+// only the first part tells (RFC 9110 §14.6).
+func (w *Writer) inspectRanges(body io.Reader) {
+	var read bytes.Buffer
+	_, parameters, _ := mime.ParseMediaType(w.Header().Get("Content-Type"))
+	part, err := multipart.NewReader(io.TeeReader(io.LimitReader(body, enoughToStart), &read), parameters["boundary"]).NextRawPart()
+	switch {
+	case errors.Is(err, errAbandoned):
+	case err == nil && policy.IsHTML(http.Header(part.Header)):
+		w.mode = discarding
+	case read.Len() == 0:
+		w.pass()
+	default:
+		w.mode, w.start = passing, read.Bytes()
+	}
+}
+
+// enoughToStart is more than Caddy's encode needs to see.
+const enoughToStart = 4 << 10
+
+// pageBody adds to the start of the page until the handler's write is used up.
+// Caddy's encode compresses nothing if its first write is short.
+type pageBody struct{ w *Writer }
+
+func (b pageBody) Write(p []byte) (int, error) {
+	w := b.w
+	if w.sent {
+		return w.out.Write(p)
+	}
+	if w.start = append(w.start, p...); len(w.start) >= enoughToStart {
+		w.sendStart()
+	}
+	return len(p), w.err
+}
+
+// sendStart sends the headers and the start of the page, if they are waiting.
+func (w *Writer) sendStart() {
+	if len(w.start) == 0 || w.mode == failed {
+		return
+	}
+	// A short page may have ended already, with its trailers set.
+	trailers := takeTrailers(w.Header())
+	w.out.WriteHeader(w.status)
+	if _, err := w.out.Write(w.start); err != nil {
+		w.mode, w.err = failed, err
+	}
+	w.start, w.sent = nil, true
+	maps.Copy(w.Header(), trailers)
 }
 
 func takeTrailers(h http.Header) http.Header {
@@ -113,7 +158,7 @@ var charsetParameter = regexp.MustCompile(`(?i);\s*charset\s*=\s*["']?([^\s"';,]
 func (w *Writer) declaredCharset() string {
 	values := w.Header()["Content-Type"]
 	contentType := values[len(values)-1]
-	if contentType == mime.TypeByExtension(".html") && len(w.before["Content-Type"]) == 0 && !w.opts.Proxied() {
+	if contentType == mime.TypeByExtension(".html") && len(w.before["Content-Type"]) == 0 && !w.proxied() {
 		return ""
 	}
 	if match := charsetParameter.FindStringSubmatch(contentType); match != nil {

@@ -24,7 +24,7 @@ type field struct {
 
 func (r *request) edit(opts Options) {
 	r.method, r.wantsPage = r.Method, wantsPage(r.Request)
-	if r.wantsPage || opts.Whole {
+	if r.wantsPage {
 		r.set("Accept-Encoding", "identity") // it would only have to be decoded
 	}
 	r.unmarkPreconditions()

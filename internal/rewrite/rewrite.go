@@ -20,10 +20,6 @@ type Options struct {
 	// letters, digits, hyphens, underscores and dots.
 	Version string
 
-	// Proxied reports whether the response came from another server, whose
-	// Content-Type is then its own word rather than Go's default.
-	Proxied func() bool
-
 	// Whole asks for the whole page, after [ErrNeedsWhole].
 	Whole bool
 }
@@ -44,6 +40,9 @@ type PageError struct {
 
 	// Sent says that the response has begun, so it can only be aborted.
 	Sent bool
+
+	// Proxied says that the page came from another server.
+	Proxied bool
 }
 
 func (e *PageError) Error() string { return e.Err.Error() }
@@ -67,12 +66,14 @@ type Writer struct {
 	request request
 	before  http.Header // the response's headers before the handler ran
 
-	mayRetry bool
+	mayRetry      bool
+	confirmedPage bool
 
 	mode   mode
 	status int
 	sent   bool
 	pump   *pump
+	start  []byte // of the page, not yet sent
 	err    error
 }
 
@@ -96,7 +97,7 @@ func (w *Writer) Run(handler func() error) (err error) {
 			if cause := recover(); cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // as net/http compares it
 				panic(cause)
 			}
-			err = &PageError{Err: w.err, Sent: w.sent}
+			err = &PageError{Err: w.err, Sent: w.sent, Proxied: w.proxied()}
 		case discarding:
 			err = ErrNeedsWhole
 		}
@@ -114,6 +115,7 @@ func (w *Writer) Run(handler func() error) (err error) {
 		w.pass()
 	case rewriting:
 		w.pump.end()
+		w.sendStart()
 	}
 	return nil
 }
@@ -124,6 +126,9 @@ func (w *Writer) Bypass() {
 	w.request.restore()
 	w.mode = passing
 }
+
+// ConfirmedPage reports a 304 for a page that was rewritten.
+func (w *Writer) ConfirmedPage() bool { return w.confirmedPage }
 
 // Header implements http.ResponseWriter.
 func (w *Writer) Header() http.Header { return w.out.Header() }
@@ -146,8 +151,10 @@ func (w *Writer) WriteHeader(status int) {
 	switch {
 	case w.needsWhole():
 		w.mode = discarding
+	case status == http.StatusPartialContent && w.mayRetry && len(h["Content-Range"]) == 0:
+		w.mode, w.pump = rewriting, newPump(w.inspectRanges)
 	case status == http.StatusNotModified:
-		w.request.markUnchanged(h)
+		w.confirmedPage = w.request.markUnchanged(h)
 		w.pass()
 	case status == http.StatusNoContent || status == http.StatusResetContent:
 		w.pass()
@@ -167,8 +174,8 @@ func (w *Writer) needsWhole() bool {
 	case http.StatusNotModified:
 		// Our policy alone would replace both of those that the browser has stored.
 		return w.request.hadOwnPolicy() && !w.hasOwnPolicy()
-	case http.StatusPartialContent: // several ranges have a type of their own
-		return policy.IsHTML(h) || w.request.wantsPage && len(h["Content-Range"]) == 0
+	case http.StatusPartialContent:
+		return policy.IsHTML(h)
 	case http.StatusRequestedRangeNotSatisfiable:
 		return w.request.wantsPage
 	}
@@ -179,6 +186,12 @@ func (w *Writer) hasOwnPolicy() bool {
 	return len(w.Header()[cspField]) > len(w.before[cspField])
 }
 
+// proxied reports a response from reverse_proxy. Its placeholders would not
+// tell, since forward_auth sets them too.
+func (w *Writer) proxied() bool {
+	return len(w.Header()["Via"]) > len(w.before["Via"])
+}
+
 func (w *Writer) begin() {
 	h := w.Header()
 	if policy.IsHTML(h) && w.status != http.StatusPartialContent {
@@ -187,7 +200,7 @@ func (w *Writer) begin() {
 		return
 	}
 	if w.hasOwnPolicy() && obeysPolicy(h) {
-		markValidators(h, w.opts.Version, true)
+		marked{version: w.opts.Version, ownPolicy: true, asset: true}.replaceValidators(h)
 	}
 	w.pass()
 }
@@ -212,6 +225,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 	rest := p
 	if w.mode == rewriting {
 		rest = w.pump.feed(p)
+		w.sendStart()
 	}
 	switch w.mode {
 	case passing:
@@ -240,14 +254,11 @@ func (w *Writer) ReadFrom(src io.Reader) (int64, error) {
 	return written + n, err
 }
 
-// FlushError sends what there is. A page's headers wait for its beginning,
-// which tells its encoding.
+// FlushError sends what there is. Headers wait for the beginning of a page,
+// which tells its encoding, and of a body that has no type.
 func (w *Writer) FlushError() error {
 	if w.mode == undecided {
 		w.WriteHeader(http.StatusOK)
-	}
-	if w.mode == sniffing {
-		w.pass()
 	}
 	if w.mode != passing && !w.sent {
 		return nil

@@ -14,7 +14,7 @@ import (
 // never fresh, and the handler is asked about the others in its own terms.
 var (
 	entityTag = regexp.MustCompile(`(W/)?"[^"]*"|\*`)
-	markedTag = regexp.MustCompile(`^((?:W/)?".*)~rc(d?)(p?)~([\w.-]*)"$`)
+	markedTag = regexp.MustCompile(`^((?:W/)?".*)~rc(d?)(p?)(a?)~([\w.-]*)"$`)
 )
 
 // marked is an ETag that we gave out.
@@ -23,6 +23,7 @@ type marked struct {
 
 	dated     bool // source is a Last-Modified, in Unix seconds
 	ownPolicy bool // the handler sent a Content-Security-Policy with it
+	asset     bool // it is no page
 }
 
 func parseMarked(tag string) (marked, bool) {
@@ -30,12 +31,15 @@ func parseMarked(tag string) (marked, bool) {
 	if match == nil {
 		return marked{}, false
 	}
-	return marked{whole: tag, source: match[1] + `"`, dated: match[2] != "", ownPolicy: match[3] != "", version: match[4]}, true
+	return marked{
+		whole: tag, source: match[1] + `"`, version: match[5],
+		dated: match[2] != "", ownPolicy: match[3] != "", asset: match[4] != "",
+	}, true
 }
 
-// markValidators replaces the handler's validators. A date alone could not
+// replaceValidators marks the handler's validators as m. A date alone could not
 // tell that the policy has changed, so it moves into the ETag.
-func markValidators(h http.Header, version string, ownPolicy bool) {
+func (m marked) replaceValidators(h http.Header) {
 	tag, mark := h.Get("Etag"), "~rc"
 	if tag == "" || entityTag.FindString(tag) != tag || tag == "*" {
 		tag = ""
@@ -43,13 +47,16 @@ func markValidators(h http.Header, version string, ownPolicy bool) {
 			tag, mark = `W/"`+strconv.FormatInt(date.Unix(), 10)+`"`, mark+"d"
 		}
 	}
-	if ownPolicy {
+	if m.ownPolicy {
 		mark += "p"
+	}
+	if m.asset {
+		mark += "a"
 	}
 	delete(h, "Last-Modified")
 	delete(h, "Etag")
 	if tag != "" {
-		h.Set("Etag", tag[:len(tag)-1]+mark+"~"+version+`"`)
+		h.Set("Etag", tag[:len(tag)-1]+mark+"~"+m.version+`"`)
 	}
 }
 
@@ -116,14 +123,18 @@ func (r *request) hadOwnPolicy() bool {
 }
 
 // markUnchanged gives a 304 the validators of the copy that it confirms.
-func (r *request) markUnchanged(h http.Header) {
+func (r *request) markUnchanged(h http.Header) (isPage bool) {
 	if len(r.cached) == 0 {
-		return
+		return false
 	}
 	confirmed := strings.TrimPrefix(h.Get("Etag"), "W/")
 	i := slices.IndexFunc(r.cached, func(m marked) bool { return strings.TrimPrefix(m.source, "W/") == confirmed })
-	h.Set("Etag", r.cached[max(i, 0)].whole)
+	copied := r.cached[max(i, 0)]
+	h.Set("Etag", copied.whole)
 	delete(h, "Last-Modified")
 	delete(h, "Content-Length")
-	requireRevalidation(h)
+	if !copied.asset {
+		requireRevalidation(h)
+	}
+	return !copied.asset
 }
