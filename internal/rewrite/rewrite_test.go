@@ -227,7 +227,7 @@ func TestNonceComesFromTheDirectiveThatGovernsScripts(t *testing.T) {
 // FuzzValidators holds that a client's copy is confirmed only under the version
 // that it was given with, and that the request is left as it came.
 func FuzzValidators(f *testing.F) {
-	for _, tag := range []string{`"a"`, `W/"a"`, `"a,b"`, `""`, `a`, `*`, `"a~rc~v2"`, `"1~rcdp~v1"`, `"a"b"`} {
+	for _, tag := range []string{`"a"`, `W/"a"`, `"a,b"`, `""`, `a`, `*`, `"a~rc~v2"`, `"1~rcdp~v1"`, `"a"b"`, `" "`} {
 		f.Add(tag, tag+`, "x~rcd~v1"`)
 	}
 	f.Fuzz(func(t *testing.T, sourceTag, offered string) {

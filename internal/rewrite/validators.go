@@ -13,7 +13,7 @@ import (
 // then the version of our runtime and policy. A copy of another version is
 // never fresh, and the handler is asked about the others in its own terms.
 var (
-	entityTag = regexp.MustCompile(`(W/)?"[^"]*"|\*`)
+	entityTag = regexp.MustCompile(`(W/)?"[^"\x00-\x20\x7f]*"|\*`) // RFC 9110 §8.8.3
 	markedTag = regexp.MustCompile(`^((?:W/)?".*)~rc(d?)(p?)(a?)~([\w.-]*)"$`)
 )
 
