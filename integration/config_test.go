@@ -46,7 +46,7 @@ func TestMistakeIsNamedAndChangesNothing(t *testing.T) {
 	for directives, cause := range map[string]string{
 		"remote_components /srv/widgets" + here:                                   "root /srv/widgets",
 		"remote_components widgets" + here:                                        "root <dir>",
-		block("remote_components", "netwrok none"+here):                           "network",
+		block("remote_components", "connect none"+here):                           "network",
 		block("remote_components", "network"+here):                                "public|none|<origin>...",
 		block("remote_components", "network *"+here):                              `"*"`,
 		block("remote_components", "network none https://a.test"+here):            "cannot be combined",
@@ -71,7 +71,7 @@ func TestMistakeIsNamedAndChangesNothing(t *testing.T) {
 	wantRefusal(s.site(originsOnTestDomain()+block("handle", block("remote_components", "frame_ancestors https://*.w.test"))), "under the domain")
 	wantRefusal(s.site(fromRoot(filepath.Join(dir, "a.html"))), "is a file")
 	for handler, cause := range map[string]string{
-		`"remote_components", "netwrok": ["none"]`:                                  "netwrok",
+		`"remote_components", "connect": ["none"]`:                                  "connect",
 		`"remote_components", "network": []`:                                        "public|none",
 		`"remote_components", "frame_ancestors": ["https://a.test\r\nX: y"]`:        "a.test",
 		`"remote_components", "runtime_base": "rc"`:                                 "/_rc/",
