@@ -1,6 +1,7 @@
 package widgets
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,7 +45,24 @@ func (g grammar) parseDirective(d *caddyfile.Dispenser) error {
 	if directive := d.Val(); d.NextArg() {
 		return d.Errf("%s takes no argument but a matcher, so %q is not understood; for a folder write root <dir> inside its block", directive, d.Val())
 	}
-	return g.parseBlock(d)
+	if err := g.parseBlock(d); err != nil {
+		return err
+	}
+	if d.Next() { // it follows the brace of an empty block
+		return d.WrapErr(errSharedBrace)
+	}
+	return nil
+}
+
+// Caddy's dispenser misses a closing brace that shares its line. The lines after
+// it would go to the wrong block, or be dropped.
+var errSharedBrace = errors.New("a closing brace shares its line; put it on a line of its own")
+
+func followsClosingBrace(d *caddyfile.Dispenser) bool {
+	file, line := d.File(), d.Line()
+	d.Prev()
+	defer d.Next()
+	return d.Val() == "}" && d.File() == file && d.Line() == line
 }
 
 func (g grammar) parseBlock(d *caddyfile.Dispenser) error {
@@ -52,10 +70,13 @@ func (g grammar) parseBlock(d *caddyfile.Dispenser) error {
 	for nesting := d.Nesting(); d.NextBlock(nesting); {
 		name, line := d.Val(), d.Token()
 		sub, known := g[name]
+		afterBrace := followsClosingBrace(d)
 		args := d.RemainingArgs()
 		usage := strings.TrimSpace(name + " " + sub.form)
 		var err error
 		switch {
+		case afterBrace || name == "}" || slices.Contains(args, "}"):
+			err = errSharedBrace
 		case !known:
 			err = fmt.Errorf("%q is not a subdirective here; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(g)), ", "))
 		case len(args) < sub.least || len(args) > sub.most:
