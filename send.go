@@ -1,6 +1,7 @@
 package widgets
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -30,42 +31,55 @@ func sendUntrusted(w http.ResponseWriter, send func(http.ResponseWriter) error) 
 	for _, name := range []string{"Content-Length", "Content-Encoding", "Content-Type", "Content-Range", "Etag"} {
 		w.Header().Del(name)
 	}
-	w.WriteHeader(http.StatusInternalServerError) // an encode in between has yet to pass the 200 on
 	return caddyhttp.Error(http.StatusInternalServerError, errHeldBack)
 }
 
 type directWriter struct {
 	http.ResponseWriter
 	heldBack bool
+	unsure   bool // an encode in between passes the headers on only with the first byte
 }
 
 func (d *directWriter) WriteHeader(status int) {
 	d.ResponseWriter.WriteHeader(status)
-	for w := d.ResponseWriter; ; {
-		if recorder, ok := w.(caddyhttp.ResponseRecorder); ok && recorder.Buffer() != nil && recorder.Buffered() {
-			d.heldBack = true
-		}
-		wrapper, ok := w.(interface{ Unwrap() http.ResponseWriter })
-		if !ok {
-			return
-		}
-		w = wrapper.Unwrap()
+	if recorder := bufferingRecorder(d.ResponseWriter); recorder != nil {
+		d.unsure = recorder.Status() < http.StatusOK
+		d.heldBack = !d.unsure
 	}
 }
 
-func (d *directWriter) Write(p []byte) (int, error) {
-	if d.heldBack {
-		return 0, errHeldBack
+func (d *directWriter) Write(p []byte) (n int, err error) {
+	if d.unsure && len(p) > 0 {
+		n, err = d.ResponseWriter.Write(p[:1])
+		d.unsure, d.heldBack = false, bufferingRecorder(d.ResponseWriter) != nil
 	}
-	return d.ResponseWriter.Write(p)
+	if d.heldBack {
+		return n, errHeldBack
+	}
+	rest, restErr := d.ResponseWriter.Write(p[n:])
+	return n + rest, cmp.Or(err, restErr)
 }
 
 // ReadFrom lets a large file go out by sendfile.
 func (d *directWriter) ReadFrom(src io.Reader) (int64, error) {
-	if d.heldBack {
-		return 0, errHeldBack
+	if d.heldBack || d.unsure {
+		return io.Copy(struct{ io.Writer }{d}, src)
 	}
 	return io.Copy(d.ResponseWriter, src)
+}
+
+// bufferingRecorder returns a writer around w that buffers the response or has yet to decide, or nil.
+func bufferingRecorder(w http.ResponseWriter) caddyhttp.ResponseRecorder {
+	for {
+		if recorder, ok := w.(caddyhttp.ResponseRecorder); ok && recorder.Buffer() != nil && recorder.Buffered() {
+			return recorder
+		}
+		wrapper, ok := w.(interface{ Unwrap() http.ResponseWriter })
+		if !ok {
+			return nil
+		}
+		w = wrapper.Unwrap()
+	}
 }
 
 func (a *App) send(w http.ResponseWriter, r *http.Request, body *filecache.Body, version string) error {

@@ -244,7 +244,7 @@ func TestFileTooLargeToCacheIsStreamed(t *testing.T) {
 func TestUntrustedFileNeverReachesTemplates(t *testing.T) {
 	t.Parallel()
 	const template = `{{env "SECRET"}}`
-	dir := folderOf(t, files{"small.html": template, "large.html": template + longText, "large.txt": template + longText})
+	dir := folderOf(t, files{"small.html": template, "large.html": template + longText, "large.txt": template + longText, "small.js": template, "large.js": longText})
 	components := fromRoot(dir, "cache_size 8KiB")
 	s := newServer(t)
 	s.env = []string{"SECRET=leaked"}
@@ -256,6 +256,12 @@ func TestUntrustedFileNeverReachesTemplates(t *testing.T) {
 		s.get(path, "Host: plain.test").wantInBody("leaked")
 		s.get(path, "Host: beside.test").wantInBody(template)
 		s.get(path, "Host: around.test").wantStatus(http.StatusInternalServerError).wantBody("").wantPolicy(publicCSP)
-		s.get(path, "Host: encoded.test").wantStatus(http.StatusInternalServerError).wantBody("").wantPolicy(publicCSP)
+		for _, accepted := range []string{"Accept-Encoding: identity", "Accept-Encoding: gzip"} {
+			s.get(path, "Host: encoded.test", accepted).wantStatus(http.StatusInternalServerError).wantBody("").wantPolicy(publicCSP)
+		}
+	}
+	for _, host := range []string{"Host: around.test", "Host: encoded.test"} {
+		s.get("/small.js", host).wantBody(template)
+		s.get("/large.js", host, "Accept-Encoding: gzip").decoded().wantBody(longText)
 	}
 }
