@@ -19,10 +19,18 @@ type Storage interface {
 	// Store replaces a value whole or not at all.
 	Store(ctx context.Context, key string, value []byte) error
 
+	Delete(ctx context.Context, key string) error
+
+	// List returns the keys directly under a prefix.
+	List(ctx context.Context, prefix string, recursive bool) ([]string, error)
+
 	// Lock excludes all who share the storage, on any machine.
 	Lock(ctx context.Context, name string) error
 	Unlock(ctx context.Context, name string) error
 }
+
+// ErrStorage matches each failure to read or write the storage.
+var ErrStorage = errors.New("storage failed")
 
 // ErrUnreadable reports a stored record that is damaged, or from a later
 // version. It is never overwritten.
@@ -36,7 +44,7 @@ type header struct {
 func load(ctx context.Context, storage Storage, key string, record any) error {
 	data, err := storage.Load(ctx, key)
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", key, err)
+		return failure("reading", key, err)
 	}
 	var h header
 	if err = json.Unmarshal(data, &h); err == nil && h.Format > FormatVersion {
@@ -58,7 +66,11 @@ func store(ctx context.Context, storage Storage, key string, record any) error {
 		err = storage.Store(ctx, key, data)
 	}
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", key, err)
+		return failure("writing", key, err)
 	}
 	return nil
+}
+
+func failure(doing, key string, err error) error {
+	return fmt.Errorf("%w %s %s: %w", ErrStorage, doing, key, err)
 }

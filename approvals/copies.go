@@ -1,0 +1,97 @@
+package approvals
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A copy is written before the entry that names it, so no entry names half of
+// one. Its name is when it was written and a random part: no two entries share
+// one by chance, so one node never deletes what another is about to use.
+var copyName = regexp.MustCompile(`^([0-9]{1,18})-[a-z2-7]{1,64}\.zip$`)
+
+// orphanAge is far longer than any decision takes.
+const orphanAge = time.Hour
+
+func (l *Ledger) copyKey(name string) string { return l.key("packages/" + name) }
+
+// Copy returns the zip that is kept of a package. Check its hash before use.
+func (l *Ledger) Copy(ctx context.Context, p *Package) ([]byte, error) {
+	zip, err := l.storage.Load(ctx, l.copyKey(p.Copy))
+	if err != nil {
+		return nil, failure("reading", l.copyKey(p.Copy), err)
+	}
+	return zip, nil
+}
+
+// decideWithCopy is decide for an entry that may name p, whose zip it keeps.
+func (l *Ledger) decideWithCopy(ctx context.Context, who string, p *Package, zip []byte, decision rule) error {
+	p.Copy, p.CopySize = fmt.Sprintf("%d-%s.zip", time.Now().Unix(), strings.ToLower(rand.Text())), int64(len(zip))
+	// Most refusals are known without writing anything.
+	s, err := l.sync(ctx)
+	if err != nil {
+		return err
+	}
+	if e, err := decision(s); e == nil || err != nil {
+		return err
+	}
+	if err := l.storage.Store(ctx, l.copyKey(p.Copy), zip); err != nil {
+		return failure("writing", l.copyKey(p.Copy), err)
+	}
+
+	// After a failed write the entry may be there all the same, and need the copy.
+	mayBeNamed := false
+	err = l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+		e, err := decision(s)
+		mayBeNamed = e != nil && err == nil && slices.Contains(e.Record.copies(), p.Copy)
+		return e, err
+	})
+	if !mayBeNamed {
+		l.deleteCopies(context.WithoutCancel(ctx), p.Copy)
+	}
+	return err
+}
+
+// deleteCopies leaves those that it cannot delete to [Ledger.Sweep].
+func (l *Ledger) deleteCopies(ctx context.Context, names ...string) {
+	for _, name := range names {
+		_ = l.storage.Delete(ctx, l.copyKey(name))
+	}
+}
+
+// Sweep deletes the copies that a node stored and then, dying, never recorded.
+func (l *Ledger) Sweep(ctx context.Context) error {
+	keys, err := l.storage.List(ctx, l.key("packages"), false)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return failure("listing", l.key("packages"), err)
+	}
+	s, err := l.sync(ctx)
+	if err != nil {
+		return err
+	}
+	needed := map[string]bool{}
+	for _, record := range s.Records {
+		for _, name := range record.copies() {
+			needed[name] = true
+		}
+	}
+	for _, key := range keys {
+		if match := copyName.FindStringSubmatch(path.Base(key)); match != nil && !needed[match[0]] {
+			if written, _ := strconv.ParseInt(match[1], 10, 64); time.Since(time.Unix(written, 0)) > orphanAge {
+				l.deleteCopies(ctx, match[0])
+			}
+		}
+	}
+	return nil
+}

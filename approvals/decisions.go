@@ -1,0 +1,210 @@
+package approvals
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Limits on the uploads that wait for a decision, all widgets together.
+const (
+	MaxWaiting      = 200
+	MaxWaitingBytes = 1 << 30
+)
+
+// The kinds of refusal, for errors.Is. A refused decision changes nothing.
+var (
+	ErrUnknown  = errors.New("there is no such thing")
+	ErrConflict = errors.New("it does not fit the present state")
+	ErrFull     = errors.New("too much is waiting")
+)
+
+type refused struct {
+	kind   error
+	reason string
+}
+
+func (r refused) Error() string { return r.reason }
+func (r refused) Unwrap() error { return r.kind }
+
+func refusal(kind error, format string, args ...any) error {
+	return refused{kind, fmt.Sprintf(format, args...)}
+}
+
+// Install keeps an upload, whose zip the caller has checked. It approves
+// nothing, and an approved upload of the same widget stays as it is.
+func (l *Ledger) Install(ctx context.Context, who string, p Package, zip []byte) error {
+	return l.decideWithCopy(ctx, who, &p, zip, func(s *Snapshot) (*entry, error) {
+		record := s.Records[p.ID]
+		approved, waiting := s.Uploads(p.ID)
+		record.Declined = nil
+		switch {
+		case waiting != nil && waiting.Version == p.Version, waiting == nil && approved != nil && approved.Version == p.Version:
+			return nil, nil
+		case approved == nil:
+			record.Installed, record.Staged = &p, nil
+		case approved.Version == p.Version: // the publisher has gone back to what runs
+			record.Installed, record.Staged = approved, nil
+			return change(ActionInstall, &p, record), nil
+		default:
+			record.Installed, record.Staged = approved, &p
+		}
+		return change(ActionInstall, &p, record), s.checkRoom(p)
+	})
+}
+
+func (s *Snapshot) checkRoom(p Package) error {
+	count, size := 1, p.CopySize
+	for id := range s.Records {
+		if _, waiting := s.Uploads(id); waiting != nil && id != p.ID {
+			count, size = count+1, size+waiting.CopySize
+		}
+	}
+	if (count > MaxWaiting || size > MaxWaitingBytes) && !s.Approves(p.Version) {
+		return refusal(ErrFull, "at most %d uploads and %d GiB may wait; have an approver approve or decline some", MaxWaiting, MaxWaitingBytes>>30)
+	}
+	return nil
+}
+
+// ApproveUpload approves a widget's latest upload, if that is exactly v.
+func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+		record := s.Records[v.ID]
+		latest := record.Staged
+		if latest == nil {
+			latest = record.Installed
+		}
+		if latest == nil {
+			return nil, refusal(ErrConflict, "no upload of %s is waiting; upload it again", v.ID)
+		}
+		if err := CheckSeen(v, latest.Version); err != nil {
+			return nil, err
+		}
+		record.Installed, record.Staged = latest, nil
+		return s.approval(latest, record), nil
+	})
+}
+
+// CheckSeen refuses a decision about another version than the one that is there now.
+func CheckSeen(seen, present Version) error {
+	switch {
+	case seen.Hash != present.Hash:
+		return refusal(ErrConflict, "the files of %s are not the ones that you saw; look at it again", seen.ID)
+	case seen.Fingerprint != present.Fingerprint:
+		return refusal(ErrConflict, "the signer of %s is not the one that you saw; look at it again", seen.ID)
+	}
+	return nil
+}
+
+// Approve approves a package that is no upload, and keeps its zip for the next diff.
+func (l *Ledger) Approve(ctx context.Context, who string, p Package, zip []byte) error {
+	return l.decideWithCopy(ctx, who, &p, zip, func(s *Snapshot) (*entry, error) {
+		return s.approval(&p, s.Records[p.ID]), nil
+	})
+}
+
+func (s *Snapshot) approval(p *Package, record Record) *entry {
+	if record.Approved && record.Last.Version == p.Version {
+		return nil
+	}
+	record.Last, record.Approved, record.Declined = p, true, nil
+	e := change(ActionApprove, p, record)
+	e.Pin = s.pinFor(p.Version)
+	return e
+}
+
+// Decline turns down a version that waits. If it is an upload, it is discarded.
+func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+		record := s.Records[p.ID]
+		if s.Approves(p.Version) {
+			return nil, refusal(ErrConflict, "this version of %s has been approved; revoke it instead", p.ID)
+		}
+		if p.Copy != "" {
+			approved, waiting := s.Uploads(p.ID)
+			if waiting == nil || waiting.Version != p.Version {
+				return nil, refusal(ErrConflict, "this upload of %s is no longer waiting; look at the widget again", p.ID)
+			}
+			record.Installed, record.Staged = approved, nil
+		}
+		record.Declined = &Package{Version: p.Version, About: p.About}
+		return change(ActionDecline, &p, record), nil
+	})
+}
+
+// Revoke withdraws an approver's approval. One in the configuration is the operator's to withdraw.
+func (l *Ledger) Revoke(ctx context.Context, who string, id ID) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+		record := s.Records[id]
+		if record.Approved && s.Configures(record.Last.Version) || !record.Approved && s.Knows(id) {
+			return nil, ConfiguredError(id)
+		}
+		if !record.Approved {
+			return nil, nil
+		}
+		record.Approved = false
+		return change(ActionRevoke, record.Last, record), nil
+	})
+}
+
+// ConfiguredError is the refusal to revoke what the configuration approves.
+func ConfiguredError(id ID) error {
+	return refusal(ErrConflict, "%s is approved by an approve line in the Caddyfile; remove the line and reload, or disable the widget", id)
+}
+
+// SetDisabled turns a widget off or on again. The hash is only for the audit trail.
+func (l *Ledger) SetDisabled(ctx context.Context, who string, id ID, hash Hash, disabled bool) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+		record, action := s.Records[id], ActionEnable
+		if record.Disabled == disabled {
+			return nil, nil
+		}
+		if record.Disabled = disabled; disabled {
+			action = ActionDisable
+		}
+		return change(action, &Package{Version: Version{ID: id, Hash: hash}}, record), nil
+	})
+}
+
+// Remove forgets a widget: its uploads, its approval and the copies kept of it.
+func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+		record, ok := s.Records[id]
+		if !ok && s.Knows(id) {
+			return nil, ConfiguredError(id)
+		} else if !ok {
+			return nil, refusal(ErrUnknown, "there is no widget %s; check its id", id)
+		}
+		subject := &Package{Version: Version{ID: id}}
+		for _, p := range []*Package{record.Last, record.Staged, record.Installed} {
+			if p != nil {
+				subject = p
+			}
+		}
+		// Otherwise anyone could start it again, by uploading what an approve line names.
+		staysOff := record.Disabled && len(s.configured[id]) > 0
+		return change(ActionRemove, subject, Record{Disabled: staysOff}), nil
+	})
+}
+
+// SeeCatalog refuses an index that is older than one seen at the same URL, on any node.
+func (l *Ledger) SeeCatalog(ctx context.Context, who, url string, generated time.Time) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+		switch newest := s.Catalogs[url]; generated.Compare(newest) {
+		case -1:
+			return nil, refusal(ErrConflict, "the catalog's index is from %s, but one from %s has been seen; have its publisher build it again",
+				generated.UTC().Format(time.RFC3339), newest.UTC().Format(time.RFC3339))
+		case 0:
+			return nil, nil
+		}
+		return &entry{Event: Event{Action: ActionSeeCatalog, Catalog: url}, Generated: generated}, nil
+	})
+}
+
+func change(action Action, subject *Package, record Record) *entry {
+	return &entry{
+		Event:  Event{Action: action, ID: subject.ID, Hash: subject.Hash, Fingerprint: subject.Fingerprint, Version: subject.About.Version},
+		Record: record,
+	}
+}
