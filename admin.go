@@ -9,7 +9,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 
-	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/approvals"
 )
 
 const adminPath = "/widgets/"
@@ -30,17 +30,17 @@ func (adminAPI) Routes() []caddy.AdminRoute {
 func listWidgets(w http.ResponseWriter, r *http.Request) error {
 	if !isRead(r) {
 		w.Header().Set("Allow", "GET, HEAD")
-		return caddy.APIError{HTTPStatus: http.StatusMethodNotAllowed, Err: errors.New("this route only lists; to approve a widget, add its approve line and reload")}
+		return caddy.APIError{HTTPStatus: http.StatusMethodNotAllowed, Err: errors.New("this route only lists; to approve a widget, use the console, or add its approve line and reload")}
 	}
 	// The router outlives a failed reload, so it must not hold on to an app.
 	name := strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, adminPath), "/")
-	in := activeInstallation(name)
+	in := activeApp().installations[name]
 	if in == nil {
 		return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: fmt.Errorf("no widget_approval has the name %.80q; one without a name is %q", name, defaultInstallation)}
 	}
-	widgets, err := in.list()
-	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
-		return caddy.APIError{HTTPStatus: refusal.Status, Err: err}
+	widgets, err := in.gate.List()
+	if errors.Is(err, approvals.ErrStale) {
+		return caddy.APIError{HTTPStatus: http.StatusServiceUnavailable, Err: err}
 	} else if err != nil {
 		return err
 	}

@@ -9,9 +9,12 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/dustin/go-humanize"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/catalog"
+	"github.com/caddywidgets/caddy-widgets/internal/console"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -139,6 +142,41 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	return err
 }
 
+// UnmarshalCaddyfile reads this syntax:
+//
+//	widget_console [<matcher>] {
+//		name     <name>
+//		approver <who> <sha256 of token>
+//		api_key  <who> <sha256 of token>
+//		catalog  <index url> <public key>...
+//	}
+func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	known := console.Credentials{}
+	credential := func(role console.Role, list *[]Credential) subdirective {
+		return subdirective{form: "<who> <sha256 of token>", least: 2, most: 2, repeatable: true, set: func(args []string) error {
+			*list = append(*list, Credential{Who: args[0], SHA256: args[1]})
+			return known.Add(role, args[0], args[1])
+		}}
+	}
+	err := grammar{
+		"name":     text("<name>", &wc.Name, approvals.CheckName),
+		"approver": credential(console.Approver, &wc.Approvers),
+		"api_key":  credential(console.APIKey, &wc.APIKeys),
+		"catalog": {form: "<index url> <public key>...", least: 2, most: math.MaxInt, set: func(args []string) error {
+			wc.Catalog = &Catalog{URL: args[0], Keys: args[1:]}
+			_, err := catalog.NewClient(args[0], args[1:])
+			return err
+		}},
+	}.parseDirective(d)
+	if err != nil {
+		return err
+	}
+	if _, err := wc.parse(); err != nil {
+		return d.WrapErr(err)
+	}
+	return nil
+}
+
 // UnmarshalCaddyfile reads this syntax, in the global option on_demand_tls:
 //
 //	permission scf_origin
@@ -221,6 +259,11 @@ func parseWidgetApproval(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, e
 	}
 	h.State[key] = settings
 	return h.NewRoute(matcher, wa), nil
+}
+
+func parseWidgetConsole(h httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
+	wc := new(WidgetConsole)
+	return wc, wc.UnmarshalCaddyfile(h.Dispenser)
 }
 
 // parseHandler reads a directive into handler, and returns its matcher.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
@@ -14,8 +15,10 @@ import (
 )
 
 const (
-	syncInterval = time.Second
+	syncInterval = 500 * time.Millisecond
 	syncTimeout  = 15 * time.Second // long enough for the lock of a killed process to expire
+
+	sweepInterval = time.Hour
 
 	// startTimeout is how long a load, and the requests after it, wait for storage.
 	startTimeout = 3 * time.Second
@@ -35,8 +38,7 @@ type installation struct {
 	ledger *approvals.Ledger
 	logger *zap.Logger
 
-	// started is closed once storage has been tried, or has taken too long.
-	started chan struct{}
+	tried chan struct{} // closed after the first attempt to read storage
 }
 
 // installation returns the installation that settings describe, which must be normalized.
@@ -44,24 +46,40 @@ func (a *App) installation(ctx caddy.Context, settings InstallationSettings) (*i
 	if in, ok := a.installations[settings.Name]; ok {
 		return in, in.mustEqual(settings)
 	}
-	ledger, err := approvals.NewLedger(ctx.Storage(), approvals.Options{
+	in := &installation{
+		InstallationSettings: settings,
+		logger:               a.logger.With(zap.String("installation", settings.Name)),
+		tried:                make(chan struct{}),
+	}
+	var err error
+	in.ledger, err = approvals.NewLedger(ctx.Storage(), approvals.Options{
 		Name:         settings.Name,
 		Configured:   settings.Approve,
 		MaxStaleness: time.Duration(settings.MaxStaleness),
+		OnDecision: func(ctx context.Context, e approvals.Event) {
+			in.tellOtherConfigs(ctx)
+			a.observer.decided(settings.Name, e)
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
 	shelf, _ := shelves.LoadOrStore(settings.Root, pooledShelf{gate.NewShelf(settings.Root)})
-	in := &installation{
-		InstallationSettings: settings,
-		gate:                 gate.New(ledger, settings.Approve, shelf.(pooledShelf).Shelf, a.cache),
-		ledger:               ledger,
-		logger:               a.logger.With(zap.String("installation", settings.Name)),
-		started:              make(chan struct{}),
-	}
+	in.gate = gate.New(in.ledger, shelf.(pooledShelf).Shelf, a.cache, settings.originOf)
 	a.installations[settings.Name] = in
 	return in, nil
+}
+
+// watching has each installation that is serving. During a reload, two configs are.
+var watching sync.Map
+
+// tellOtherConfigs makes a decision hold in the whole process before it is acknowledged.
+func (in *installation) tellOtherConfigs(ctx context.Context) {
+	for key := range watching.Range {
+		if other := key.(*installation); other != in && other.Name == in.Name {
+			_ = other.ledger.Sync(ctx) // its own next attempt reports a failure
+		}
+	}
 }
 
 func (s InstallationSettings) mustEqual(other InstallationSettings) error {
@@ -72,21 +90,20 @@ func (s InstallationSettings) mustEqual(other InstallationSettings) error {
 }
 
 func (in *installation) release() {
+	in.gate.Close()
 	_, _ = shelves.Delete(in.Root) // Destruct cannot fail
 }
 
 // watchStorage keeps the ledger fresh, and logs when that stops or starts working.
 func (in *installation) watchStorage(ctx context.Context) {
-	giveUp := time.AfterFunc(startTimeout, func() { close(in.started) })
-	ticker := time.NewTicker(min(syncInterval, time.Duration(in.MaxStaleness)/2))
-	defer ticker.Stop()
-	for failing := false; ; {
+	watching.Store(in, nil)
+	defer watching.Delete(in)
+	markTried := sync.OnceFunc(func() { close(in.tried) })
+	for failing, ticks := false, time.Tick(min(syncInterval, time.Duration(in.MaxStaleness)/2)); ; {
 		attempt, cancel := context.WithTimeout(ctx, syncTimeout)
 		err := in.ledger.Sync(attempt)
 		cancel()
-		if giveUp.Stop() {
-			close(in.started)
-		}
+		markTried()
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -98,47 +115,34 @@ func (in *installation) watchStorage(ctx context.Context) {
 		failing = err != nil
 
 		select {
-		case <-ticker.C:
+		case <-ticks:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// awaitStart is for requests too: Caddy starts its apps in any order.
-func (in *installation) awaitStart(ctx context.Context) {
-	select {
-	case <-in.started:
-	default:
-		select {
-		case <-in.started:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// reportRefused logs each approval that does not make its widget run. It also
-// hashes the packages before their first request.
-func (in *installation) reportRefused(ctx context.Context) {
-	in.awaitStart(ctx)
+// tidy logs each approval that does not make its widget run, which also hashes
+// the packages before their first request. Then it sweeps storage now and again.
+func (in *installation) tidy(ctx context.Context) {
+	<-in.tried
 	for widget := range in.gate.Approved {
 		if ctx.Err() != nil {
 			return
 		}
-		if widget.Running == nil {
+		if widget.Running == nil && widget.State != approvals.Disabled {
 			in.logger.Warn("an approved widget is not served",
 				zap.String("id", widget.ID), zap.String("state", string(widget.State)), zap.String("reason", widget.Error))
 		}
 	}
-}
-
-// list is gate.List with each running version's URL.
-func (in *installation) list() ([]gate.Widget, error) {
-	widgets, err := in.gate.List()
-	for _, widget := range widgets {
-		if widget.Running != nil && in.Origin != "" {
-			widget.Running.URL = in.originOf(approvals.ID(widget.ID)) + widget.Running.Path
+	for pause := time.Minute; ; pause = sweepInterval {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		if err := in.ledger.Sweep(ctx); err != nil && ctx.Err() == nil {
+			in.logger.Warn("cannot look for abandoned uploads", zap.Error(err))
 		}
 	}
-	return widgets, err
 }

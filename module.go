@@ -5,15 +5,17 @@
 //   - [SCFOrigin] finds the publisher that the hostname names.
 //   - [RemoteComponents] attaches the policy and makes HTML a remote component.
 //   - [WidgetApproval] sends a widget's file only as the bytes that were approved.
+//
+// [WidgetConsole], on an origin of its own, is where people approve.
 package widgets
 
 import (
+	"cmp"
 	"context"
-	"sync"
-	"sync/atomic"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/encode"
 	"go.uber.org/zap"
 
@@ -26,6 +28,7 @@ func init() {
 	caddy.RegisterModule(new(SCFOrigin))
 	caddy.RegisterModule(new(RemoteComponents))
 	caddy.RegisterModule(new(WidgetApproval))
+	caddy.RegisterModule(new(WidgetConsole))
 	caddy.RegisterModule(new(PublisherPermission))
 	caddy.RegisterModule(adminAPI{})
 
@@ -42,6 +45,9 @@ func init() {
 	httpcaddyfile.RegisterDirective("widget_approval", parseWidgetApproval)
 	httpcaddyfile.RegisterDirectiveOrder("widget_approval", httpcaddyfile.Before, "intercept")
 
+	httpcaddyfile.RegisterHandlerDirective("widget_console", parseWidgetConsole)
+	httpcaddyfile.RegisterDirectiveOrder("widget_console", httpcaddyfile.Before, "intercept")
+
 	cli.Register()
 }
 
@@ -53,18 +59,21 @@ const (
 // App holds what the handlers of one config share: the file cache and the
 // installations of widget_approval. It has no settings, and the handlers load it.
 type App struct {
-	logger *zap.Logger
+	logger   *zap.Logger
+	observer *observer
 
 	// Handlers add to these while they are provisioned. Afterwards they are only read.
-	cache         *filecache.Cache
-	cacheSize     uint64
-	installations map[string]*installation
-	origins       []*SCFOrigin
-	sites         map[any]*site
+	cache          *filecache.Cache
+	cacheSize      uint64
+	installations  map[string]*installation
+	origins        []*SCFOrigin
+	sites          map[any]*site
+	consoles       []*WidgetConsole
+	consoleServers map[*caddyhttp.Server]bool
 
+	started chan struct{}
+	running context.Context // ends when the config is stopped, or has failed to load
 	stop    context.CancelFunc
-	running sync.WaitGroup
-	stopped atomic.Bool
 }
 
 // CaddyModule returns the Caddy module information.
@@ -73,43 +82,79 @@ func (*App) CaddyModule() caddy.ModuleInfo {
 }
 
 // Provision writes nothing: caddy validate may be doing this beside a running server.
-func (a *App) Provision(ctx caddy.Context) error {
+func (a *App) Provision(ctx caddy.Context) (err error) {
 	a.logger = ctx.Logger()
 	a.cache = filecache.New(defaultCacheSize, encode.AcceptedEncodings)
 	a.installations = map[string]*installation{}
 	a.sites = map[any]*site{}
-	return nil
+	a.consoleServers = map[*caddyhttp.Server]bool{}
+	a.started = make(chan struct{})
+	a.running, a.stop = context.WithCancel(context.Background())
+	if a.observer, err = newObserver(ctx); err != nil {
+		return err
+	}
+	a.cache.OnEviction = a.observer.cacheFull
+	return a.observer.register(a.cache)
 }
 
-// Start reads each installation's approvals, and keeps them current.
-func (a *App) Start() error {
-	var ctx context.Context
-	ctx, a.stop = context.WithCancel(context.Background())
+// Start checks what only the whole config can tell. Then it reads each
+// installation's approvals, and keeps them current.
+func (a *App) Start() (err error) {
+	for server := range a.consoleServers {
+		err = cmp.Or(err, checkOwnOrigin(server))
+	}
+	for _, console := range a.consoles {
+		err = cmp.Or(err, console.join())
+	}
+	if err != nil {
+		return err
+	}
+
+	// Storage that does not answer makes widgets unavailable, but not the rest of the config.
+	patience, cancel := context.WithTimeout(a.running, startTimeout)
+	defer cancel()
 	for _, in := range a.installations {
-		a.running.Go(func() { in.watchStorage(ctx) })
-		a.running.Go(func() { in.reportRefused(ctx) })
+		go in.watchStorage(a.running)
+		go in.tidy(a.running)
 	}
 	for _, in := range a.installations {
-		in.awaitStart(ctx)
+		select {
+		case <-in.tried:
+		case <-patience.Done():
+		}
 	}
+	close(a.started)
 	return nil
 }
 
 // Stop ends the work that Start began.
 func (a *App) Stop() error {
-	a.stopped.Store(true)
 	a.stop()
-	a.running.Wait()
 	return nil
 }
 
 // Cleanup frees what Provision took.
 func (a *App) Cleanup() error {
+	a.stop()
 	a.cache.Close()
 	for _, in := range a.installations {
 		in.release()
 	}
 	return nil
+}
+
+// isCurrent waits for Start, since Caddy starts its apps in any order. It
+// reports false for a request whose connection has outlived this config.
+func (a *App) isCurrent() bool {
+	select {
+	case <-a.started:
+	default:
+		select {
+		case <-a.started:
+		case <-a.running.Done():
+		}
+	}
+	return a.running.Err() == nil
 }
 
 // askForCache makes the cache as large as the most that any handler asks for.
@@ -128,13 +173,13 @@ func loadApp(ctx caddy.Context) (*App, error) {
 	return app.(*App), nil
 }
 
-// activeInstallation returns the installation of that name in the config that is running now, or nil.
-func activeInstallation(name string) *installation {
+// activeApp returns the app of the config that is running now, or an empty one.
+func activeApp() *App {
 	app, err := caddy.ActiveContext().AppIfConfigured(appID)
 	if err != nil {
-		return nil
+		return new(App)
 	}
-	return app.(*App).installations[name]
+	return app.(*App)
 }
 
 // Interface guards

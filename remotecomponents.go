@@ -86,8 +86,10 @@ func (rc *RemoteComponents) Provision(ctx caddy.Context) (err error) {
 		return err
 	}
 	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.packageDirs(sites[len(sites)-1])) })
-	if err := rc.provisionRoot(ctx); err != nil {
-		return err
+	if rc.rootVaries = strings.Contains(caddy.NewReplacer().ReplaceKnown(rc.Root, ""), "{"); !rc.rootVaries {
+		if rc.root, err = provisionRoot(rc.Root, ctx.Logger()); err != nil {
+			return err
+		}
 	}
 	return checkEmbedders(sites, rc.Settings)
 }
@@ -100,17 +102,6 @@ func (rc *RemoteComponents) packageDirs(server *site) []string {
 		return err == nil && filepath.IsLocal(inside)
 	})
 	return append(others, rc.site.packageDirs...)
-}
-
-func (rc *RemoteComponents) provisionRoot(ctx caddy.Context) (err error) {
-	rc.rootVaries = strings.Contains(caddy.NewReplacer().ReplaceKnown(rc.Root, ""), "{")
-	if rc.Root == "" || rc.rootVaries {
-		return nil
-	}
-	if rc.root, err = resolveRoot(rc.Root); err != nil {
-		return err
-	}
-	return checkRoot(rc.root, ctx.Logger())
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
@@ -127,7 +118,7 @@ func (rc *RemoteComponents) ServeHTTP(w http.ResponseWriter, r *http.Request, ne
 		x.bypassRewriter()
 
 		if x.refusesRequest() {
-			return refuse(w, http.StatusForbidden, serviceWorkerRefusal)
+			return rc.app.observer.refuse(componentsHandler, w, http.StatusForbidden, serviceWorkerRefusal)
 		}
 		if script := rc.runtime.scriptAt(r); script != nil {
 			return rc.sendScript(x, w, r, script)

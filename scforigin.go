@@ -57,6 +57,7 @@ type SCFOrigin struct {
 	fileSystems caddy.FileSystems
 	confined    sync.Map // a publisher's root to the name of its file system
 	logger      *zap.Logger
+	observer    *observer
 }
 
 // Publisher is the settings of one publisher.
@@ -89,7 +90,7 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 	if err != nil {
 		return err
 	}
-	s.logger, s.fileSystems = ctx.Logger(), ctx.FileSystems()
+	s.logger, s.observer, s.fileSystems = ctx.Logger(), app.observer, ctx.FileSystems()
 	if s.domain, err = parseDomain(caddy.NewReplacer().ReplaceKnown(s.Domain, "")); err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 	if s.rules, err = s.newRules(s.Settings); err != nil {
 		return err
 	}
-	if s.root, err = s.provisionRoot(s.Root); err != nil {
+	if s.root, err = provisionRoot(s.Root, s.logger); err != nil {
 		return err
 	}
 	if s.root != "" {
@@ -122,7 +123,7 @@ func (s *SCFOrigin) provisionPublisher(id string, settings Publisher) (p *publis
 		return nil, err
 	}
 	p = &publisher{id: id, rules: s.rules}
-	if p.root, err = s.provisionRoot(settings.Root); err != nil {
+	if p.root, err = provisionRoot(settings.Root, s.logger); err != nil {
 		return nil, err
 	}
 	if !reflect.ValueOf(settings.Settings).IsZero() {
@@ -138,16 +139,6 @@ func checkPublisherID(id string) error {
 	return nil
 }
 
-func (s *SCFOrigin) provisionRoot(setting string) (dir string, err error) {
-	if setting == "" {
-		return "", nil
-	}
-	if dir, err = resolveRoot(setting); err != nil {
-		return "", err
-	}
-	return dir, checkRoot(dir, s.logger)
-}
-
 func (s *SCFOrigin) newRules(settings policy.Settings) (*rules, error) {
 	if err := s.checkEmbedders(settings); err != nil {
 		return nil, err
@@ -161,12 +152,12 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 		label, p := s.find(r.Host)
 		if p == nil {
 			x.enforce(s.rules)
-			return refuse(w, http.StatusNotFound, "There is no publisher at this host.")
+			return s.observer.refuse(originHandler, w, http.StatusNotFound, "There is no publisher at this host.")
 		}
 		x.publisher = p
 		x.enforce(p.rules)
 		if x.refusesRequest() && !s.site.allowsServiceWorkers {
-			return refuse(w, http.StatusForbidden, serviceWorkerRefusal)
+			return s.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
 		}
 
 		repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)

@@ -67,24 +67,26 @@ func checkEmbedders(sites []*site, settings policy.Settings) error {
 	return nil
 }
 
-// resolveRoot expands global placeholders such as {env.ROOT}, and makes dir absolute.
-func resolveRoot(dir string) (string, error) {
-	expanded, err := caddy.NewReplacer().ReplaceOrErr(dir, true, true)
-	if err != nil {
-		return "", fmt.Errorf("root %q: %w; write a folder, with no placeholders but global ones that are set", dir, err)
+// provisionRoot expands global placeholders such as {env.ROOT}, and makes a root
+// setting absolute. A missing folder passes: a deploy may be about to create it.
+func provisionRoot(setting string, logger *zap.Logger) (string, error) {
+	if setting == "" {
+		return "", nil
 	}
-	return filepath.Abs(expanded)
-}
-
-// checkRoot lets a missing folder pass: a deploy may be about to create it.
-func checkRoot(dir string, logger *zap.Logger) error {
+	dir, err := caddy.NewReplacer().ReplaceOrErr(setting, true, true)
+	if err != nil {
+		return "", fmt.Errorf("root %q: %w; write a folder, with no placeholders but global ones that are set", setting, err)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", err
+	}
 	info, err := os.Stat(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		logger.Warn("root does not exist; nothing is served from it until it does", zap.String("root", dir))
 	} else if err == nil && !info.IsDir() {
-		return fmt.Errorf("root %q is a file; write the folder that holds it", dir)
+		return "", fmt.Errorf("root %q is a file; write the folder that holds it", dir)
 	}
-	return nil
+	return dir, nil
 }
 
 func absolute(paths []string) ([]string, error) {

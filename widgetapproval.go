@@ -11,6 +11,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
@@ -41,7 +42,7 @@ type InstallationSettings struct {
 	Name string `json:"name,omitempty"`
 
 	// The folder of packages, each in a folder named for its id. It is only
-	// ever read. Required.
+	// ever read. Default: none, which leaves the console's uploads.
 	Root string `json:"root,omitempty"`
 
 	// The versions that may run. `caddy widgets hash` prints one.
@@ -77,10 +78,7 @@ func (wa *WidgetApproval) Provision(ctx caddy.Context) error {
 	if err != nil {
 		return err
 	}
-	if settings.Root, err = resolveRoot(settings.Root); err != nil {
-		return err
-	}
-	if err := checkRoot(settings.Root, ctx.Logger()); err != nil {
+	if settings.Root, err = provisionRoot(settings.Root, ctx.Logger()); err != nil {
 		return err
 	}
 	if wa.app, err = loadApp(ctx); err != nil {
@@ -94,7 +92,9 @@ func (wa *WidgetApproval) Provision(ctx caddy.Context) error {
 	sites := wa.app.sitesAround(ctx)
 	for _, s := range sites {
 		s.installations = append(s.installations, wa.installation)
-		s.packageDirs = append(s.packageDirs, settings.Root)
+		if settings.Root != "" {
+			s.packageDirs = append(s.packageDirs, settings.Root)
+		}
 	}
 	return checkEmbedders(sites, policy.Settings{FrameAncestors: settings.FrameAncestors})
 }
@@ -103,9 +103,6 @@ func (wa *WidgetApproval) Provision(ctx caddy.Context) error {
 func (s InstallationSettings) normalized() (_ InstallationSettings, err error) {
 	s.Name = cmp.Or(s.Name, defaultInstallation)
 	s.MaxStaleness = cmp.Or(s.MaxStaleness, caddy.Duration(defaultMaxStaleness))
-	if s.Root == "" {
-		return s, errors.New("widget_approval needs a root; write root <the folder of packages>")
-	}
 	s.Approve = slices.Clone(s.Approve)
 	for i, v := range s.Approve {
 		if s.Approve[i], err = approvals.ParseVersion(string(v.ID), string(v.Hash), string(v.Fingerprint)); err != nil {
@@ -158,7 +155,11 @@ func (wa *WidgetApproval) ServeHTTP(w http.ResponseWriter, r *http.Request, _ ca
 			return err
 		}
 		if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
-			return refuse(w, refusal.Status, refusal.Reason)
+			if err != error(refusal) { //nolint:errorlint // there is more to it than the client is told
+				wa.installation.logger.Error("cannot serve an uploaded widget", zap.Error(err))
+			}
+			wa.app.observer.refusedWidget(wa.installation.Name, gate.ParseAddress(r.URL.Path).ID, refusal)
+			return wa.app.observer.refuse(approvalHandler, w, refusal.Status, refusal.Reason)
 		}
 		if _, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
 			return err
@@ -171,9 +172,9 @@ var errServiceWorker = &gate.Refusal{Status: http.StatusForbidden, Reason: servi
 
 func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Request) error {
 	in := wa.installation
-	if wa.app.stopped.Load() {
+	if !wa.app.isCurrent() {
 		// A connection outlived its config, and the new one may have revoked the widget.
-		in = activeInstallation(in.Name)
+		in = activeApp().installations[in.Name]
 	}
 	address := gate.ParseAddress(r.URL.Path)
 	switch {
@@ -182,7 +183,6 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 	case in == nil || x.publisher != nil && x.publisher.id != address.ID.Publisher():
 		return gate.ErrNotFound
 	}
-	in.awaitStart(r.Context())
 
 	if in.Public && address == (gate.Address{ID: address.ID}) {
 		running, err := in.gate.Running(address.ID)

@@ -28,7 +28,8 @@ type refused struct {
 func (r refused) Error() string { return r.reason }
 func (r refused) Unwrap() error { return r.kind }
 
-func refusal(kind error, format string, args ...any) error {
+// Refusal returns an error of one of those kinds, with its own words.
+func Refusal(kind error, format string, args ...any) error {
 	return refused{kind, fmt.Sprintf(format, args...)}
 }
 
@@ -62,7 +63,7 @@ func (s *Snapshot) checkRoom(p Package) error {
 		}
 	}
 	if (count > MaxWaiting || size > MaxWaitingBytes) && !s.Approves(p.Version) {
-		return refusal(ErrFull, "at most %d uploads and %d GiB may wait; have an approver approve or decline some", MaxWaiting, MaxWaitingBytes>>30)
+		return Refusal(ErrFull, "at most %d uploads and %d GiB may wait; have an approver approve or decline some", MaxWaiting, MaxWaitingBytes>>30)
 	}
 	return nil
 }
@@ -76,7 +77,7 @@ func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version) error
 			latest = record.Installed
 		}
 		if latest == nil {
-			return nil, refusal(ErrConflict, "no upload of %s is waiting; upload it again", v.ID)
+			return nil, Refusal(ErrConflict, "no upload of %s is waiting; upload it again", v.ID)
 		}
 		if err := CheckSeen(v, latest.Version); err != nil {
 			return nil, err
@@ -90,9 +91,9 @@ func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version) error
 func CheckSeen(seen, present Version) error {
 	switch {
 	case seen.Hash != present.Hash:
-		return refusal(ErrConflict, "the files of %s are not the ones that you saw; look at it again", seen.ID)
+		return Refusal(ErrConflict, "the files of %s are not the ones that you saw; look at it again", seen.ID)
 	case seen.Fingerprint != present.Fingerprint:
-		return refusal(ErrConflict, "the signer of %s is not the one that you saw; look at it again", seen.ID)
+		return Refusal(ErrConflict, "the signer of %s is not the one that you saw; look at it again", seen.ID)
 	}
 	return nil
 }
@@ -119,12 +120,12 @@ func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
 		record := s.Records[p.ID]
 		if s.Approves(p.Version) {
-			return nil, refusal(ErrConflict, "this version of %s has been approved; revoke it instead", p.ID)
+			return nil, Refusal(ErrConflict, "this version of %s has been approved; revoke it instead", p.ID)
 		}
 		if p.Copy != "" {
 			approved, waiting := s.Uploads(p.ID)
 			if waiting == nil || waiting.Version != p.Version {
-				return nil, refusal(ErrConflict, "this upload of %s is no longer waiting; look at the widget again", p.ID)
+				return nil, Refusal(ErrConflict, "this upload of %s is no longer waiting; look at the widget again", p.ID)
 			}
 			record.Installed, record.Staged = approved, nil
 		}
@@ -150,20 +151,20 @@ func (l *Ledger) Revoke(ctx context.Context, who string, id ID) error {
 
 // ConfiguredError is the refusal to revoke what the configuration approves.
 func ConfiguredError(id ID) error {
-	return refusal(ErrConflict, "%s is approved by an approve line in the Caddyfile; remove the line and reload, or disable the widget", id)
+	return Refusal(ErrConflict, "%s is approved by an approve line in the Caddyfile; remove the line and reload, or disable the widget", id)
 }
 
-// SetDisabled turns a widget off or on again. The hash is only for the audit trail.
-func (l *Ledger) SetDisabled(ctx context.Context, who string, id ID, hash Hash, disabled bool) error {
+// SetDisabled turns a widget off or on again, whatever its version. The audit trail names p.
+func (l *Ledger) SetDisabled(ctx context.Context, who string, p *Package, disabled bool) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		record, action := s.Records[id], ActionEnable
+		record, action := s.Records[p.ID], ActionEnable
 		if record.Disabled == disabled {
 			return nil, nil
 		}
 		if record.Disabled = disabled; disabled {
 			action = ActionDisable
 		}
-		return change(action, &Package{Version: Version{ID: id, Hash: hash}}, record), nil
+		return change(action, p, record), nil
 	})
 }
 
@@ -174,7 +175,7 @@ func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
 		if !ok && s.Knows(id) {
 			return nil, ConfiguredError(id)
 		} else if !ok {
-			return nil, refusal(ErrUnknown, "there is no widget %s; check its id", id)
+			return nil, Refusal(ErrUnknown, "there is no widget %s; check its id", id)
 		}
 		subject := &Package{Version: Version{ID: id}}
 		for _, p := range []*Package{record.Last, record.Staged, record.Installed} {
@@ -193,7 +194,7 @@ func (l *Ledger) SeeCatalog(ctx context.Context, who, url string, generated time
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
 		switch newest := s.Catalogs[url]; generated.Compare(newest) {
 		case -1:
-			return nil, refusal(ErrConflict, "the catalog's index is from %s, but one from %s has been seen; have its publisher build it again",
+			return nil, Refusal(ErrConflict, "the catalog's index is from %s, but one from %s has been seen; have its publisher build it again",
 				generated.UTC().Format(time.RFC3339), newest.UTC().Format(time.RFC3339))
 		case 0:
 			return nil, nil

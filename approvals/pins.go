@@ -82,8 +82,8 @@ func (l *Ledger) ForgetKey(ctx context.Context, who, publisher string) error {
 		case stored:
 			return &entry{Event: Event{Action: ActionForgetKey, Publisher: publisher, Fingerprint: pin.Fingerprint}}, nil
 		case len(s.configuredPins[publisher]) > 0:
-			return nil, refusal(ErrConflict, "the key of %s comes from an approve line; change it in the Caddyfile and reload", publisher)
+			return nil, Refusal(ErrConflict, "the key of %s comes from an approve line; change it in the Caddyfile and reload", publisher)
 		}
-		return nil, refusal(ErrUnknown, "no key is remembered for %.80q; check the publisher's name", publisher)
+		return nil, Refusal(ErrUnknown, "no key is remembered for %.80q; check the publisher's name", publisher)
 	})
 }

@@ -35,6 +35,7 @@ type Policy struct {
 	fields         []field
 	ancestors      sources
 	serviceWorkers bool
+	own            bool // the page is ours, so no embedder may set its policy
 	fingerprint    string
 }
 
@@ -114,7 +115,7 @@ func (p *Policy) Apply(h http.Header) {
 	for _, f := range p.fields {
 		set(f.name, f.value)
 	}
-	if mayBeDocument(mediaType(h)) {
+	if !p.own && mayBeDocument(mediaType(h)) {
 		set("Allow-Csp-From", "*")
 	}
 	if p.ancestors.set {

@@ -1,7 +1,7 @@
 // Package web holds the built browser code, so that building the module needs no Node.
 package web
 
-import _ "embed"
+import "embed"
 
 // Runtime is the classic script that runs first in every normalized page.
 //
@@ -12,3 +12,8 @@ var Runtime string
 //
 //go:embed dist/rc-host.js
 var Host string
+
+// Dist holds every bundle, the console's page among them, under dist/.
+//
+//go:embed dist
+var Dist embed.FS

@@ -15,6 +15,7 @@ import (
 	"weak"
 
 	"github.com/maypok86/otter/v2"
+	"github.com/maypok86/otter/v2/stats"
 
 	"github.com/caddywidgets/caddy-widgets/internal/stamp"
 	"github.com/caddywidgets/caddy-widgets/normalize"
@@ -45,6 +46,9 @@ type Negotiator func(r *http.Request, preferred []string) []string
 
 // Cache is a bounded store of bodies. It is safe for concurrent use.
 type Cache struct {
+	// OnEviction, if set before first use, is called when an entry is dropped for want of room.
+	OnEviction func()
+
 	bodies    *otter.Cache[Key, *Body]
 	size      atomic.Uint64 // otter takes a lock to tell it
 	negotiate Negotiator
@@ -55,18 +59,34 @@ type Cache struct {
 
 // New returns a cache that holds up to size bytes.
 func New(size uint64, negotiate Negotiator) *Cache {
-	c := &Cache{
-		negotiate: negotiate,
-		bodies: otter.Must(&otter.Options[Key, *Body]{
-			MaximumWeight: size,
-			Weigher: func(key Key, body *Body) uint32 {
-				return uint32(cap(body.bytes) + len(key.Dir) + len(key.Name) + entryOverhead)
-			},
-			Logger: &otter.NoopLogger{}, // callers report their own errors
-		}),
-	}
+	c := &Cache{negotiate: negotiate}
+	c.bodies = otter.Must(&otter.Options[Key, *Body]{
+		MaximumWeight: size,
+		Weigher: func(key Key, body *Body) uint32 {
+			return uint32(cap(body.bytes) + len(key.Dir) + len(key.Name) + entryOverhead)
+		},
+		OnDeletion: func(e otter.DeletionEvent[Key, *Body]) {
+			if e.WasEvicted() && c.OnEviction != nil {
+				c.OnEviction()
+			}
+		},
+		StatsRecorder: stats.NewCounter(),
+		Logger:        &otter.NoopLogger{}, // callers report their own errors
+	})
 	c.size.Store(size)
 	return c
+}
+
+// Stats say how well the cache is doing.
+type Stats struct {
+	Hits, Misses, Evictions uint64
+	Bytes, Limit            uint64
+}
+
+// Stats returns the counts since the cache was made.
+func (c *Cache) Stats() Stats {
+	counts := c.bodies.Stats()
+	return Stats{counts.Hits, counts.Misses, counts.Evictions, c.bodies.WeightedSize(), c.size.Load()}
 }
 
 // Resize changes how many bytes the cache holds.

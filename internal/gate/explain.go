@@ -45,23 +45,10 @@ func withoutLitter(found *scan, snapshot *approvals.Snapshot) []widget.File {
 }
 
 func differences(before, after []widget.File) string {
-	gone := make(map[string]widget.File, len(before))
-	for _, file := range without(before, isSignature) {
-		gone[file.Path] = file
-	}
 	var changes []string
-	for _, file := range without(after, isSignature) {
-		if old, ok := gone[file.Path]; !ok {
-			changes = append(changes, fmt.Sprintf("%q was added", file.Path))
-		} else if old.Digest != file.Digest {
-			changes = append(changes, fmt.Sprintf("%q was edited", file.Path))
-		}
-		delete(gone, file.Path)
+	for _, change := range changesBetween(before, after) {
+		changes = append(changes, fmt.Sprintf("%q was %s", change.Path, change.Status))
 	}
-	for path := range gone {
-		changes = append(changes, fmt.Sprintf("%q was removed", path))
-	}
-	slices.Sort(changes)
 	if more := len(changes) - mostChangesNamed; more > 0 {
 		changes = append(changes[:mostChangesNamed], fmt.Sprintf("and %d more", more))
 	}

@@ -10,7 +10,10 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/maypok86/otter/v2"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
@@ -35,30 +38,60 @@ var (
 	ErrStale    = &Refusal{http.StatusServiceUnavailable, "The approvals cannot be read at the moment. Try again later."}
 )
 
-// Gate joins an installation's approvals to its packages.
+// Gate joins an installation's approvals to its packages. A package is a
+// folder on the shelf or, if there is none of that name, an upload.
 type Gate struct {
-	ledger     *approvals.Ledger
-	shelf      *Shelf
-	cache      *filecache.Cache
-	publishers map[string]string // of the configured versions, by label
+	ledger   *approvals.Ledger
+	shelf    *Shelf
+	cache    *filecache.Cache
+	archives *otter.Cache[string, *archive]
+	labels   atomic.Pointer[labels]
+	origin   func(approvals.ID) string
 }
 
-// New returns a gate. The configured versions are those that ledger was given.
-func New(ledger *approvals.Ledger, configured []approvals.Version, shelf *Shelf, cache *filecache.Cache) *Gate {
-	g := &Gate{ledger: ledger, shelf: shelf, cache: cache, publishers: map[string]string{}}
-	for _, v := range configured {
-		g.publishers[scfhash.Publisher(v.ID.Publisher())] = v.ID.Publisher()
-	}
+// New returns a gate. For its reports, origin returns the URL under which a
+// widget is served, or nothing.
+func New(ledger *approvals.Ledger, shelf *Shelf, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
+	g := &Gate{ledger: ledger, shelf: shelf, cache: cache, origin: origin, archives: newArchiveCache()}
+	g.labels.Store(&labels{})
 	return g
+}
+
+// Close frees the gate's memory.
+func (g *Gate) Close() {
+	g.archives.InvalidateAll()
+	g.archives.StopAllGoroutines()
+}
+
+// labels are those of the publishers that have had a widget approved in a snapshot.
+// An upload alone does not count, or an API key could have certificates issued.
+type labels struct {
+	of         *approvals.Snapshot
+	publishers map[string]string
 }
 
 // Publisher returns the publisher with this label, if it has a widget here.
 func (g *Gate) Publisher(label string) (id string, ok bool) {
-	if id, ok := g.publishers[label]; ok {
-		return id, true
+	known := g.labels.Load()
+	if snapshot, err := g.ledger.Snapshot(); err == nil && snapshot != known.of {
+		known = &labels{snapshot, map[string]string{}}
+		for _, id := range snapshot.IDs() {
+			if snapshot.Knows(id) || snapshot.Record(id).Last != nil {
+				known.publishers[scfhash.Publisher(id.Publisher())] = id.Publisher()
+			}
+		}
+		g.labels.Store(known)
+	}
+	if id, ok := known.publishers[label]; ok || g.shelf.dir == "" {
+		return id, ok
 	}
 	name, ok := g.shelf.publishers.Lookup(label)
 	return approvals.ID(name).Publisher(), ok
+}
+
+// inFolder reports whether a widget that the snapshot knows is to be looked for on the shelf.
+func (g *Gate) inFolder(id approvals.ID, snapshot *approvals.Snapshot) bool {
+	return g.shelf.dir != "" && (snapshot.Record(id).Installed == nil || g.shelf.has(id))
 }
 
 // Address is a request's path, /<id>/<hash>/<key>/<file>, cut up but not checked.
@@ -109,12 +142,22 @@ func (g *Gate) Running(id approvals.ID) (Address, error) {
 	if !snapshot.Knows(id) {
 		return Address{}, ErrNotFound
 	}
-	slot, now := g.shelf.slot(id), time.Now()
-	found := slot.secondLook(slot.recent(now), now)
-	if slot.judge(found, snapshot) != approvals.Approved {
-		return Address{}, ErrChanged
+	if snapshot.Record(id).Disabled {
+		return Address{}, ErrRevoked
 	}
-	return Address{ID: id, Hash: found.version.Hash, Key: snapshot.Key(id, found.version.Hash)}, nil
+	if g.inFolder(id, snapshot) {
+		slot, now := g.shelf.slot(id), time.Now()
+		if found := slot.secondLook(slot.recent(now), now); slot.judge(found, snapshot) == approvals.Approved {
+			return addressOf(found.version, snapshot), nil
+		}
+	} else if upload, _ := snapshot.Uploads(id); upload != nil {
+		return addressOf(upload.Version, snapshot), nil
+	}
+	return Address{}, ErrChanged
+}
+
+func addressOf(v approvals.Version, snapshot *approvals.Snapshot) Address {
+	return Address{ID: v.ID, Hash: v.Hash, Key: snapshot.Key(v.ID, v.Hash)}
 }
 
 // File returns the approved file at an address, and its path in the package.
@@ -126,8 +169,10 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 		return nil, "", ErrStale
 	case !snapshot.IsKey(a.ID, a.Hash, a.Key):
 		return nil, "", ErrNotFound
-	case !snapshot.Covers(a.ID, a.Hash):
+	case !snapshot.Covers(a.ID, a.Hash) || snapshot.Record(a.ID).Disabled:
 		return nil, "", ErrRevoked
+	case !g.inFolder(a.ID, snapshot):
+		return g.uploadedFile(ctx, a, snapshot, runtime)
 	}
 
 	slot, now := g.shelf.slot(a.ID), time.Now()

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -8,9 +9,10 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
-// Widget is what an operator is told about one widget.
+// Widget is what an operator or an approver is told about one widget.
 type Widget struct {
 	ID    string          `json:"id"`
 	State approvals.State `json:"state"`
@@ -20,9 +22,21 @@ type Widget struct {
 
 	Running *Version `json:"running"`
 	Waiting *Version `json:"waiting"`
+
+	// Stopped would run if the widget were not disabled.
+	Stopped *Version `json:"stopped,omitempty"`
+
+	// Declined was turned down. If it is still in the widget's folder, it can be approved after all.
+	Declined *Version `json:"declined,omitempty"`
+
+	// Source is "root" or "upload", or empty if there is no package.
+	Source string `json:"source,omitempty"`
+
+	// Configured says that an approve line approves the version that runs or is stopped.
+	Configured bool `json:"configured,omitempty"`
 }
 
-// Version is a valid package.
+// Version is a valid package. Its text is the publisher's own.
 type Version struct {
 	Name        string         `json:"name"`
 	Version     string         `json:"version"`
@@ -30,6 +44,17 @@ type Version struct {
 	Hash        approvals.Hash `json:"hash"`
 	Permissions []Permission   `json:"permissions"`
 	Signature   Signature      `json:"signature"`
+
+	Description string   `json:"description,omitempty"`
+	Author      string   `json:"author,omitempty"`
+	Homepage    string   `json:"homepage,omitempty"`
+	Commands    []string `json:"commands,omitempty"`
+	StatusItems []string `json:"status_items,omitempty"`
+	Files       int      `json:"files"`
+	Bytes       int64    `json:"bytes"`
+
+	// Warnings must be shown to whoever approves the version.
+	Warnings []string `json:"warnings,omitempty"`
 
 	// Path is where the version is served, while it runs. URL is the same, made absolute.
 	Path string `json:"path,omitempty"`
@@ -46,29 +71,35 @@ type Permission struct {
 type Signature struct {
 	State       approvals.SignatureState `json:"state"`
 	Fingerprint approvals.Fingerprint    `json:"fingerprint"`
+
+	// Remembered are the publisher's keys, if this is not one of them.
+	Remembered []approvals.Fingerprint `json:"remembered,omitempty"`
 }
 
-// List reports on every folder and every approval, as they are now, sorted by id.
+// List reports on every widget as it is now, sorted by id.
 func (g *Gate) List() ([]Widget, error) {
 	snapshot, err := g.ledger.Snapshot()
 	if err != nil {
-		return nil, ErrStale
+		return nil, err
 	}
 	names, err := folder.Subfolders(g.shelf.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	for _, id := range snapshot.IDs() {
-		names = append(names, string(id))
+		// An upload that was declined leaves only that fact behind.
+		if record := snapshot.Record(id); snapshot.Knows(id) || record != (approvals.Record{Declined: record.Declined}) {
+			names = append(names, string(id))
+		}
 	}
 	slices.Sort(names)
 
 	widgets, now := []Widget{}, time.Now()
 	for _, name := range slices.Compact(names) {
 		if id, err := approvals.ParseID(name); err != nil {
-			widgets = append(widgets, Widget{ID: name, State: approvals.Invalid, Error: "the folder's name " + err.Error()})
+			widgets = append(widgets, Widget{ID: name, State: approvals.Invalid, Error: "the folder's name " + err.Error(), Source: "root"})
 		} else {
-			widgets = append(widgets, g.report(id, snapshot, now))
+			widgets = append(widgets, g.report(g.statusOf(id, snapshot, now)))
 		}
 	}
 	return widgets, nil
@@ -82,45 +113,103 @@ func (g *Gate) Approved(yield func(Widget) bool) {
 	}
 	now := time.Now()
 	for _, id := range snapshot.IDs() {
-		if !yield(g.report(id, snapshot, now)) {
+		if snapshot.Knows(id) && !yield(g.report(g.statusOf(id, snapshot, now))) {
 			return
 		}
 	}
 }
 
-func (g *Gate) report(id approvals.ID, snapshot *approvals.Snapshot, now time.Time) Widget {
-	slot := g.shelf.slot(id)
-	found := slot.since(now)
-	w := Widget{ID: string(id), State: slot.judge(found, snapshot)}
-	switch w.State {
-	case approvals.Approved:
-		w.Running = describe(found, snapshot)
-		w.Running.Path = Address{ID: id, Hash: found.version.Hash, Key: snapshot.Key(id, found.version.Hash)}.Base()
-	case approvals.NeedsApproval:
-		w.Waiting = describe(found, snapshot)
-	case approvals.Changed:
-		w.Waiting, w.Error = describe(found, snapshot), explainChange(found, slot.lastRun.Load(), snapshot)
-	case approvals.Invalid:
-		w.Error = found.err.Error()
+// Widget reports on one widget as it is now.
+func (g *Gate) Widget(id approvals.ID) (Widget, error) {
+	s, err := g.lookUp(id)
+	if err != nil {
+		return Widget{}, err
+	}
+	return g.report(s), nil
+}
+
+// Await is Widget, once the version that waits now no longer does, or ctx has ended.
+func (g *Gate) Await(ctx context.Context, id approvals.ID) (Widget, error) {
+	s, err := g.lookUp(id)
+	if err != nil {
+		return Widget{}, err
+	}
+	for first := s.waiting(); first != nil && s.waiting() != nil && s.waiting().Version == first.Version && ctx.Err() == nil; {
+		select {
+		case <-s.snapshot.Outdated():
+		case <-time.After(time.Second): // a folder may change too
+		case <-ctx.Done():
+		}
+		if s, err = g.lookUp(id); err != nil {
+			return Widget{}, err
+		}
+	}
+	return g.report(s), nil
+}
+
+func (g *Gate) report(s status) Widget {
+	record := s.snapshot.Record(s.id)
+	w := Widget{
+		ID:       string(s.id),
+		State:    s.state,
+		Error:    s.reason,
+		Waiting:  describe(s.waiting(), s.snapshot),
+		Declined: describe(record.Declined, s.snapshot),
+	}
+	if s.slot != nil {
+		w.Source = "root"
+		if s.unapproved == nil || w.Waiting != nil {
+			w.Declined = nil // the folder has moved on
+		}
+	} else if record.Installed != nil {
+		w.Source = "upload"
+	}
+	if s.approved == nil {
+		return w
+	}
+	w.Configured = s.snapshot.Configures(s.approved.Version)
+	if record.Disabled {
+		w.Stopped = describe(s.approved, s.snapshot)
+		return w
+	}
+	w.Running = describe(s.approved, s.snapshot)
+	w.Running.Path = addressOf(s.approved.Version, s.snapshot).Base()
+	if origin := g.origin(s.id); origin != "" {
+		w.Running.URL = origin + w.Running.Path
 	}
 	return w
 }
 
-func describe(found *scan, snapshot *approvals.Snapshot) *Version {
-	if found.pkg == nil {
+func describe(p *approvals.Package, snapshot *approvals.Snapshot) *Version {
+	if p == nil {
 		return nil
 	}
-	manifest := found.pkg.Manifest
+	a := p.About
 	v := &Version{
-		Name:        manifest.Name,
-		Version:     manifest.Version,
-		Kind:        manifest.Kind,
-		Hash:        found.version.Hash,
-		Permissions: make([]Permission, len(manifest.Permissions)),
-		Signature:   Signature{snapshot.Signature(found.version), found.version.Fingerprint},
+		Name: a.Name, Version: a.Version, Kind: a.Kind, Hash: p.Hash,
+		Permissions: Permissions(a.Permissions),
+		Signature:   Signature{State: snapshot.Signature(p.Version), Fingerprint: p.Fingerprint},
+		Description: a.Description, Author: a.Author, Homepage: a.Homepage,
+		Commands: a.Commands, StatusItems: a.StatusItems, Files: a.Files, Bytes: a.Bytes,
 	}
-	for i, permission := range manifest.Permissions {
-		v.Permissions[i] = Permission{string(permission), permission.Text()}
+	if a.Kind == widget.KindTrusted {
+		v.Warnings = append(v.Warnings, "This widget gets full access. It runs as part of the host page, with no sandbox, and can do all that the signed-in user can.")
+	}
+	if v.Signature.State == approvals.KeyChanged {
+		v.Signature.Remembered = snapshot.Remembered(p.ID.Publisher())
+		v.Warnings = append(v.Warnings, "This version is not signed by the key that is remembered for "+p.ID.Publisher()+", so someone else may have made it. Approving it does not change the remembered key.")
+	}
+	if slices.Contains(a.Permissions, string(widget.AgentsSend)) {
+		v.Warnings = append(v.Warnings, "This widget can send messages to agents, and agents act on what they are told. Approve it only if you trust its publisher.")
 	}
 	return v
+}
+
+// Permissions puts each permission into words. The result is never nil.
+func Permissions[S ~string](names []S) []Permission {
+	permissions := make([]Permission, len(names))
+	for i, name := range names {
+		permissions[i] = Permission{string(name), widget.Permission(name).Text()}
+	}
+	return permissions
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -23,6 +24,7 @@ type scan struct {
 
 	files   map[string]*scannedFile
 	listing []widget.File
+	folders []*scannedFile // whose stamps change when a file is added or removed
 
 	// version has a hash if every file was read. pkg is nil if err is not.
 	version approvals.Version
@@ -47,61 +49,75 @@ func (f *scannedFile) unchanged() bool {
 	return err == nil && f.settled && now == f.stamp
 }
 
+// unchanged reports, for one stat each, that all files and folders are as they were.
+func (s *scan) unchanged() bool {
+	for _, file := range s.files {
+		if !file.unchanged() {
+			return false
+		}
+	}
+	return s.files != nil && !slices.ContainsFunc(s.folders, func(f *scannedFile) bool { return !f.unchanged() })
+}
+
 // scanPackage hashes the files in dir, except those that are unchanged since previous.
 func scanPackage(dir string, id approvals.ID, previous *scan) *scan {
-	s := &scan{started: time.Now(), version: approvals.Version{ID: id}}
-	defer func() { s.took = time.Since(s.started) }()
-
-	same, err := s.readFiles(dir, previous)
-	switch {
-	case err != nil:
-		s.files, s.listing, s.err = nil, nil, err
-	case same:
-		started := s.started
+	started := time.Now()
+	s := &scan{version: approvals.Version{ID: id}}
+	if previous.unchanged() {
 		*s = *previous
-		s.started = started
-	default:
+	} else if s.err = s.readFiles(dir, previous); s.err == nil {
 		s.verify()
+	} else {
+		s.files, s.listing = nil, nil
 	}
+	s.started, s.took = started, time.Since(started)
 	return s
 }
 
-func (s *scan) readFiles(dir string, previous *scan) (same bool, err error) {
+func (s *scan) readFiles(dir string, previous *scan) error {
 	root, err := os.OpenRoot(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, fmt.Errorf("there is no folder %s; put the package there", dir)
-	} else if err != nil {
-		return false, err
+	if err != nil {
+		return err
 	}
 	defer root.Close()
-	entries, err := widget.List(packageFS{root})
+	entries, err := widget.List(packageFS{root, func(opened *os.File, name string) {
+		f := &scannedFile{location: filepath.Join(dir, name)}
+		if now, err := stamp.OfFile(opened); err == nil {
+			f.stamp, f.settled = now, now.Settled()
+		}
+		s.folders = append(s.folders, f)
+	}})
 	if err != nil {
-		return false, err
+		return err
 	}
 
-	same = previous.files != nil && len(previous.files) == len(entries)
 	s.files = make(map[string]*scannedFile, len(entries))
 	for _, entry := range entries {
 		file := previous.files[entry.Path]
 		if file == nil || !file.unchanged() {
-			same = false
 			if file, err = scanFile(root, entry); err != nil {
-				return false, fmt.Errorf("cannot read %q: %w", entry.Path, err)
+				return fmt.Errorf("cannot read %q: %w", entry.Path, err)
 			}
 		}
 		s.files[entry.Path] = file
 		s.listing = append(s.listing, file.File)
 	}
-	return same, nil
+	return nil
 }
 
-// packageFS cannot be made to wait by a folder that turns into a named pipe.
-type packageFS struct{ root *os.Root }
+// packageFS cannot be made to wait by a file that turns into a named pipe.
+type packageFS struct {
+	root   *os.Root
+	opened func(file *os.File, name string) // may be nil
+}
 
 func (p packageFS) Open(name string) (fs.File, error) {
 	file, err := folder.OpenIn(p.root, name)
 	if err != nil {
 		return nil, err
+	}
+	if p.opened != nil {
+		p.opened(file, name)
 	}
 	return file, nil
 }
@@ -143,7 +159,7 @@ func (s *scan) verify() {
 	case s.pkg.Manifest.ID != s.version.ID:
 		s.pkg, s.err = nil, fmt.Errorf("%s has the id %q; give the folder that name", widget.ManifestName, s.pkg.Manifest.ID)
 	default:
-		s.version.Fingerprint = approvals.FingerprintOf(s.pkg.Signer)
+		s.version = versionOf(s.pkg)
 	}
 }
 
@@ -168,9 +184,5 @@ func (f *scannedFile) read(dir string) ([]byte, error) {
 		return nil, errors.Join(errMismatch, err)
 	}
 	defer file.Close()
-	content, err := folder.ReadUpTo(file, f.Size)
-	if err != nil || sha256.Sum256(content) != f.Digest {
-		return nil, errors.Join(errMismatch, err)
-	}
-	return content, nil
+	return readExactly(file, f.File)
 }

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/stamp"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
@@ -26,7 +29,7 @@ type Shelf struct {
 	slots      sync.Map // approvals.ID to *slot
 }
 
-// NewShelf returns the shelf at an absolute path. It only ever reads.
+// NewShelf returns the shelf at an absolute path, or with none an empty one. It only ever reads.
 func NewShelf(dir string) *Shelf {
 	return &Shelf{dir: dir, publishers: folder.NewIndex(dir, func(name string) string {
 		id, err := approvals.ParseID(name)
@@ -35,6 +38,15 @@ func NewShelf(dir string) *Shelf {
 		}
 		return scfhash.Publisher(id.Publisher())
 	})}
+}
+
+// has reports whether there is a folder for a valid id.
+func (s *Shelf) has(id approvals.ID) bool {
+	if s.dir == "" {
+		return false
+	}
+	_, err := stamp.OfPath(s.dir + string(filepath.Separator) + string(id))
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // slot is where one package is, or may be put.
@@ -49,7 +61,7 @@ type slot struct {
 	lastRun atomic.Pointer[scan]
 }
 
-// slot is for ids that the operator gave, never for those that a request made up.
+// slot is for ids that have a folder or an approval, never for those that a request made up.
 func (s *Shelf) slot(id approvals.ID) *slot {
 	known, ok := s.slots.Load(id)
 	if !ok {
@@ -100,6 +112,9 @@ func (s *slot) rescan() *scan {
 
 // judge returns the state of the package as found.
 func (s *slot) judge(found *scan, snapshot *approvals.Snapshot) approvals.State {
+	if snapshot.Record(s.id).Disabled {
+		return approvals.Disabled
+	}
 	if found.err != nil {
 		// An edit breaks the signature too, but the edit is the cause.
 		if found.badSignature && snapshot.Knows(s.id) && !snapshot.Covers(s.id, found.version.Hash) {

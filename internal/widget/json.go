@@ -131,3 +131,9 @@ func encodeJSON(value any) ([]byte, error) {
 	data, err := json.MarshalIndent(value, "", "  ")
 	return append(data, '\n'), err
 }
+
+// Text returns a file's text without its byte order mark, in UTF-8 if it had one.
+func Text(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // neither transformer fails
+	return text
+}

@@ -1,0 +1,181 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+const (
+	maxSignatureBytes = 1 << 10
+	indexTimeout      = 30 * time.Second
+	zipTimeout        = 5 * time.Minute
+
+	// An index from further ahead would make every later one look older.
+	maxClockSkew = 24 * time.Hour
+)
+
+// ErrUntrusted matches every failure to get from a catalog what its key has signed.
+var ErrUntrusted = errors.New("the catalog cannot be used")
+
+func untrusted(format string, args ...any) error {
+	return fmt.Errorf("%w: "+format, append([]any{ErrUntrusted}, args...)...)
+}
+
+// Client reads one catalog. It trusts the keys, and not the server.
+type Client struct {
+	index  *url.URL
+	origin policy.Origin
+	keys   []ed25519.PublicKey
+	http   *http.Client
+}
+
+// NewClient returns a client for the index at indexURL, which one of the base64 keys must sign.
+func NewClient(indexURL string, keys []string) (*Client, error) {
+	origin, index, err := policy.ParseURL(indexURL)
+	if err != nil {
+		return nil, fmt.Errorf("catalog: %w", err)
+	}
+	c := &Client{index: index, origin: origin, http: &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	for _, text := range keys {
+		key, err := base64.StdEncoding.DecodeString(text)
+		if err != nil || len(key) != ed25519.PublicKeySize {
+			return nil, fmt.Errorf("catalog: %.60q is not a public key; write the 44 characters of base64 that `caddy widgets keygen` prints", text)
+		}
+		c.keys = append(c.keys, key)
+	}
+	if len(c.keys) == 0 {
+		return nil, errors.New("catalog needs the public key that signs its index; write catalog <index url> <public key>")
+	}
+	return c, nil
+}
+
+// URL returns the address of the index, without a query, which may hold a credential.
+func (c *Client) URL() string {
+	return c.origin.String() + c.index.EscapedPath()
+}
+
+// Index fetches the index. The caller must refuse one older than it has seen.
+func (c *Client) Index(ctx context.Context) (*Index, error) {
+	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
+	defer cancel()
+	signatureURL := *c.index
+	signatureURL.Path, signatureURL.RawPath = c.index.Path+".sig", c.index.EscapedPath()+".sig"
+
+	var index, signature bytes.Buffer
+	if err := c.get(ctx, c.index, MaxIndexBytes, &index); err != nil {
+		return nil, err
+	}
+	if err := c.get(ctx, &signatureURL, maxSignatureBytes, &signature); err != nil {
+		return nil, err
+	}
+	return ParseIndex(index.Bytes(), signature.Bytes(), c.keys, time.Now())
+}
+
+// ParseIndex reads an index only if one of the keys has signed its exact bytes.
+func ParseIndex(data, signature []byte, keys []ed25519.PublicKey, now time.Time) (*Index, error) {
+	// What cannot be decoded cannot verify either.
+	decoded, _ := base64.StdEncoding.DecodeString(strings.TrimSpace(string(widget.Text(signature))))
+	if !slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool { return ed25519.Verify(key, data, decoded) }) {
+		return nil, untrusted("its index is not signed by a configured key; check the key in the Caddyfile, and that the index was not edited or its line ends converted")
+	}
+	var index Index
+	switch err := json.Unmarshal(widget.Text(data), &index); {
+	case err != nil:
+		return nil, untrusted("its index is malformed: %v; have its publisher build it again", err)
+	case index.CatalogVersion != 1:
+		return nil, untrusted("its index has catalogVersion %d, and this build reads 1", index.CatalogVersion)
+	case index.Generated.IsZero() || index.Generated.After(now.Add(maxClockSkew)):
+		return nil, untrusted("its index has no date, or one in the future; check the clocks, and have its publisher build it again")
+	}
+	listed := map[approvals.ID]bool{}
+	for _, entry := range index.Widgets {
+		if listed[entry.ID] {
+			return nil, untrusted("its index lists %.80q twice; have its publisher build it again", entry.ID)
+		}
+		listed[entry.ID] = true
+	}
+	return &index, nil
+}
+
+// Download writes an entry's zip to w. After an error, discard what was written.
+func (c *Client) Download(ctx context.Context, entry Entry, w io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, zipTimeout)
+	defer cancel()
+	address, err := c.index.Parse(entry.Zip)
+	if err != nil {
+		return untrusted("the zip of %s has no valid address; have its publisher build it again", entry.ID)
+	}
+	if origin, _, err := policy.ParseURL(address.String()); err != nil || origin != c.origin {
+		return untrusted("the zip of %s is not on %s, where the index is; have its publisher put it there", entry.ID, c.origin)
+	}
+	sum := sha256.New()
+	if err := c.get(ctx, address, widget.MaxZipBytes, io.MultiWriter(w, sum)); err != nil {
+		return err
+	}
+	if !strings.EqualFold(fmt.Sprintf("%x", sum.Sum(nil)), entry.ZipSHA256) {
+		return untrusted("the zip of %s is not the one that the index names; tell its publisher", entry.ID)
+	}
+	return nil
+}
+
+// Check refuses a package that is not the one that the entry describes.
+func (e Entry) Check(pkg *widget.Package) error {
+	var fault string
+	switch m := pkg.Manifest; {
+	case !strings.EqualFold(string(pkg.Hash), string(e.Hash)):
+		fault = "its files do not have the hash that the catalog lists"
+	case m.ID != e.ID || m.Version != e.Version:
+		fault = fmt.Sprintf("it is %s %s, and the catalog lists %.80q", m.ID, m.Version, string(e.ID)+" "+e.Version)
+	case m.Kind != widget.KindSandboxed:
+		fault = "it asks for full access, and a catalog offers only sandboxed widgets"
+	case pkg.Signer == nil || !pkg.Signer.Equal(e.PublisherKey):
+		fault = "it is not signed by the key that the catalog lists"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s; tell the catalog's publisher", fault)
+}
+
+func (c *Client) get(ctx context.Context, address *url.URL, limit int64, w io.Writer) error {
+	name := c.origin.String() + address.EscapedPath()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return untrusted("cannot ask for %s", name)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return untrusted("cannot fetch %s: %v; check the address, or try again later", name, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return untrusted("%s answered %d; it must answer 200, and redirects are not followed", name, response.StatusCode)
+	}
+	size := response.ContentLength
+	if size <= limit {
+		size, err = io.Copy(w, io.LimitReader(response.Body, limit+1))
+	}
+	if size > limit {
+		return untrusted("%s is over its limit of %d bytes; tell its publisher", name, limit)
+	} else if err != nil {
+		return untrusted("cannot fetch %s: %v; try again later", name, err)
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+// Package console is the API and the page on which people decide about widgets.
+//
+// CI and agents hold API keys, and are not trusted to let code run: an API key
+// can ask, and only an approver decides. Who may do what is in one table, routes.
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/catalog"
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+	"github.com/caddywidgets/caddy-widgets/policy"
+	"github.com/caddywidgets/caddy-widgets/web"
+)
+
+// Config is what a console works on.
+type Config struct {
+	Name        string
+	Gate        *gate.Gate
+	Ledger      *approvals.Ledger
+	Credentials Credentials
+	Catalog     *catalog.Client // may be nil
+
+	// Stopping ends the requests that are waiting for a decision.
+	Stopping context.Context
+
+	// OnError hears of each request that is refused or fails, with the whole cause.
+	OnError func(r *http.Request, status int, err error)
+}
+
+// Console is an http.Handler for a whole origin.
+type Console struct {
+	Config
+	mux       *http.ServeMux
+	policy    *policy.Policy
+	receiving chan struct{}
+}
+
+// An endpoint returns the body of its answer.
+type endpoint func(*Console, *call) (any, error)
+
+// call is a request whose maker is known.
+type call struct {
+	*http.Request
+	Holder
+	byCookie bool
+
+	w      http.ResponseWriter
+	status int
+}
+
+// Route is one route of the API.
+type Route struct {
+	Method, Path string
+	ApproverOnly bool
+	serve        endpoint
+}
+
+// Routes returns every route of the API.
+func Routes() []Route {
+	const both, approver = false, true
+	return []Route{
+		{"GET", "/api/session", both, (*Console).showSession},
+		{"POST", "/api/session", approver, (*Console).signIn},
+		{"DELETE", "/api/session", approver, (*Console).signOut},
+
+		{"GET", "/api/widgets", both, (*Console).listWidgets},
+		{"POST", "/api/widgets", both, (*Console).upload},
+		{"GET", "/api/widgets/{id}", both, (*Console).showWidget},
+		{"DELETE", "/api/widgets/{id}", approver, (*Console).remove},
+		{"GET", "/api/widgets/{id}/diff", approver, (*Console).diff},
+		{"POST", "/api/widgets/{id}/approve", approver, decision((*Console).approve)},
+		{"POST", "/api/widgets/{id}/decline", approver, decision((*Console).decline)},
+		{"POST", "/api/widgets/{id}/revoke", approver, decision((*Console).revoke)},
+		{"POST", "/api/widgets/{id}/disable", approver, decision((*Console).disable)},
+		{"POST", "/api/widgets/{id}/enable", approver, decision((*Console).enable)},
+
+		{"GET", "/api/publishers", approver, (*Console).listPublishers},
+		{"DELETE", "/api/publishers/{name}", approver, (*Console).forgetKey},
+
+		{"GET", "/api/catalog", both, (*Console).showCatalog},
+		{"POST", "/api/catalog/{id}/install", both, (*Console).installFromCatalog},
+
+		{"GET", "/api/audit", approver, (*Console).audit},
+	}
+}
+
+var pageFiles = map[string]string{"/": "index.html", "/console.js": "console.js", "/console.css": "console.css", "/icon.svg": "icon.svg"}
+
+// New returns a console.
+func New(config Config) *Console {
+	c := &Console{Config: config, mux: http.NewServeMux(), policy: policy.Console(), receiving: make(chan struct{}, maxReceiving)}
+	methods := map[string][]string{}
+	for _, route := range Routes() {
+		c.mux.Handle(route.Method+" "+route.Path, c.handler(route))
+		methods[route.Path] = append(methods[route.Path], route.Method)
+	}
+	for path, allowed := range methods {
+		c.mux.Handle(path, c.handler(Route{serve: func(_ *Console, call *call) (any, error) {
+			call.w.Header().Set("Allow", strings.Join(allowed, ", "))
+			return nil, failure(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, " or "))
+		}}))
+	}
+	c.mux.Handle("/api/", c.handler(Route{serve: func(*Console, *call) (any, error) {
+		return nil, failure(http.StatusNotFound, "there is no such route; see the console's manual")
+	}}))
+	return c
+}
+
+// ServeHTTP answers every request, errors included.
+func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c.policy.Apply(w.Header())
+	w.Header().Set("Cache-Control", "no-store")
+	if name, ok := pageFiles[r.URL.Path]; ok && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+		w.Header().Set("Content-Type", filecache.TypeOf(name))
+		http.ServeFileFS(w, r, web.Dist, "dist/console/"+name)
+		return
+	}
+	c.mux.ServeHTTP(w, r)
+}
+
+func (c *Console) handler(route Route) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		call := &call{Request: r, w: w, status: http.StatusOK}
+		body, err := c.serve(route, call)
+		if err != nil {
+			var message string
+			call.status, message = explain(err)
+			c.OnError(r, call.status, err)
+			body = map[string]string{"error": message}
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(call.status)
+		_ = json.NewEncoder(w).Encode(body) // a client that has left is no error of ours
+	})
+}
+
+func (c *Console) serve(route Route, call *call) (body any, err error) {
+	if call.Holder, err = c.authenticate(call); err != nil {
+		return nil, err
+	}
+	if route.ApproverOnly && call.Role != Approver {
+		return nil, failure(http.StatusForbidden, "an API key can ask, but only an approver decides; have an approver do this")
+	}
+	return route.serve(c, call)
+}
+
+type httpError struct {
+	status  int
+	message string
+}
+
+func (e httpError) Error() string { return e.message }
+
+func failure(status int, format string, args ...any) error {
+	return httpError{status, fmt.Sprintf(format, args...)}
+}
+
+// explain returns the status of an error, and what the caller may know of it.
+func explain(err error) (status int, message string) {
+	if known, ok := errors.AsType[httpError](err); ok {
+		return known.status, known.message
+	}
+	for _, kind := range []struct {
+		err    error
+		status int
+	}{
+		{widget.ErrTooLarge, http.StatusRequestEntityTooLarge},
+		{gate.ErrInvalid, http.StatusUnprocessableEntity},
+		{catalog.ErrUntrusted, http.StatusBadGateway},
+		{approvals.ErrUnknown, http.StatusNotFound},
+		{approvals.ErrConflict, http.StatusConflict},
+		{approvals.ErrFull, http.StatusTooManyRequests},
+		{approvals.ErrUnreadable, http.StatusServiceUnavailable},
+	} {
+		if errors.Is(err, kind.err) {
+			return kind.status, err.Error()
+		}
+	}
+	// A storage's own words may hold its address or more.
+	if errors.Is(err, approvals.ErrStorage) || errors.Is(err, approvals.ErrStale) {
+		return http.StatusServiceUnavailable, "the server cannot use its storage, and its log says why; try again later, and look whether a decision took effect"
+	}
+	return http.StatusInternalServerError, "the server failed; its log says why"
+}

@@ -1,0 +1,128 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/catalog"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+const (
+	// maxReceiving bounds the disk and memory that zips take. More wait their turn.
+	maxReceiving  = 4
+	uploadTimeout = 5 * time.Minute
+)
+
+var errZipTooLarge = failure(http.StatusRequestEntityTooLarge,
+	"the zip is over %d MiB, and a package holds at most %d MiB; leave some files out", widget.MaxZipBytes>>20, widget.MaxBytes>>20)
+
+func (c *Console) upload(call *call) (any, error) {
+	if call.ContentLength > widget.MaxZipBytes {
+		return nil, errZipTooLarge
+	}
+	return c.install(call, nil, func(zip io.Writer) error {
+		body := http.MaxBytesReader(call.w, call.Body, widget.MaxZipBytes)
+		_, err := io.Copy(zip, deadlineReader{body, time.Now().Add(uploadTimeout)})
+		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+			return errZipTooLarge
+		} else if _, ours := errors.AsType[*os.PathError](err); err != nil && !ours {
+			return failure(http.StatusBadRequest, "the zip did not arrive whole: %v; send it again", err)
+		}
+		return err
+	})
+}
+
+// deadlineReader ends an upload that trickles. Caddy's own timeout ends one that stalls.
+type deadlineReader struct {
+	io.Reader
+	deadline time.Time
+}
+
+func (r deadlineReader) Read(p []byte) (int, error) {
+	if time.Now().After(r.deadline) {
+		return 0, context.DeadlineExceeded
+	}
+	return r.Reader.Read(p)
+}
+
+// install checks a zip on disk, so that one that is refused takes no memory.
+func (c *Console) install(call *call, check func(*widget.Package) error, receive func(io.Writer) error) (any, error) {
+	select {
+	case c.receiving <- struct{}{}:
+		defer func() { <-c.receiving }()
+	case <-call.Context().Done():
+		return nil, call.Context().Err()
+	}
+	zip, err := os.CreateTemp("", "widget-*.zip")
+	if err != nil {
+		return nil, err
+	}
+	// Where an open file can be removed, not even a kill leaves it behind.
+	if os.Remove(zip.Name()) != nil {
+		defer os.Remove(zip.Name())
+	}
+	defer zip.Close()
+
+	if err := receive(zip); err != nil {
+		return nil, err
+	}
+	size, err := zip.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return nil, err
+	}
+	id, err := c.Gate.Install(call.Context(), call.Who, io.NewSectionReader(zip, 0, size), check)
+	if err != nil {
+		return nil, err
+	}
+	call.status = http.StatusCreated
+	return c.Gate.Widget(id)
+}
+
+func (c *Console) readCatalog(call *call) (*catalog.Index, error) {
+	if c.Catalog == nil {
+		return nil, failure(http.StatusNotFound, "this console has no catalog; add catalog <index url> <public key> to widget_console")
+	}
+	index, err := c.Catalog.Index(call.Context())
+	if err != nil {
+		return nil, err
+	}
+	return index, c.Ledger.SeeCatalog(call.Context(), call.Who, c.Catalog.URL(), index.Generated)
+}
+
+func (c *Console) showCatalog(call *call) (any, error) {
+	index, err := c.readCatalog(call)
+	if err != nil {
+		return nil, err
+	}
+	type offer struct {
+		catalog.Entry
+		Permissions []gate.Permission     `json:"permissions"`
+		Fingerprint approvals.Fingerprint `json:"fingerprint"`
+	}
+	offers := make([]offer, len(index.Widgets))
+	for i, entry := range index.Widgets {
+		offers[i] = offer{entry, gate.Permissions(entry.Permissions), approvals.FingerprintOf(entry.PublisherKey)}
+	}
+	return map[string]any{"url": c.Catalog.URL(), "generated": index.Generated, "widgets": offers}, nil
+}
+
+func (c *Console) installFromCatalog(call *call) (any, error) {
+	index, err := c.readCatalog(call)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(index.Widgets, func(entry catalog.Entry) bool { return entry.ID == call.id() })
+	if i < 0 {
+		return nil, failure(http.StatusNotFound, "the catalog does not list %.80q; check its id", call.id())
+	}
+	entry := index.Widgets[i]
+	return c.install(call, entry.Check, func(zip io.Writer) error { return c.Catalog.Download(call.Context(), entry, zip) })
+}

@@ -1,0 +1,164 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+const (
+	maxWait      = 10 * time.Minute
+	maxBodyBytes = 4 << 10
+
+	defaultAuditPage = 50
+	maxAuditPage     = 500
+)
+
+func (call *call) id() approvals.ID { return approvals.ID(call.PathValue("id")) }
+
+func (c *Console) listWidgets(*call) (any, error) {
+	widgets, err := c.Gate.List()
+	return map[string]any{"widgets": widgets}, err
+}
+
+func (c *Console) showWidget(call *call) (any, error) {
+	text := call.URL.Query().Get("wait")
+	if text == "" {
+		return c.Gate.Widget(call.id())
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil || wait < 0 || wait > maxWait {
+		return nil, failure(http.StatusBadRequest, "wait=%.40q is not a duration of at most %s; write one such as wait=30s", text, maxWait)
+	}
+	ctx, cancel := context.WithTimeout(call.Context(), wait)
+	defer cancel()
+	defer context.AfterFunc(c.Stopping, cancel)()
+	return c.Gate.Await(ctx, call.id())
+}
+
+func (c *Console) diff(call *call) (any, error) {
+	return c.Gate.Diff(call.Context(), call.id(), call.URL.Query().Get("file"))
+}
+
+// decision is an endpoint that answers with the widget as the decision leaves it.
+func decision(decide func(*Console, *call) error) endpoint {
+	return func(c *Console, call *call) (any, error) {
+		if err := decide(c, call); err != nil {
+			return nil, err
+		}
+		return c.Gate.Widget(call.id())
+	}
+}
+
+// seen is what the approver was shown.
+type seen struct {
+	Hash        *string `json:"hash"`
+	Fingerprint *string `json:"fingerprint"`
+}
+
+func readSeen(call *call) (s seen, err error) {
+	body, err := io.ReadAll(http.MaxBytesReader(call.w, call.Body, maxBodyBytes))
+	if err == nil && len(body) > 0 {
+		err = json.Unmarshal(widget.Text(body), &s)
+	}
+	if err != nil {
+		return s, failure(http.StatusBadRequest, `cannot read the body: %v; send {"hash": "...", "fingerprint": "..."}`, err)
+	}
+	return s, nil
+}
+
+func (c *Console) approve(call *call) error {
+	s, err := readSeen(call)
+	if err != nil {
+		return err
+	}
+	if s.Hash == nil {
+		return failure(http.StatusBadRequest, `an approval names what was seen; send {"hash": "...", "fingerprint": "..."}, with an empty fingerprint for an unsigned widget`)
+	}
+	// What is malformed is not what is there either, and the gate says so.
+	version := approvals.Version{ID: call.id()}
+	version.Hash, _ = approvals.ParseHash(*s.Hash)
+	if s.Fingerprint != nil && *s.Fingerprint != "" {
+		if version.Fingerprint, err = approvals.ParseFingerprint(*s.Fingerprint); err != nil {
+			return failure(http.StatusConflict, "%v", err)
+		}
+	}
+	return c.Gate.Approve(call.Context(), call.Who, version)
+}
+
+func (c *Console) decline(call *call) error {
+	s, err := readSeen(call)
+	if err != nil {
+		return err
+	}
+	var hash approvals.Hash
+	if s.Hash != nil {
+		if hash, err = approvals.ParseHash(*s.Hash); err != nil {
+			return failure(http.StatusConflict, "%v", err)
+		}
+	}
+	return c.Gate.Decline(call.Context(), call.Who, call.id(), hash)
+}
+
+func (c *Console) revoke(call *call) error {
+	return c.Gate.Revoke(call.Context(), call.Who, call.id())
+}
+
+func (c *Console) disable(call *call) error {
+	return c.Gate.SetDisabled(call.Context(), call.Who, call.id(), true)
+}
+
+func (c *Console) enable(call *call) error {
+	return c.Gate.SetDisabled(call.Context(), call.Who, call.id(), false)
+}
+
+func (c *Console) remove(call *call) (any, error) {
+	return struct{}{}, c.Gate.Remove(call.Context(), call.Who, call.id())
+}
+
+func (c *Console) listPublishers(*call) (any, error) {
+	snapshot, err := c.Ledger.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	return map[string]any{"publishers": snapshot.Publishers()}, nil
+}
+
+func (c *Console) forgetKey(call *call) (any, error) {
+	return struct{}{}, c.Ledger.ForgetKey(call.Context(), call.Who, call.PathValue("name"))
+}
+
+func (c *Console) audit(call *call) (any, error) {
+	before, err := call.number("before", 0, 1<<53)
+	if err != nil {
+		return nil, err
+	}
+	limit, err := call.number("limit", defaultAuditPage, maxAuditPage)
+	if err != nil {
+		return nil, err
+	}
+	events, err := c.Ledger.Audit(call.Context(), before, int(limit))
+	page := map[string]any{"entries": events, "next": nil}
+	if len(events) > 0 && events[len(events)-1].Seq > 1 {
+		page["next"] = events[len(events)-1].Seq
+	}
+	return page, err
+}
+
+func (call *call) number(name string, absent, most uint64) (uint64, error) {
+	text := call.URL.Query().Get(name)
+	if text == "" {
+		return absent, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil || n < 1 || n > most {
+		return 0, failure(http.StatusBadRequest, "%s=%.40q is not a number from 1 to %d", name, text, most)
+	}
+	return n, nil
+}

@@ -1,0 +1,138 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+// ErrInvalid matches the refusal of a zip that is no valid package.
+var ErrInvalid = errors.New("the package is invalid")
+
+type invalidError struct{ error }
+
+func (e invalidError) Unwrap() []error { return []error{ErrInvalid, e.error} }
+
+// Install keeps the package in a zip as an upload, and returns its id. It
+// approves nothing. If there is a check, the package must pass it too.
+// The zip must not change meanwhile.
+func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, check func(*widget.Package) error) (approvals.ID, error) {
+	fsys, err := widget.OpenZip(zip, zip.Size())
+	if err != nil {
+		return "", invalidError{err}
+	}
+	pkg, err := widget.Read(fsys)
+	if err == nil && check != nil {
+		err = check(pkg)
+	}
+	if err != nil {
+		return "", invalidError{err}
+	}
+	id := pkg.Manifest.ID
+	if g.shelf.has(id) {
+		return "", approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
+	}
+	content, err := folder.ReadUpTo(io.NewSectionReader(zip, 0, zip.Size()), zip.Size())
+	if err != nil {
+		return "", err
+	}
+	return id, g.ledger.Install(ctx, who, packageOf(pkg), content)
+}
+
+// current is lookUp after catching up with the other nodes, as a decision needs.
+func (g *Gate) current(ctx context.Context, id approvals.ID) (status, error) {
+	if err := g.ledger.Sync(ctx); err != nil {
+		return status{}, err
+	}
+	return g.lookUp(id)
+}
+
+// Approve approves a widget's package, if it is still exactly the version that was seen.
+func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version) error {
+	s, err := g.current(ctx, seen.ID)
+	switch {
+	case err != nil:
+		return err
+	case s.slot == nil:
+		return g.ledger.ApproveUpload(ctx, who, seen)
+	case s.found.err != nil:
+		return approvals.Refusal(approvals.ErrConflict, "%s cannot be approved as it is now: %s", seen.ID, s.reason)
+	}
+	if err := approvals.CheckSeen(seen, s.found.version); err != nil {
+		return err
+	}
+
+	root, err := os.OpenRoot(s.slot.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var zip bytes.Buffer
+	pkg, err := widget.Pack(&zip, packageFS{root: root})
+	if err != nil {
+		return approvals.Refusal(approvals.ErrConflict, "%s changed while it was being approved: %v", seen.ID, err)
+	}
+	if err := approvals.CheckSeen(seen, versionOf(pkg)); err != nil {
+		return err
+	}
+	return g.ledger.Approve(ctx, who, packageOf(pkg), zip.Bytes())
+}
+
+// Decline turns down the version that waits. If a hash is given, it must be that version's.
+func (g *Gate) Decline(ctx context.Context, who string, id approvals.ID, seen approvals.Hash) error {
+	s, err := g.current(ctx, id)
+	if err != nil {
+		return err
+	}
+	waiting := s.waiting()
+	if waiting == nil {
+		return approvals.Refusal(approvals.ErrConflict, "no version of %s is waiting; to stop one that runs, revoke or disable it", id)
+	}
+	version := waiting.Version
+	version.Hash = cmp.Or(seen, version.Hash)
+	if err := approvals.CheckSeen(version, waiting.Version); err != nil {
+		return err
+	}
+	return g.ledger.Decline(ctx, who, *waiting)
+}
+
+// Revoke withdraws a widget's approval, unless an approve line would keep it running.
+func (g *Gate) Revoke(ctx context.Context, who string, id approvals.ID) error {
+	s, err := g.current(ctx, id)
+	if err != nil {
+		return err
+	}
+	if s.approved != nil && s.snapshot.Configures(s.approved.Version) {
+		return approvals.ConfiguredError(id)
+	}
+	return g.ledger.Revoke(ctx, who, id)
+}
+
+// SetDisabled turns a widget off or on again.
+func (g *Gate) SetDisabled(ctx context.Context, who string, id approvals.ID, disabled bool) error {
+	s, err := g.current(ctx, id)
+	if err != nil {
+		return err
+	}
+	subject := cmp.Or(s.approved, s.unapproved, &approvals.Package{Version: approvals.Version{ID: id}})
+	return g.ledger.SetDisabled(ctx, who, subject, disabled)
+}
+
+// Remove deletes a widget that is no folder, with all that is stored for it.
+func (g *Gate) Remove(ctx context.Context, who string, id approvals.ID) error {
+	s, err := g.current(ctx, id)
+	if err != nil {
+		return err
+	}
+	if s.slot != nil {
+		return approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which is only ever read; delete the folder first, or revoke or disable the widget", id)
+	}
+	return g.ledger.Remove(ctx, who, id)
+}

@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+	"github.com/caddywidgets/caddy-widgets/normalize"
+)
+
+// archive is a copy from storage that has been found to be the package that its record names.
+type archive struct {
+	fsys  fs.FS
+	files []widget.File // sorted by path
+	size  int
+}
+
+// newArchiveCache keeps a zip at hand while a widget's first visitors ask for its files.
+func newArchiveCache() *otter.Cache[string, *archive] {
+	const perFile = 512
+	return otter.Must(&otter.Options[string, *archive]{
+		MaximumWeight:    widget.MaxZipBytes + (widget.MaxFiles+1)*perFile,
+		Weigher:          func(_ string, a *archive) uint32 { return uint32(a.size + len(a.files)*perFile) },
+		ExpiryCalculator: otter.ExpiryAccessing[string, *archive](time.Minute),
+		Logger:           &otter.NoopLogger{},
+	})
+}
+
+func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error) {
+	return g.archives.Get(ctx, p.Copy, otter.LoaderFunc[string, *archive](func(ctx context.Context, _ string) (*archive, error) {
+		zip, err := g.ledger.Copy(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		fsys, err := widget.OpenZip(bytes.NewReader(zip), int64(len(zip)))
+		if err == nil {
+			var pkg *widget.Package
+			if pkg, err = widget.Read(fsys); err == nil && versionOf(pkg) == p.Version {
+				return &archive{fsys, pkg.Files, len(zip)}, nil
+			}
+		}
+		return nil, fmt.Errorf("%w: the stored copy %s of %s is damaged; restore it, or remove the widget and upload it again", errMismatch, p.Copy, p.ID)
+	}))
+}
+
+// read returns a file's bytes only if they have the digest that was approved.
+func (a *archive) read(path string) ([]byte, error) {
+	i, ok := slices.BinarySearchFunc(a.files, path, func(f widget.File, path string) int { return strings.Compare(f.Path, path) })
+	if !ok {
+		return nil, ErrNotFound
+	}
+	file, err := a.fsys.Open(path)
+	if err != nil {
+		return nil, errors.Join(errMismatch, err)
+	}
+	defer file.Close()
+	return readExactly(file, a.files[i])
+}
+
+func readExactly(file fs.File, want widget.File) ([]byte, error) {
+	content, err := folder.ReadUpTo(file, want.Size)
+	if err != nil || sha256.Sum256(content) != want.Digest {
+		return nil, errors.Join(errMismatch, err)
+	}
+	return content, nil
+}
+
+func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.Snapshot, runtime *normalize.Runtime) (*filecache.Body, string, error) {
+	upload, _ := snapshot.Uploads(a.ID)
+	if upload == nil || upload.Hash != a.Hash {
+		return nil, "", ErrChanged
+	}
+	// No folder is named like a hash, and the hash settles every file's bytes.
+	key := filecache.Key{Dir: string(upload.Hash), Name: cmp.Or(a.File, upload.About.Entry), Runtime: runtime}
+	body, err := g.cache.File(ctx, key, func() ([]byte, error) {
+		opened, err := g.open(ctx, upload)
+		if err != nil {
+			return nil, err
+		}
+		return opened.read(key.Name)
+	})
+	switch {
+	case errors.Is(err, errMismatch):
+		err = errors.Join(ErrChanged, err)
+	case errors.Is(err, approvals.ErrStorage):
+		err = errors.Join(ErrStale, err)
+	}
+	return body, key.Name, err
+}
+
+func versionOf(pkg *widget.Package) approvals.Version {
+	return approvals.Version{ID: pkg.Manifest.ID, Hash: pkg.Hash, Fingerprint: approvals.FingerprintOf(pkg.Signer)}
+}
+
+// longestText cuts the fields that the format does not limit, in what is stored and shown.
+const longestText = 300
+
+func packageOf(pkg *widget.Package) approvals.Package {
+	m := pkg.Manifest
+	about := approvals.About{
+		Name: m.Name, Version: m.Version, Kind: m.Kind, Entry: m.Entry, Description: m.Description,
+		Author: fmt.Sprintf("%.*s", longestText, m.Author), Homepage: fmt.Sprintf("%.*s", longestText, m.Homepage),
+		Files: len(pkg.Files),
+	}
+	for _, permission := range m.Permissions {
+		about.Permissions = append(about.Permissions, string(permission))
+	}
+	for _, command := range m.Contributes.Commands {
+		about.Commands = append(about.Commands, command.Title)
+	}
+	for _, item := range m.Contributes.StatusItems {
+		about.StatusItems = append(about.StatusItems, item.Text)
+	}
+	for _, file := range pkg.Files {
+		about.Bytes += file.Size
+	}
+	return approvals.Package{Version: versionOf(pkg), About: about}
+}

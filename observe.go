@@ -1,0 +1,124 @@
+package widgets
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyevents"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+)
+
+// The values of the handler label.
+const (
+	originHandler     = "scf_origin"
+	componentsHandler = "remote_components"
+	approvalHandler   = "widget_approval"
+	consoleHandler    = "widget_console"
+)
+
+const cacheFullInterval = time.Minute
+
+// observer reports decisions, refusals and the cache as metrics and events.
+// No label's value comes from a request or a package, so their number is bounded.
+type observer struct {
+	ctx       caddy.Context
+	events    *caddyevents.App
+	logger    *zap.Logger
+	decisions *prometheus.CounterVec
+	refusals  *prometheus.CounterVec
+	lastFull  atomic.Pointer[time.Time]
+}
+
+func newObserver(ctx caddy.Context) (*observer, error) {
+	events, err := ctx.App("events")
+	if err != nil {
+		return nil, err
+	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts(metricOpts(name, help)), labels)
+	}
+	return &observer{
+		ctx:       ctx,
+		events:    events.(*caddyevents.App),
+		logger:    ctx.Logger().Named("audit"),
+		decisions: counter("decisions_total", "Uploads and decisions made on this node.", "installation", "action"),
+		refusals:  counter("refusals_total", "Requests that were refused.", "handler", "code"),
+	}, nil
+}
+
+func metricOpts(name, help string) prometheus.Opts {
+	return prometheus.Opts{Namespace: "caddy", Subsystem: "widgets", Name: name, Help: help}
+}
+
+// register adds the metrics to this config's own registry.
+func (o *observer) register(cache *filecache.Cache) (err error) {
+	counter := func(name, help string, read func(filecache.Stats) uint64) prometheus.Collector {
+		return prometheus.NewCounterFunc(prometheus.CounterOpts(metricOpts(name, help)), func() float64 { return float64(read(cache.Stats())) })
+	}
+	gauge := func(name, help string, read func(filecache.Stats) uint64) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts(metricOpts(name, help)), func() float64 { return float64(read(cache.Stats())) })
+	}
+	for _, collector := range []prometheus.Collector{
+		o.decisions, o.refusals,
+		counter("cache_hits_total", "Look-ups that the file cache answered.", func(s filecache.Stats) uint64 { return s.Hits }),
+		counter("cache_misses_total", "Look-ups for which a file had to be read or compressed.", func(s filecache.Stats) uint64 { return s.Misses }),
+		counter("cache_evictions_total", "Entries dropped for want of room.", func(s filecache.Stats) uint64 { return s.Evictions }),
+		gauge("cache_bytes", "Bytes in the file cache.", func(s filecache.Stats) uint64 { return s.Bytes }),
+		gauge("cache_limit_bytes", "The most bytes that the file cache holds.", func(s filecache.Stats) uint64 { return s.Limit }),
+	} {
+		err = errors.Join(err, o.ctx.GetMetricsRegistry().Register(collector))
+	}
+	return err
+}
+
+func (o *observer) decided(installation string, e approvals.Event) {
+	o.decisions.WithLabelValues(installation, string(e.Action)).Inc()
+	data := map[string]any{"installation": installation, "seq": e.Seq}
+	fields := []zap.Field{zap.String("installation", installation), zap.Uint64("seq", e.Seq)}
+	for _, field := range [][2]string{
+		{"who", e.Who}, {"action", string(e.Action)}, {"id", string(e.ID)}, {"version", e.Version}, {"hash", string(e.Hash)},
+		{"fingerprint", string(e.Fingerprint)}, {"publisher", e.Publisher}, {"catalog", e.Catalog},
+	} {
+		if data[field[0]] = field[1]; field[1] != "" {
+			fields = append(fields, zap.String(field[0], field[1]))
+		}
+	}
+	o.logger.Info("decision", fields...)
+	o.events.Emit(o.ctx, "widget_"+string(e.Action), data)
+}
+
+func (o *observer) refused(handler string, status int) {
+	o.refusals.WithLabelValues(handler, strconv.Itoa(status)).Inc()
+}
+
+// refuse counts a refusal and sends it.
+func (o *observer) refuse(handler string, w http.ResponseWriter, status int, reason string) error {
+	o.refused(handler, status)
+	return refuse(w, status, reason)
+}
+
+// refusedWidget is for a widget that is approved or whose address was right, so
+// a stranger can neither cause events at will nor put words in them.
+func (o *observer) refusedWidget(installation string, id approvals.ID, refusal *gate.Refusal) {
+	const name = "widget_refused"
+	if (refusal == gate.ErrRevoked || refusal == gate.ErrChanged) && o.events.ShouldEmit(name) {
+		o.events.Emit(o.ctx, name, map[string]any{"installation": installation, "id": string(id), "status": refusal.Status})
+	}
+}
+
+// cacheFull is called for each eviction, and emits at most one event a minute.
+func (o *observer) cacheFull() {
+	last, now := o.lastFull.Load(), time.Now()
+	if (last == nil || now.Sub(*last) > cacheFullInterval) && o.lastFull.CompareAndSwap(last, &now) {
+		o.events.Emit(o.ctx, "widget_cache_full", nil)
+	}
+}

@@ -1,0 +1,150 @@
+package widgets
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/catalog"
+	"github.com/caddywidgets/caddy-widgets/internal/console"
+)
+
+// WidgetConsole is the page and the API on which widgets are uploaded and
+// approved. It needs an origin of its own, and answers every request that reaches it.
+type WidgetConsole struct {
+	// The name of the widget_approval, in the same config, whose widgets it
+	// decides about. Default: `default`.
+	Name string `json:"name,omitempty"`
+
+	// The people who may decide.
+	Approvers []Credential `json:"approvers,omitempty"`
+
+	// The programs that may upload and ask, but never decide.
+	APIKeys []Credential `json:"api_keys,omitempty"`
+
+	// A signed catalog to install from. Default: none.
+	Catalog *Catalog `json:"catalog,omitempty"`
+
+	app     *App
+	config  console.Config
+	handler http.Handler
+	logger  *zap.Logger
+}
+
+// Credential admits one token. `caddy widgets token` makes one.
+type Credential struct {
+	// The holder's name, for the audit trail.
+	Who string `json:"who"`
+
+	// The SHA-256 of the token, in hex.
+	SHA256 string `json:"sha256"`
+}
+
+// Catalog is where a catalog is, and who must have signed it.
+type Catalog struct {
+	// The URL of its index.json.
+	URL string `json:"url"`
+
+	// The Ed25519 public keys, in base64, one of which must sign the index.
+	Keys []string `json:"keys"`
+}
+
+// CaddyModule returns the Caddy module information.
+func (*WidgetConsole) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{
+		ID:  "http.handlers.widget_console",
+		New: func() caddy.Module { return new(WidgetConsole) },
+	}
+}
+
+// Provision checks the settings. The installation may be provisioned later, so
+// the console joins it when the app starts.
+func (wc *WidgetConsole) Provision(ctx caddy.Context) (err error) {
+	if wc.config, err = wc.parse(); err != nil {
+		return err
+	}
+	if wc.app, err = loadApp(ctx); err != nil {
+		return err
+	}
+	wc.logger = ctx.Logger()
+	wc.app.consoles = append(wc.app.consoles, wc)
+	if server, ok := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server); ok {
+		wc.app.consoleServers[server] = true
+	}
+	return nil
+}
+
+func (wc *WidgetConsole) parse() (config console.Config, err error) {
+	config = console.Config{Name: cmp.Or(wc.Name, defaultInstallation), Credentials: console.Credentials{}}
+	for _, c := range wc.Approvers {
+		err = cmp.Or(err, config.Credentials.Add(console.Approver, c.Who, c.SHA256))
+	}
+	for _, c := range wc.APIKeys {
+		err = cmp.Or(err, config.Credentials.Add(console.APIKey, c.Who, c.SHA256))
+	}
+	if err == nil && wc.Catalog != nil {
+		config.Catalog, err = catalog.NewClient(wc.Catalog.URL, wc.Catalog.Keys)
+	}
+	if err == nil && len(config.Credentials) == 0 {
+		err = errors.New("widget_console admits nobody; add the approver line that `caddy widgets token <who>` prints")
+	}
+	return config, cmp.Or(err, approvals.CheckName(config.Name))
+}
+
+func (wc *WidgetConsole) join() error {
+	in := wc.app.installations[wc.config.Name]
+	if in == nil {
+		return fmt.Errorf("widget_console finds no widget_approval with the name %q; add one on another origin, or give both the same name", wc.config.Name)
+	}
+	wc.config.Gate, wc.config.Ledger, wc.config.Stopping = in.gate, in.ledger, wc.app.running
+	wc.config.OnError = func(r *http.Request, status int, err error) {
+		wc.app.observer.refused(consoleHandler, status)
+		if status >= http.StatusInternalServerError && r.Context().Err() == nil {
+			wc.logger.Error("a request failed", zap.String("method", r.Method), zap.String("path", r.URL.Path), zap.Error(err))
+		}
+	}
+	wc.handler = console.New(wc.config)
+	return nil
+}
+
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (wc *WidgetConsole) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
+	if caddyhttp.GetVar(r.Context(), exchangeVar) != nil {
+		return refuse(w, http.StatusNotFound, "The console needs an origin of its own, and this one serves widgets.")
+	}
+	current := wc
+	if !wc.app.isCurrent() {
+		current = wc.successor()
+	}
+	if current == nil {
+		w.Header().Set("Retry-After", "1")
+		return refuse(w, http.StatusServiceUnavailable, "The console's settings have just changed. Try again.")
+	}
+	current.handler.ServeHTTP(w, r)
+	return nil
+}
+
+// successor returns the running config's console that has the same settings, or
+// nil. A connection may outlive its config, whose tokens may have been withdrawn.
+func (wc *WidgetConsole) successor() *WidgetConsole {
+	for _, next := range activeApp().consoles {
+		if next.Name == wc.Name && maps.Equal(next.config.Credentials, wc.config.Credentials) && reflect.DeepEqual(next.Catalog, wc.Catalog) {
+			return next
+		}
+	}
+	return nil
+}
+
+// Interface guards
+var (
+	_ caddy.Provisioner           = (*WidgetConsole)(nil)
+	_ caddyhttp.MiddlewareHandler = (*WidgetConsole)(nil)
+)
