@@ -1,8 +1,11 @@
 package widgets
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
@@ -16,6 +19,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/console"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -246,12 +250,14 @@ func parseWidgetApproval(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, e
 		return nil, err
 	}
 	settings, err := wa.normalized()
-	if err != nil {
+	if err = cmp.Or(err, checkAddressable(matcher)); err != nil {
 		return nil, h.WrapErr(err)
 	}
 	// Provision would find this too, but could not name the line.
 	key := "widget_approval " + settings.Name
-	settings.Root = "" // two spellings may be one folder
+	if settings.Root, err = filepath.Abs(settings.Root); err != nil || strings.Contains(wa.Root, "{") {
+		return h.NewRoute(matcher, wa), err // only Provision can tell which folder it is
+	}
 	if earlier, ok := h.State[key].(InstallationSettings); ok {
 		if err := earlier.mustEqual(settings); err != nil {
 			return nil, h.WrapErr(err)
@@ -259,6 +265,20 @@ func parseWidgetApproval(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, e
 	}
 	h.State[key] = settings
 	return h.NewRoute(matcher, wa), nil
+}
+
+// checkAddressable refuses a path matcher that no widget's address can match.
+func checkAddressable(matcher caddy.ModuleMap) error {
+	var paths []string
+	if json.Unmarshal(matcher["path"], &paths) != nil || len(paths) == 0 {
+		return nil //nolint:nilerr // it has no path matcher
+	}
+	for _, path := range paths {
+		if first := gate.ParseAddress(path).ID; strings.ContainsAny(string(first), "*.{") {
+			return nil
+		}
+	}
+	return fmt.Errorf("a widget's address starts with its id, so none matches %s; to serve under a prefix, put widget_approval inside handle_path %[1]s", paths[0])
 }
 
 func parseWidgetConsole(h httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
@@ -280,7 +300,7 @@ func parseHandler(h httpcaddyfile.Helper, handler caddyfile.Unmarshaler) (caddy.
 	}
 	matcher, err := h.ExtractMatcherSet()
 	if err != nil {
-		return nil, err
+		return nil, h.WrapErr(err)
 	}
 	return matcher, handler.UnmarshalCaddyfile(h.Dispenser)
 }

@@ -207,7 +207,8 @@ func TestMistakeInABlockNamesLineCauseAndAcceptedForm(t *testing.T) {
 func TestMistakeInTheShapeOfABlockIsRefused(t *testing.T) {
 	for _, m := range []mistake{
 		{"scf_origin" + here, "needs a domain", "domain widgets.example"},
-		{"widget_approval" + here, "needs a root", "root <"},
+		{"widget_approval /w/*" + here, "starts with its id", "handle_path /w/*"},
+		{"widget_console" + here, "admits nobody", "caddy widgets token"},
 		{"remote_components {\nnetwork https://b.test {" + here + "\nhttps://c.test\n}\n}", "network takes no block", "<origin>..."},
 		{"remote_components {\nroot }" + here, "closing brace", "line of its own"},
 		{"remote_components {\nopaque }" + here, "closing brace", "line of its own"},
@@ -222,7 +223,7 @@ func TestMistakeInTheShapeOfABlockIsRefused(t *testing.T) {
 
 func TestFolderAsFirstArgumentIsRefused(t *testing.T) {
 	for directive, needed := range map[string]string{"remote_components": "opaque", "scf_origin": "domain w.test", "widget_approval": "root /srv"} {
-		for _, matcher := range []string{"*", "/widgets/*", "/page.html"} {
+		for _, matcher := range []string{"*", "/acme.*", "/page.html"} {
 			mustAdapt(t, inSite(block(directive+" "+matcher, needed)))
 		}
 		for _, folder := range []string{"/srv/widgets", "/srv/widgets/", `"/srv/my widgets"`, "/", "./widgets", "widgets", `C:\widgets`, "* /srv/widgets"} {

@@ -38,6 +38,8 @@ type installation struct {
 	ledger *approvals.Ledger
 	logger *zap.Logger
 
+	storage string // what it says of itself, if anything
+
 	tried chan struct{} // closed after the first attempt to read storage
 }
 
@@ -63,6 +65,9 @@ func (a *App) installation(ctx caddy.Context, settings InstallationSettings) (*i
 	})
 	if err != nil {
 		return nil, err
+	}
+	if named, ok := ctx.Storage().(fmt.Stringer); ok {
+		in.storage = fmt.Sprintf("%T %s", named, named)
 	}
 	shelf, _ := shelves.LoadOrStore(settings.Root, pooledShelf{gate.NewShelf(settings.Root)})
 	in.gate = gate.New(in.ledger, shelf.(pooledShelf).Shelf, a.cache, settings.originOf)
@@ -92,6 +97,13 @@ func (s InstallationSettings) mustEqual(other InstallationSettings) error {
 func (in *installation) release() {
 	in.gate.Close()
 	_, _ = shelves.Delete(in.Root) // Destruct cannot fail
+}
+
+// succeed carries on from the running config, if that surely has the same storage.
+func (in *installation) succeed(running *App) {
+	if earlier := running.installations[in.Name]; earlier != nil && in.storage != "" && earlier.storage == in.storage {
+		in.ledger.Succeed(earlier.ledger)
+	}
 }
 
 // watchStorage keeps the ledger fresh, and logs when that stops or starts working.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -120,6 +121,9 @@ func (rc *RemoteComponents) ServeHTTP(w http.ResponseWriter, r *http.Request, ne
 		if x.refusesRequest() {
 			return rc.app.observer.refuse(componentsHandler, w, http.StatusForbidden, serviceWorkerRefusal)
 		}
+		if gate.ClimbsOut(originalURL(r).Path) {
+			return rc.app.observer.refuse(componentsHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
+		}
 		if script := rc.runtime.scriptAt(r); script != nil {
 			return rc.sendScript(x, w, r, script)
 		}
@@ -155,9 +159,12 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 	}
 	file, err := folder.Folder{Dir: dir, Hidden: rc.hidden()}.Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag)
 	if isPublishers && errors.Is(err, fs.ErrNotExist) {
-		return rc.wrap(x, w, r, next)
+		if err := rc.wrap(x, w, r, next); err != nil || !isUnhandled(r) {
+			return err
+		}
 	}
 	if err != nil {
+		x.share(w.Header(), policy.Folder) // so that a host can tell why its component did not load
 		return rc.app.fileError(w, r, err)
 	}
 	return rc.sendFile(x, w, r, file)

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/policy"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
@@ -158,6 +159,9 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 		x.enforce(p.rules)
 		if x.refusesRequest() && !s.site.allowsServiceWorkers {
 			return s.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
+		}
+		if gate.ClimbsOut(originalURL(r).Path) {
+			return s.observer.refuse(originHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
 		}
 
 		repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)

@@ -180,7 +180,7 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 	switch {
 	case len(r.Header["Service-Worker"]) > 0:
 		return errServiceWorker
-	case in == nil || x.publisher != nil && x.publisher.id != address.ID.Publisher():
+	case in == nil, gate.ClimbsOut(originalURL(r).Path), x.publisher != nil && x.publisher.id != address.ID.Publisher():
 		return gate.ErrNotFound
 	}
 

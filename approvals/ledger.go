@@ -73,6 +73,15 @@ func NewLedger(storage Storage, opts Options) (*Ledger, error) {
 	return l, nil
 }
 
+// Succeed starts from what an earlier ledger on the same storage and name has
+// read, so that new options do not cut short its grace during an outage.
+// Call it before the first Sync.
+func (l *Ledger) Succeed(earlier *Ledger) {
+	if last := earlier.latest.Load(); last.snapshot != nil {
+		l.latest.Store(&reading{newSnapshot(last.snapshot.secret, l.opts.Configured, last.snapshot.decided), last.at})
+	}
+}
+
 // Snapshot returns what is approved, or [ErrStale].
 func (l *Ledger) Snapshot() (*Snapshot, error) {
 	latest := l.latest.Load()
@@ -181,6 +190,9 @@ func (l *Ledger) loadSecret(ctx context.Context, mayFound bool) ([]byte, error) 
 		if err = l.create(ctx, key, record); errors.Is(err, errTaken) {
 			return l.loadSecret(ctx, false)
 		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; bring it back, or restart to found a new installation", err)
 	}
 	if err == nil && len(record.Secret) != secretSize {
 		err = damaged(key)

@@ -128,7 +128,8 @@ func checkDOM(t tester, src string) {
 		t.Fatalf("the runtime is not first in <head>: %q", page)
 	}
 	if strings.Contains(src, runtimeURL) { // the author's own copy may be the one that leads
-		for removeRuntime(gotDoc) || removeRuntime(wantDoc) {
+		for removed := true; removed; {
+			removed = removeRuntime(gotDoc) || removeRuntime(wantDoc)
 		}
 	}
 	if diff := cmp.Diff(shape(wantDoc), shape(gotDoc)); diff != "" {

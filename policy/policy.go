@@ -42,7 +42,11 @@ type Policy struct {
 // field is a header, by its canonical name.
 type field struct{ name, value string }
 
-const cspField = "Content-Security-Policy"
+const (
+	cspField       = "Content-Security-Policy"
+	allowlistField = "Connection-Allowlist"
+	ownOrigin      = "response-origin"
+)
 
 // New returns the policy for a page and everything that is served beside it.
 func New(s Settings, opts Options) (*Policy, error) {
@@ -78,7 +82,7 @@ var (
 // closeConnections stops what no CSP directive covers: navigation, preconnect,
 // WebRTC and DNS prefetch.
 func (p *Policy) closeConnections(allowed []Origin) {
-	patterns := []string{"response-origin"}
+	patterns := []string{ownOrigin}
 	for _, origin := range allowed {
 		if pattern := `"` + origin.asHTTP().String() + `"`; !slices.Contains(patterns, pattern) {
 			patterns = append(patterns, pattern)
@@ -87,7 +91,7 @@ func (p *Policy) closeConnections(allowed []Origin) {
 	// Left to its default, the allowlist blocks even a redirect from /x to /x/.
 	// The CSP still checks where each redirected resource comes from.
 	p.fields = append(p.fields,
-		field{"Connection-Allowlist", "(" + strings.Join(patterns, " ") + ");redirects=allow"},
+		field{allowlistField, "(" + strings.Join(patterns, " ") + ");redirects=allow"},
 		field{"X-Dns-Prefetch-Control", "off"})
 }
 
@@ -113,6 +117,9 @@ func (p *Policy) Apply(h http.Header) {
 		h[cspField] = append(slices.Clip(theirs), p.csp)
 	}
 	for _, f := range p.fields {
+		if f.name == allowlistField && len(h[f.name]) > 0 {
+			f.value = allowedByBoth(f.value, h[f.name][0])
+		}
 		set(f.name, f.value)
 	}
 	if !p.own && mayBeDocument(mediaType(h)) {
@@ -121,6 +128,19 @@ func (p *Policy) Apply(h http.Header) {
 	if p.ancestors.set {
 		delete(h, "X-Frame-Options")
 	}
+}
+
+// allowedByBoth narrows our allowlist to the other origins that theirs has too.
+// Browsers enforce only one.
+func allowedByBoth(ours, theirs string) string {
+	patterns := func(list string) (patterns []string, parameters string) {
+		inner, parameters, _ := strings.Cut(strings.TrimLeft(list, "( "), ")")
+		return strings.Fields(inner), parameters
+	}
+	own, parameters := patterns(ours)
+	other, _ := patterns(theirs)
+	both := slices.DeleteFunc(own, func(pattern string) bool { return pattern != ownOrigin && !slices.Contains(other, pattern) })
+	return "(" + strings.Join(both, " ") + ")" + parameters
 }
 
 // Refuses reports whether r must be answered with 403 because it would install

@@ -185,6 +185,15 @@ func TestEveryTypeGetsThePolicyAndDocumentsAcceptAnEmbedders(t *testing.T) {
 	}
 }
 
+func TestTwoClosedPoliciesAllowOnlyWhatBothDo(t *testing.T) {
+	h := http.Header{}
+	newPolicy(t, policy.Settings{Network: list("https://a.test", "https://b.test")}, policy.Options{}).Apply(h)
+	newPolicy(t, policy.Settings{Network: list("https://b.test", "https://c.test")}, policy.Options{}).Apply(h)
+	if got, want := h.Get(allowlist), `(response-origin "https://b.test");redirects=allow`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestAnUpstreamCannotLoosenThePolicy(t *testing.T) {
 	p := newPolicy(t, policy.Settings{Network: list("none")}, policy.Options{Publisher: true})
 	want := applied(p, http.Header{})

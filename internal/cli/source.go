@@ -120,8 +120,8 @@ func (s source) checkOutside(output string) error {
 		return err
 	}
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			path = real
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
 		}
 		if info, err := os.Stat(path); err == nil && os.SameFile(info, folder) {
 			return fmt.Errorf("%s would be inside the package and change its hash; give --out a place outside it", output)

@@ -7,8 +7,10 @@ package gate
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -117,13 +119,28 @@ func (a Address) Base() string {
 
 // Claims reports whether path, under any prefix, leads into a widget of this gate.
 func (g *Gate) Claims(path string) bool {
-	snapshot, _ := g.ledger.Snapshot()
+	if snapshot, err := g.ledger.Snapshot(); err == nil {
+		for name := range strings.SplitSeq(path, "/") {
+			if snapshot.Knows(approvals.ID(name)) {
+				return true
+			}
+		}
+	}
+	return hasVersion(path)
+}
+
+// ClimbsOut reports a path that enters a version's folder and leaves it again.
+// Written with %2F, a browser takes that for a file of the widget, and lets the
+// widget load it, while a server that cleans the path sends something else.
+func ClimbsOut(path string) bool {
+	return strings.Contains(path, "..") && hasVersion(path) &&
+		slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' }), "..")
+}
+
+func hasVersion(path string) bool {
 	previous := ""
 	for name := range strings.SplitSeq(path, "/") {
-		if snapshot != nil && snapshot.Knows(approvals.ID(name)) {
-			return true
-		}
-		if len(name) == 64 {
+		if len(name) == 2*sha256.Size {
 			if _, err := approvals.ParseVersion(previous, name, ""); err == nil {
 				return true
 			}
