@@ -2,6 +2,7 @@ package widgets_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -22,7 +23,10 @@ import (
 
 var updateGolden = flag.Bool("update", false, "rewrite the JSON files in testdata/caddyfile")
 
-const someHash = "84a88724bdbd81ca462a5b6d19b1a053c9e87f1c79b4e1d7f761cf9fb01e7af7"
+const (
+	someHash      = "84a88724bdbd81ca462a5b6d19b1a053c9e87f1c79b4e1d7f761cf9fb01e7af7"
+	somePublicKey = "r5O/BEEwzQLhXiCS11Dd4Z4RXhlVhySVBk81mZEqI3k="
+)
 
 func adapt(filename, text string) (string, error) {
 	config, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(text), map[string]any{"filename": filename})
@@ -194,6 +198,17 @@ func TestMistakeInABlockNamesLineCauseAndAcceptedForm(t *testing.T) {
 			{"max_staleness -1m", "is under 100ms", "1m"},
 			{"network public", `"network" is not a subdirective`, "approve"},
 		})},
+		{"widget_console", "widget_console {\napprover reviewer " + someHash, "}", []mistake{
+			{"name Staging", `"Staging" is not an installation's name`, "lower-case"},
+			{"approver second", "wrong number of arguments", "approver <who> <sha256 of token>"},
+			{"api_key ci " + someHash[1:], "never the token", "64 hex digits"},
+			{"api_key ci " + strings.ToUpper(someHash), "the same token as approver reviewer", "give each its own"},
+			{fmt.Sprintf("api_key ci %x", sha256.Sum256(nil)), "an empty token", "caddy widgets token"},
+			{"api_key " + strings.Repeat("a", 101) + " " + someHash, "a holder's name", "1 to 100"},
+			{"catalog https://c.test/index.json", "wrong number of arguments", "<public key>..."},
+			{"catalog c.test/index.json " + somePublicKey, "is not a URL", "https://host"},
+			{"catalog https://c.test/index.json 5IOA-E6YM-TXSA-6GMQ", "is not a public key", "caddy widgets keygen"},
+		}},
 	} {
 		t.Run(in.name, func(t *testing.T) {
 			mustAdapt(t, inSite(in.before, in.after))
@@ -323,11 +338,12 @@ func handlersIn(t *testing.T, config string) (names []string) {
 }
 
 func FuzzDirectiveAdaptsOrNamesALine(f *testing.F) {
-	directives := []string{"remote_components", "scf_origin", "widget_approval"}
+	directives := []string{"remote_components", "scf_origin", "widget_approval", "widget_console"}
 	for which, seeds := range [][]string{
 		{"", "/srv", "/a/* {\nroot /srv\nruntime https://b.test/rc.js?v=1\nruntime_base /rc/\ncache_size 1MiB\ninline_code off\n}"},
 		{"{\ndomain *.w.test\npublisher acme {\nnetwork https://b.test, wss://münchen.test:1\nopaque\n}\nframe_ancestors 'self'\n}"},
 		{"* {\nname a\nroot /srv\napprove a.b " + someHash + " 5IOA-E6YM-TXSA-6GMQ\npublic\norigin https://*.w.test/a\nmax_staleness 1d\n}"},
+		{"{\nname a\napprover reviewer " + someHash + "\ncatalog https://c.test/index.json " + somePublicKey + "\n}"},
 	} {
 		for _, seed := range seeds {
 			f.Add(uint8(which), seed)

@@ -10,22 +10,19 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/intercept"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 )
 
 // checkOwnOrigin refuses a server on which one host could reach both the
 // console and untrusted pages, which could then act as a signed-in approver.
 // Only host matchers tell origins apart; any other matcher may or may not hold.
 func checkOwnOrigin(server *caddyhttp.Server) error {
-	// One host for each that the config names, and one that it does not.
-	hosts := map[string]bool{"any-other-host.invalid": true}
-	(&reach{server: server, named: hosts}).walk(server.Routes)
-
 	reachable, rival := false, ""
-	for pattern := range hosts {
-		host := strings.ReplaceAll(caddy.NewReplacer().ReplaceAll(pattern, "any"), "*", "any")
+	for _, host := range sampleHosts(server) {
 		ctx := context.WithValue(context.Background(), caddy.ReplacerCtxKey, caddy.NewReplacer())
 		r := &reach{server: server, request: (&http.Request{Host: host}).WithContext(ctx)}
-		r.walk(server.Routes)
+		r.walkWithErrors(server.Routes, server.Errors)
 		if r.console && r.untrusted != "" {
 			return errSharedOrigin(server, r.untrusted)
 		}
@@ -37,9 +34,51 @@ func checkOwnOrigin(server *caddyhttp.Server) error {
 	return nil
 }
 
+// sampleHosts returns a host for each that the config names, one for each
+// overlap of two wildcards, and one that it does not name.
+func sampleHosts(server *caddyhttp.Server) []string {
+	named := map[string]bool{}
+	(&reach{server: server, named: named, mayFail: true}).walkWithErrors(server.Routes, server.Errors)
+
+	hosts := []string{"any-other-host.invalid"}
+	var wildcards [][]string
+	for pattern := range named {
+		pattern = strings.ToLower(caddy.NewReplacer().ReplaceAll(pattern, "any"))
+		if hosts = append(hosts, pattern); strings.Contains(pattern, "*") {
+			labels := strings.Split(pattern, ".")
+			for _, other := range wildcards {
+				if both, ok := overlap(labels, other); ok {
+					hosts = append(hosts, both)
+				}
+			}
+			wildcards = append(wildcards, labels)
+		}
+	}
+	for i, host := range hosts {
+		hosts[i] = strings.ReplaceAll(host, "*", "any-other-label")
+	}
+	return hosts
+}
+
+// overlap returns the pattern for the hosts that match both a and b.
+func overlap(a, b []string) (pattern string, ok bool) {
+	if len(a) != len(b) {
+		return "", false
+	}
+	both := slices.Clone(a)
+	for i := range a {
+		if a[i] == "*" {
+			both[i] = b[i]
+		} else if b[i] != "*" && b[i] != a[i] {
+			return "", false
+		}
+	}
+	return strings.Join(both, "."), true
+}
+
 func errSharedOrigin(server *caddyhttp.Server, directive string) error {
 	return fmt.Errorf("widget_console shares an origin with %s on %s, so a widget could act as an approver; "+
-		"give the console a site block or a host matcher of its own", directive, strings.Join(server.Listen, ", "))
+		"give the console a site block of its own, or put each in a handle block with a host matcher", directive, strings.Join(server.Listen, ", "))
 }
 
 // reach is which of our handlers a request may come to. With no request, it
@@ -52,6 +91,15 @@ type reach struct {
 
 	console   bool
 	untrusted string // a directive
+	mayFail   bool   // the console answers its own errors, but other handlers do not
+}
+
+func (r *reach) walkWithErrors(routes caddyhttp.RouteList, onError *caddyhttp.HTTPErrorConfig) (ends bool) {
+	ends = r.walk(routes)
+	if onError != nil && r.mayFail {
+		r.walk(onError.Routes)
+	}
+	return ends
 }
 
 // walk reports whether the request surely ends in routes.
@@ -78,20 +126,33 @@ func (r *reach) walk(routes caddyhttp.RouteList) (ends bool) {
 func (r *reach) visit(handler caddyhttp.MiddlewareHandler) (ends bool) {
 	switch h := handler.(type) {
 	case *caddyhttp.Subroute:
-		return r.walk(h.Routes)
+		return r.walkWithErrors(h.Routes, h.Errors)
 	case *caddyhttp.Invoke:
 		if route := r.server.NamedRoutes[h.Name]; route != nil && !slices.Contains(r.invoked, h.Name) {
 			r.invoked = append(r.invoked, h.Name)
 			return r.walk(caddyhttp.RouteList{*route})
 		}
+		return false
 	case *WidgetConsole:
 		r.console = true
 		return true
+	}
+
+	r.mayFail = true
+	var onResponse []caddyhttp.ResponseHandler
+	switch h := handler.(type) {
 	case *WidgetApproval:
 		r.untrusted = approvalHandler
 		return true
 	case *SCFOrigin, *RemoteComponents:
 		r.untrusted = caddy.GetModuleName(h)
+	case *reverseproxy.Handler:
+		onResponse = h.HandleResponse
+	case *intercept.Intercept:
+		onResponse = h.HandleResponse
+	}
+	for _, h := range onResponse {
+		r.walk(h.Routes)
 	}
 	return false
 }

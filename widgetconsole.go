@@ -2,6 +2,7 @@ package widgets
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -76,8 +77,14 @@ func (wc *WidgetConsole) Provision(ctx caddy.Context) (err error) {
 	}
 	wc.logger = ctx.Logger()
 	wc.app.consoles = append(wc.app.consoles, wc)
+	wc.config.Stopping = wc.app.running
 	if server, ok := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server); ok {
 		wc.app.consoleServers[server] = true
+
+		// Caddy may stop the server before our app, and then waits for its requests.
+		stopping, stop := context.WithCancel(wc.app.running)
+		wc.config.Stopping = stopping
+		server.RegisterOnShutdown(stop)
 	}
 	return nil
 }
@@ -104,7 +111,7 @@ func (wc *WidgetConsole) join() error {
 	if in == nil {
 		return fmt.Errorf("widget_console finds no widget_approval with the name %q; add one on another origin, or give both the same name", wc.config.Name)
 	}
-	wc.config.Gate, wc.config.Ledger, wc.config.Stopping = in.gate, in.ledger, wc.app.running
+	wc.config.Gate, wc.config.Ledger = in.gate, in.ledger
 	wc.config.OnError = func(r *http.Request, status int, err error) {
 		wc.app.observer.refused(consoleHandler, status)
 		if status >= http.StatusInternalServerError && r.Context().Err() == nil {

@@ -1,4 +1,4 @@
-// Package catalog builds signed lists of widgets, in the format that AgentMux
+// Package catalog builds and reads signed lists of widgets, in the format that AgentMux
 // defined. A catalog is static files: an index, its signature, and a zip per widget.
 package catalog
 

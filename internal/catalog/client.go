@@ -91,9 +91,8 @@ func (c *Client) Index(ctx context.Context) (*Index, error) {
 
 // ParseIndex reads an index only if one of the keys has signed its exact bytes.
 func ParseIndex(data, signature []byte, keys []ed25519.PublicKey, now time.Time) (*Index, error) {
-	// What cannot be decoded cannot verify either.
-	decoded, _ := base64.StdEncoding.DecodeString(strings.TrimSpace(string(widget.Text(signature))))
-	if !slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool { return ed25519.Verify(key, data, decoded) }) {
+	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(string(widget.Text(signature))))
+	if err != nil || !slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool { return ed25519.Verify(key, data, decoded) }) {
 		return nil, untrusted("its index is not signed by a configured key; check the key in the Caddyfile, and that the index was not edited or its line ends converted")
 	}
 	var index Index
@@ -148,10 +147,18 @@ func (e Entry) Check(pkg *widget.Package) error {
 		fault = "it asks for full access, and a catalog offers only sandboxed widgets"
 	case pkg.Signer == nil || !pkg.Signer.Equal(e.PublisherKey):
 		fault = "it is not signed by the key that the catalog lists"
+	case slices.ContainsFunc(m.Permissions, e.omits):
+		fault = "it asks for a permission that the catalog does not list"
 	default:
 		return nil
 	}
 	return fmt.Errorf("%s; tell the catalog's publisher", fault)
+}
+
+// omits compares meanings, since an origin has several spellings.
+func (e Entry) omits(asked widget.Permission) bool {
+	text := asked.Text()
+	return !slices.ContainsFunc(e.Permissions, func(listed widget.Permission) bool { return listed.Text() == text })
 }
 
 func (c *Client) get(ctx context.Context, address *url.URL, limit int64, w io.Writer) error {

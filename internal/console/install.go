@@ -78,12 +78,20 @@ func (c *Console) install(call *call, check func(*widget.Package) error, receive
 	if err != nil {
 		return nil, err
 	}
-	id, err := c.Gate.Install(call.Context(), call.Who, io.NewSectionReader(zip, 0, size), check)
+	version, err := c.Gate.Install(call.Context(), call.Who, io.NewSectionReader(zip, 0, size), check)
 	if err != nil {
 		return nil, err
 	}
 	call.status = http.StatusCreated
-	return c.Gate.Widget(id)
+	w, err := c.Gate.Widget(version.ID)
+	return Installed{w, version}, err
+}
+
+// Installed answers an upload. By then another upload may have taken its place
+// in the widget, so Version says which this one was.
+type Installed struct {
+	gate.Widget
+	Version approvals.Version `json:"installed"`
 }
 
 func (c *Console) readCatalog(call *call) (*catalog.Index, error) {

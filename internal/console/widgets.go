@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -56,11 +57,13 @@ func decision(decide func(*Console, *call) error) endpoint {
 	}
 }
 
-// seen is what the approver was shown.
+// seen is what the approver was shown. A field that was not sent is nil.
 type seen struct {
-	Hash        *string `json:"hash"`
-	Fingerprint *string `json:"fingerprint"`
+	Hash        *approvals.Hash        `json:"hash"`
+	Fingerprint *approvals.Fingerprint `json:"fingerprint"`
 }
+
+const seenForm = `send {"hash": "...", "fingerprint": "..."}, with an empty fingerprint for an unsigned widget`
 
 func readSeen(call *call) (s seen, err error) {
 	body, err := io.ReadAll(http.MaxBytesReader(call.w, call.Body, maxBodyBytes))
@@ -68,9 +71,24 @@ func readSeen(call *call) (s seen, err error) {
 		err = json.Unmarshal(widget.Text(body), &s)
 	}
 	if err != nil {
-		return s, failure(http.StatusBadRequest, `cannot read the body: %v; send {"hash": "...", "fingerprint": "..."}`, err)
+		return s, failure(http.StatusBadRequest, "cannot read the body: %v; %s", err, seenForm)
+	}
+	if s.Hash != nil {
+		*s.Hash, err = approvals.ParseHash(string(*s.Hash))
+	}
+	if err == nil && s.Fingerprint != nil && *s.Fingerprint != "" {
+		*s.Fingerprint, err = approvals.ParseFingerprint(string(*s.Fingerprint))
+	}
+	if err != nil { // what is malformed is not what is there either
+		return s, failure(http.StatusConflict, "%v", err)
 	}
 	return s, nil
+}
+
+// over returns v with the fields that were sent.
+func (s seen) over(v approvals.Version) approvals.Version {
+	v.Hash, v.Fingerprint = *cmp.Or(s.Hash, &v.Hash), *cmp.Or(s.Fingerprint, &v.Fingerprint)
+	return v
 }
 
 func (c *Console) approve(call *call) error {
@@ -79,17 +97,9 @@ func (c *Console) approve(call *call) error {
 		return err
 	}
 	if s.Hash == nil {
-		return failure(http.StatusBadRequest, `an approval names what was seen; send {"hash": "...", "fingerprint": "..."}, with an empty fingerprint for an unsigned widget`)
+		return failure(http.StatusBadRequest, "an approval names what was seen; %s", seenForm)
 	}
-	// What is malformed is not what is there either, and the gate says so.
-	version := approvals.Version{ID: call.id()}
-	version.Hash, _ = approvals.ParseHash(*s.Hash)
-	if s.Fingerprint != nil && *s.Fingerprint != "" {
-		if version.Fingerprint, err = approvals.ParseFingerprint(*s.Fingerprint); err != nil {
-			return failure(http.StatusConflict, "%v", err)
-		}
-	}
-	return c.Gate.Approve(call.Context(), call.Who, version)
+	return c.Gate.Approve(call.Context(), call.Who, s.over(approvals.Version{ID: call.id()}))
 }
 
 func (c *Console) decline(call *call) error {
@@ -97,13 +107,9 @@ func (c *Console) decline(call *call) error {
 	if err != nil {
 		return err
 	}
-	var hash approvals.Hash
-	if s.Hash != nil {
-		if hash, err = approvals.ParseHash(*s.Hash); err != nil {
-			return failure(http.StatusConflict, "%v", err)
-		}
-	}
-	return c.Gate.Decline(call.Context(), call.Who, call.id(), hash)
+	return c.Gate.Decline(call.Context(), call.Who, call.id(), func(waiting approvals.Version) error {
+		return approvals.CheckSeen(s.over(waiting), waiting)
+	})
 }
 
 func (c *Console) revoke(call *call) error {

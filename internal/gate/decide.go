@@ -20,30 +20,30 @@ type invalidError struct{ error }
 
 func (e invalidError) Unwrap() []error { return []error{ErrInvalid, e.error} }
 
-// Install keeps the package in a zip as an upload, and returns its id. It
+// Install keeps the package in a zip as an upload, and returns its version. It
 // approves nothing. If there is a check, the package must pass it too.
 // The zip must not change meanwhile.
-func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, check func(*widget.Package) error) (approvals.ID, error) {
+func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, check func(*widget.Package) error) (none approvals.Version, _ error) {
 	fsys, err := widget.OpenZip(zip, zip.Size())
 	if err != nil {
-		return "", invalidError{err}
+		return none, invalidError{err}
 	}
 	pkg, err := widget.Read(fsys)
 	if err == nil && check != nil {
 		err = check(pkg)
 	}
 	if err != nil {
-		return "", invalidError{err}
+		return none, invalidError{err}
 	}
 	id := pkg.Manifest.ID
 	if g.shelf.has(id) {
-		return "", approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
+		return none, approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
 	}
 	content, err := folder.ReadUpTo(io.NewSectionReader(zip, 0, zip.Size()), zip.Size())
 	if err != nil {
-		return "", err
+		return none, err
 	}
-	return id, g.ledger.Install(ctx, who, packageOf(pkg), content)
+	return versionOf(pkg), g.ledger.Install(ctx, who, packageOf(pkg), content)
 }
 
 // current is lookUp after catching up with the other nodes, as a decision needs.
@@ -85,8 +85,8 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version) 
 	return g.ledger.Approve(ctx, who, packageOf(pkg), zip.Bytes())
 }
 
-// Decline turns down the version that waits. If a hash is given, it must be that version's.
-func (g *Gate) Decline(ctx context.Context, who string, id approvals.ID, seen approvals.Hash) error {
+// Decline turns down the version that waits, if it passes the check.
+func (g *Gate) Decline(ctx context.Context, who string, id approvals.ID, check func(approvals.Version) error) error {
 	s, err := g.current(ctx, id)
 	if err != nil {
 		return err
@@ -95,9 +95,7 @@ func (g *Gate) Decline(ctx context.Context, who string, id approvals.ID, seen ap
 	if waiting == nil {
 		return approvals.Refusal(approvals.ErrConflict, "no version of %s is waiting; to stop one that runs, revoke or disable it", id)
 	}
-	version := waiting.Version
-	version.Hash = cmp.Or(seen, version.Hash)
-	if err := approvals.CheckSeen(version, waiting.Version); err != nil {
+	if err := check(waiting.Version); err != nil {
 		return err
 	}
 	return g.ledger.Decline(ctx, who, *waiting)

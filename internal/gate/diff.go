@@ -23,6 +23,9 @@ const (
 	mostInAll   = 8 << 20 // also for a file that is asked for alone
 )
 
+// mostLines bounds the memory for one file, which is over 100 bytes for even an empty line.
+const mostLines = 250_000
+
 // Diff is what approving a widget's newest version would change.
 type Diff struct {
 	ID   string   `json:"id"`
@@ -150,6 +153,9 @@ func compareTrees(ctx context.Context, before, after tree, only string) ([]FileC
 	changes, perFile, left := changesBetween(before.files, after.files), int64(mostPerFile), int64(mostInAll)
 	if only != "" {
 		changes, perFile = slices.DeleteFunc(changes, func(c FileChange) bool { return c.Path != only }), mostInAll
+		if len(changes) == 0 {
+			return nil, approvals.Refusal(approvals.ErrUnknown, "%.200q is not among the files that differ; write its path as the whole diff lists it", only)
+		}
 	}
 	for i := range changes {
 		c := &changes[i]
@@ -157,7 +163,7 @@ func compareTrees(ctx context.Context, before, after tree, only string) ([]FileC
 			c.Omitted = "large"
 		} else if err := cmp.Or(ctx.Err(), c.compareLines(before, after)); err != nil {
 			return nil, err
-		} else if c.Omitted != "binary" {
+		} else if c.Diff != "" {
 			left -= size
 		}
 	}
@@ -181,8 +187,14 @@ func (c *FileChange) compareLines(before, after tree) (err error) {
 		c.Omitted = "binary"
 		return nil
 	}
-	c.Diff = udiff.Unified("a/"+c.Path, "b/"+c.Path, string(was), string(is))
-	return nil
+	if bytes.Count(was, []byte("\n"))+bytes.Count(is, []byte("\n")) > mostLines {
+		c.Omitted = "large"
+		return nil
+	}
+	// udiff.Unified would end the process on an error.
+	old := string(was)
+	c.Diff, err = udiff.ToUnified("a/"+c.Path, "b/"+c.Path, old, udiff.Lines(old, string(is)), udiff.DefaultContextLines)
+	return err
 }
 
 // isBinary never reports what a browser would run: one stray byte in a script

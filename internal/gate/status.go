@@ -50,6 +50,9 @@ func (g *Gate) statusOf(id approvals.ID, snapshot *approvals.Snapshot, now time.
 	default:
 		s.state = approvals.NeedsApproval
 	}
+	if snapshot.Record(id).Disabled {
+		s.state = approvals.Disabled
+	}
 	return s
 }
 
