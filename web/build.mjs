@@ -10,10 +10,15 @@ const web = path.dirname(fileURLToPath(import.meta.url));
 const bundles = [
   { name: "rc-runtime.js", entry: "src/runtime/main.ts", format: "iife", inlined: true, maxGzipped: 12_000 },
   { name: "rc-host.js", entry: "src/host/main.ts", format: "esm" },
+  { name: "widget-frame.js", entry: "src/frame/main.ts", format: "esm" },
+  { name: "sdk.js", entry: "src/sdk/main.ts", format: "esm" },
+  { name: "sdk.d.ts", entry: "src/sdk/api.d.ts", verbatim: true },
+  { name: "am-widget.css", entry: "src/sdk/am-widget.css" },
 ];
 
 /** @returns {Promise<string>} */
-async function compile({ entry, format }) {
+async function compile({ entry, format, verbatim }) {
+  if (verbatim) return fs.readFileSync(path.join(web, entry), "utf8");
   const { outputFiles } = await build({
     absWorkingDir: web,
     entryPoints: [entry],

@@ -1,6 +1,6 @@
 // JSON-RPC 2.0 over a MessagePort, with a peer that is not trusted. Every request gets an answer.
 
-import { anything, integer, isObject, object, type Shape, type Shaped, string } from "./shape.ts";
+import { anything, finite, integer, isObject, object, type Shape, type Shaped, string } from "./shape.ts";
 
 const errorObject = object({ code: integer, message: string, data: anything });
 export type ErrorObject = Shaped<typeof errorObject>;
@@ -12,6 +12,10 @@ export type Fault = "unknown-method" | "invalid-params" | "duplicate-id" | "busy
 export interface Dialect {
   /** How many of the peer's requests are served at once. */
   maxInFlight: number;
+  /** The error code for one request more than that. Default: -32000. */
+  busyCode?: number;
+  /** Whether the peer's ids may be strings and fractions, and even its malformed requests are answered. */
+  anyId?: boolean;
   /** The notification, with `{requestId}`, by which either side gives up on its request. */
   cancelMethod: string;
   fault(kind: Fault, message: string): Error;
@@ -52,7 +56,7 @@ export class Channel {
   readonly #requests: Map<string, Handler>;
   readonly #notifications: Map<string, Handler>;
   readonly #pending = new Map<number, Pending>();
-  readonly #serving = new Map<number, AbortController>();
+  readonly #serving = new Map<number | string, AbortController>();
   readonly #lifetime = new AbortController();
   #lastId = 0;
 
@@ -117,8 +121,15 @@ export class Channel {
 
   /** Returns false for a malformed message. */
   #receive(message: unknown): boolean {
-    if (!isObject(message) || message.jsonrpc !== "2.0") return false;
+    if (!isObject(message)) return false;
     const { id, method, params } = message;
+    if (this.#dialect.anyId && (string(id) || finite(id)) && !("result" in message || "error" in message)) {
+      if (message.jsonrpc === "2.0" && string(method)) void this.#serve(id, method, params);
+      else
+        this.#send({ id, error: { code: INVALID_REQUEST, message: 'A request needs jsonrpc: "2.0" and a method.' } });
+      return true;
+    }
+    if (message.jsonrpc !== "2.0") return false;
     if (!string(method)) return integer(id) && this.#settle(id, message);
     if (integer(id)) {
       void this.#serve(id, method, params);
@@ -143,7 +154,7 @@ export class Channel {
     return Boolean(error);
   }
 
-  async #serve(id: number, method: string, params: unknown): Promise<void> {
+  async #serve(id: number | string, method: string, params: unknown): Promise<void> {
     const dialect = this.#dialect;
     const refuse = (code: number, kind: Fault, message: string): void =>
       this.#send({ id, error: { ...dialect.encodeError(dialect.fault(kind, message)), code } });
@@ -155,7 +166,8 @@ export class Channel {
     if (!served) return refuse(METHOD_NOT_FOUND, "unknown-method", `${method.slice(0, 100)} is not supported.`);
     if (!served.accepts(params)) return refuse(INVALID_PARAMS, "invalid-params", `${method} has malformed params.`);
     if (this.#serving.size >= dialect.maxInFlight) {
-      return refuse(SERVER_ERROR, "busy", `${dialect.maxInFlight} calls are in flight; wait for one to finish.`);
+      const code = dialect.busyCode ?? SERVER_ERROR;
+      return refuse(code, "busy", `${dialect.maxInFlight} calls are in flight; wait for one to finish.`);
     }
 
     const serving = new AbortController();

@@ -1,0 +1,69 @@
+// The page's end of the port: hello first, then the methods, and events the other way.
+
+import { Channel, type Handler, handler } from "../rpc/channel.ts";
+import { anything } from "../rpc/shape.ts";
+import type { Events, Info } from "../sdk/api.d.ts";
+import { dialect, failure, PROTOCOL } from "../sdk/wire.ts";
+import { type Method, type Methods, readParams } from "./method.ts";
+
+const MAX_EARLY_COMMANDS = 20;
+
+export class Connection {
+  readonly #methods: Methods;
+  readonly #greet: () => Info;
+  readonly #offered: Channel[] = [];
+  readonly #earlyCommands: object[] = [];
+  #greeted: Channel | undefined;
+
+  constructor(methods: Methods, greet: () => Info) {
+    this.#methods = methods;
+    this.#greet = greet;
+  }
+
+  get isGreeted(): boolean {
+    return this.#greeted !== undefined;
+  }
+
+  /** Returns the widget's end of a new port. The first port to say hello is the only one that works. */
+  offerPort(): MessagePort {
+    const { port1, port2 } = new MessageChannel();
+    const afterHello =
+      (run: Method): Method =>
+      (params, signal) => {
+        if (this.#greeted !== channel) throw failure("not_ready", "Call hello before any other method.");
+        return run(params, signal);
+      };
+    const requests = Object.fromEntries(
+      Object.entries(this.#methods).map(([name, run]) => [name, serve(afterHello(run))]),
+    );
+    requests.hello = serve(({ protocol }) => this.#hello(channel, protocol));
+    const channel: Channel = new Channel(port1, dialect, { requests });
+    this.#offered.push(channel);
+    return port2;
+  }
+
+  /** Before hello only a command is kept, since the answer to hello tells all the rest. */
+  notify<E extends keyof Events>(event: E, params: Events[E]): void {
+    if (this.#greeted) this.#greeted.notify(event, params);
+    else if (event === "command" && this.#earlyCommands.length < MAX_EARLY_COMMANDS) this.#earlyCommands.push(params);
+  }
+
+  close(): void {
+    for (const channel of this.#offered) channel.close();
+  }
+
+  #hello(channel: Channel, protocol: unknown): Info {
+    if ((protocol ?? PROTOCOL) !== PROTOCOL) {
+      throw failure("invalid_params", `This host speaks protocol ${PROTOCOL} only; send {protocol: ${PROTOCOL}}.`);
+    }
+    this.#greeted = channel;
+    for (const other of this.#offered) if (other !== channel) other.close();
+    // In a later task, so that they follow the answer.
+    for (const command of this.#earlyCommands.splice(0)) setTimeout(() => channel.notify("command", command));
+    return this.#greet();
+  }
+}
+
+function serve(run: Method): Handler {
+  return handler(anything, async (params, signal) => (await run(readParams(params), signal)) ?? {});
+}

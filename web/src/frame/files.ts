@@ -1,0 +1,48 @@
+// Files that a person picks for a widget, or saves from one.
+
+import type { PickedFile } from "../sdk/api.d.ts";
+import { decode, encode } from "../sdk/base64.ts";
+import { failure } from "../sdk/wire.ts";
+import { checkLimit, MB } from "./method.ts";
+
+const MAX_PICKED_BYTES = 25 * MB;
+const MAX_NAME_LENGTH = 200;
+const DOWNLOAD_START_MS = 60_000;
+
+export async function pickFiles(
+  accept: string,
+  multiple: boolean,
+  signal: AbortSignal,
+): Promise<Omit<PickedFile, "bytes">[]> {
+  const input = Object.assign(document.createElement("input"), { type: "file", accept, multiple });
+  const files = await new Promise<File[]>((resolve) => {
+    input.onchange = () => resolve([...(input.files ?? [])]);
+    input.oncancel = () => resolve([]);
+    // This listener also keeps the detached input from being collected while its dialog is open.
+    signal.addEventListener("abort", () => input.dispatchEvent(new Event("cancel")));
+    input.click();
+  });
+  if (files.length === 0) throw failure("cancelled", "No file was picked.");
+  const total = files.reduce((sum, { size }) => sum + size, 0);
+  checkLimit(total, MAX_PICKED_BYTES, "bytes of picked files");
+  return Promise.all(
+    files.map(async (file) => {
+      const { name, type, size } = file;
+      return { name, type, size, dataBase64: encode(await file.arrayBuffer()) };
+    }),
+  );
+}
+
+export function saveFile(name: string, dataBase64: string): void {
+  let bytes: Uint8Array<ArrayBuffer>;
+  try {
+    bytes = decode(dataBase64);
+  } catch {
+    throw failure("invalid_params", "dataBase64 is not base64; encode the bytes with base64.encode.");
+  }
+  // Never the widget's type: this URL has the host's origin, so no browser may be tempted to show it.
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  const download = name.replace(/[\p{Cc}\p{Cf}/\\]/gu, "_").slice(-MAX_NAME_LENGTH) || "download";
+  Object.assign(document.createElement("a"), { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_START_MS);
+}

@@ -1,0 +1,59 @@
+// What every method of the widget API is made of.
+
+import { isObject, nullable, optional, type Shape } from "../rpc/shape.ts";
+import { toBytes } from "../sdk/base64.ts";
+import { failure } from "../sdk/wire.ts";
+
+export const MB = 1 << 20;
+const MAX_MESSAGE_BYTES = 32 * MB;
+// Charged for each value, so that a vast array of nothing is over the limit too.
+const VALUE_BYTES = 2;
+
+export type Method = (params: Record<string, unknown>, signal: AbortSignal) => unknown;
+export type Methods = Record<string, Method>;
+
+/** `usage` tells the widget's author what `accepts` wants. */
+export function method<P>(usage: string, accepts: Shape<P>, run: (params: P, signal: AbortSignal) => unknown): Method {
+  return (params, signal) => {
+    if (!accepts(params)) throw failure("invalid_params", `The params are malformed; send ${usage}.`);
+    return run(params, signal);
+  };
+}
+
+/** Widgets write null as often as they leave a field out. */
+export const maybe = <T>(shape: Shape<T>): Shape<T | null | undefined> => optional(nullable(shape));
+export const boolean = (value: unknown): value is boolean => typeof value === "boolean";
+
+export function checkLimit(amount: number, limit: number, what: string): void {
+  if (amount > limit) throw failure("limit_exceeded", `The limit is ${limit} ${what}; use fewer.`, { limit });
+}
+
+export function jsonBytes(value: unknown): number {
+  return toBytes(JSON.stringify(value)).length;
+}
+
+/** Returns params as plain JSON. A port carries more than that: cycles, and one object a million times over. */
+export function readParams(params: unknown): Record<string, unknown> {
+  const what = "bytes in a message";
+  let size = 0;
+  const count = (key: string, value: unknown): unknown => {
+    if (typeof value === "bigint" || value instanceof ArrayBuffer || ArrayBuffer.isView(value)) {
+      throw new TypeError("not JSON");
+    }
+    if (Array.isArray(value)) checkLimit(value.length * VALUE_BYTES, MAX_MESSAGE_BYTES, what);
+    size += VALUE_BYTES + (typeof value === "string" ? value.length : 0) + (Number(key) >= 0 ? 0 : key.length);
+    checkLimit(size, MAX_MESSAGE_BYTES, what);
+    return value;
+  };
+  let json = "null";
+  try {
+    json = JSON.stringify(params ?? {}, count);
+  } catch (error) {
+    if (error instanceof Error && error.name === "limit_exceeded") throw error;
+  }
+  checkLimit(toBytes(json).length, MAX_MESSAGE_BYTES, what);
+  const plain: unknown = JSON.parse(json);
+  if (isObject(plain)) return plain;
+  if (Array.isArray(plain) && plain.length === 0) return {};
+  throw failure("invalid_params", "The params are not a JSON object; send one, with any bytes in base64.");
+}

@@ -1,0 +1,92 @@
+// The client that a widget holds: the wire protocol as functions.
+
+import { Channel, handler } from "../rpc/channel.ts";
+import { anything } from "../rpc/shape.ts";
+import type { Client, Events, FetchOptions, FetchResult, Info, PickedFile } from "./api.d.ts";
+import { decode, encode } from "./base64.ts";
+import { Listeners } from "./listeners.ts";
+import { dialect, PROTOCOL } from "./wire.ts";
+
+const EVENTS: (keyof Events)[] = ["visibility", "focus", "theme", "meta", "action", "command", "storage", "dispose"];
+
+export async function openClient(port: MessagePort): Promise<Client> {
+  const listeners = new Listeners();
+  const notifications = Object.fromEntries(
+    EVENTS.map((event) => [event, handler(anything, (params) => listeners.emit(event, params ?? {}))]),
+  );
+  const channel = new Channel(port, dialect, { notifications });
+  const call: Client["call"] = <T>(method: string, params: object = {}) =>
+    channel.request(method, params) as Promise<T>;
+  const on: Client["on"] = (event, listener) => listeners.on(event, listener);
+
+  const info = await call<Info>("hello", { protocol: PROTOCOL, sdk: "caddy-widgets/1" });
+  on("theme", (theme) => Object.assign(info, { theme }));
+  on("meta", ({ meta }) => Object.assign(info, { meta }));
+  on("visibility", ({ state }) => Object.assign(info, { visibility: state }));
+  on("focus", ({ focused }) => Object.assign(info, { focused }));
+  return { info, on, call, ...methods(call) };
+}
+
+function methods(call: Client["call"]): Omit<Client, "info" | "on" | "call"> {
+  const field = async <T>(name: string, method: string, params?: object): Promise<T> =>
+    (await call<Record<string, T>>(method, params))[name] as T;
+  return {
+    meta: {
+      get: () => field("meta", "meta.get"),
+      set: (patch) => call("meta.set", { patch }),
+    },
+    ui: {
+      setTitle: (text, icon) => call("ui.setTitle", { text, icon }),
+      setHeaderActions: (actions) => call("ui.setHeaderActions", { actions }),
+      setContextMenu: (items) => call("ui.setContextMenu", { items }),
+      toast: (text, kind) => call("ui.toast", { text, kind }),
+      openUrl: (url) => call("ui.openUrl", { url: String(url) }),
+      setStatusItem: (id, look) => call("ui.setStatusItem", { ...look, id }),
+    },
+    theme: { get: () => call("theme.get") },
+    panes: { open: (view, meta, split) => call("panes.open", { view, meta, split }) },
+    storage: {
+      get: (key) => field("value", "storage.get", { key }),
+      set: (key, value) => call("storage.set", { key, value: value ?? null }),
+      delete: (key) => call("storage.delete", { key }),
+      list: (prefix) => field("keys", "storage.list", { prefix }),
+    },
+    net: {
+      fetch: async (url, options) => readable(await call("net.fetch", fetchParams(url, options ?? {}))),
+    },
+    files: {
+      async pick(options) {
+        const files = await field<PickedFile[]>("files", "files.pick", options);
+        return files.map((file) => ({ ...file, bytes: () => decode(file.dataBase64) }));
+      },
+      async save(name, data, type) {
+        const dataBase64 = encode(data instanceof Blob ? await data.arrayBuffer() : data);
+        return field("saved", "files.save", { name, type, dataBase64 });
+      },
+    },
+    clipboard: { writeText: (text) => call("clipboard.writeText", { text }) },
+    agents: {
+      list: () => field("agents", "agents.list"),
+      send: (agent, text) => field("id", "agents.send", { agent, text }),
+    },
+  };
+}
+
+function fetchParams(url: string | URL, { headers, body, ...rest }: FetchOptions): object {
+  return {
+    ...rest,
+    url: String(url),
+    headers: headers instanceof Headers ? Object.fromEntries(headers) : headers,
+    ...(body instanceof ArrayBuffer || ArrayBuffer.isView(body)
+      ? { bodyBase64: encode(body) }
+      : { body: body instanceof URLSearchParams ? String(body) : body }),
+  };
+}
+
+function readable(result: Omit<FetchResult, "ok" | "text" | "json" | "bytes">): FetchResult {
+  const { status, body, bodyBase64 = "" } = result;
+  const bytes = (): Uint8Array<ArrayBuffer> =>
+    body === undefined ? decode(bodyBase64) : new TextEncoder().encode(body);
+  const text = (): string => body ?? new TextDecoder().decode(bytes());
+  return { ...result, ok: status >= 200 && status < 300, text, bytes, json: () => JSON.parse(text()) };
+}

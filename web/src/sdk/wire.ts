@@ -1,0 +1,70 @@
+// What both ends of the widget protocol agree on.
+
+import type { Dialect, Fault } from "../rpc/channel.ts";
+
+export const PROTOCOL = 1;
+/** The type of the window message that carries the port. */
+export const CONNECT = "agentmux:connect";
+/** The type of the window message by which an SDK that was imported too late asks for the port. */
+export const MISSED_CONNECT = "caddy-widgets:missed-connect";
+
+const MAX_IN_FLIGHT = 64;
+
+const CODES = {
+  parse_error: -32700,
+  invalid_request: -32600,
+  method_not_found: -32601,
+  invalid_params: -32602,
+  internal_error: -32603,
+  permission_denied: 1001,
+  limit_exceeded: 1002,
+  not_found: 1003,
+  network_error: 1004,
+  unavailable: 1005,
+  cancelled: 1006,
+  not_ready: 1007,
+  internal: 1099,
+};
+type ErrorName = keyof typeof CODES;
+
+export class AgentMuxError extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly data: unknown = undefined,
+  ) {
+    super(message);
+    this.name = Object.entries(CODES).find(([, known]) => known === code)?.[0] ?? "internal";
+  }
+}
+
+export function failure(name: ErrorName, message: string, data?: unknown): AgentMuxError {
+  return new AgentMuxError(CODES[name], message, data);
+}
+
+const FAULT_NAMES: Record<Fault, ErrorName> = {
+  "unknown-method": "method_not_found",
+  "invalid-params": "invalid_params",
+  "duplicate-id": "invalid_request",
+  busy: "limit_exceeded",
+  closed: "unavailable",
+  cancelled: "cancelled",
+};
+
+export const dialect: Dialect = {
+  maxInFlight: MAX_IN_FLIGHT,
+  busyCode: CODES.limit_exceeded,
+  anyId: true,
+  cancelMethod: "$/cancel",
+  fault: (kind, message) => failure(FAULT_NAMES[kind], message, kind === "busy" ? { limit: MAX_IN_FLIGHT } : undefined),
+  encodeError(thrown) {
+    if (thrown instanceof AgentMuxError) {
+      const { code, message, data } = thrown;
+      return { code, message, ...(data !== undefined && { data }) };
+    }
+    // Its message may hold something of the host's, so only the console gets it.
+    console.error(thrown);
+    return { code: CODES.internal, message: "The host page failed; its console says why." };
+  },
+  decodeError: ({ code, message, data }) => new AgentMuxError(code, message, data),
+};
