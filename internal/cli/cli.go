@@ -17,12 +17,13 @@ func Register() {
 	caddycmd.RegisterCommand(caddycmd.Command{
 		Name:  "widgets",
 		Usage: "<command>",
-		Short: "Makes, signs and inspects widget packages",
+		Short: "Makes, signs, uploads and approves widget packages",
 		Long: `
 Makes, signs and inspects the packages that widget_approval serves.
 
 A package is a folder with a widget.json in it, or a zip of one. Start one with
-'init', and get the Caddyfile line that approves it from 'hash'.
+'init', and get the Caddyfile line that approves it from 'hash'. Or 'install' it
+in a widget_console, where an approver can 'diff' and 'approve' it.
 `,
 		CobraFunc: addCommands,
 	})
@@ -38,6 +39,11 @@ func addCommands(widgets *cobra.Command) {
 		initCommand(), hashCommand(), verifyCommand(), packCommand(),
 		keygenCommand(), signCommand(), catalogCommand(),
 		tokenCommand(), labelCommand(), listCommand(),
+		installCommand(), diffCommand(), approveCommand(),
+		decisionCommand("decline", "Turns down the version of a widget that waits"),
+		decisionCommand("revoke", "Withdraws a widget's approval"),
+		decisionCommand("disable", "Turns a widget off, and keeps its approval"),
+		decisionCommand("enable", "Turns a disabled widget on again"),
 	)
 }
 

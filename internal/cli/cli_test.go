@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,11 +18,14 @@ type outcome struct {
 }
 
 // widgets runs `caddy widgets` under a root command like Caddy's.
-func widgets(args ...string) outcome {
+func widgets(args ...string) outcome { return widgetsReading(strings.NewReader(""), args...) }
+
+func widgetsReading(stdin io.Reader, args ...string) outcome {
 	root, cmd := &cobra.Command{Use: "caddy", SilenceUsage: true}, &cobra.Command{Use: "widgets"}
 	addCommands(cmd)
 	root.AddCommand(cmd)
 	var stdout, stderr strings.Builder
+	root.SetIn(stdin)
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)
 	root.SetArgs(append([]string{"widgets"}, args...))

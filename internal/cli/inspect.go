@@ -116,12 +116,9 @@ type summary struct {
 }
 
 func summaryOf(pkg *widget.Package) summary {
-	s := summary{approval: approvalOf(pkg), Name: pkg.Manifest.Name, Kind: pkg.Manifest.Kind, Files: len(pkg.Files), Permissions: []gate.Permission{}}
+	s := summary{approval: approvalOf(pkg), Name: pkg.Manifest.Name, Kind: pkg.Manifest.Kind, Files: len(pkg.Files), Permissions: gate.Permissions(pkg.Manifest.Permissions)}
 	for _, file := range pkg.Files {
 		s.Bytes += file.Size
-	}
-	for _, name := range pkg.Manifest.Permissions {
-		s.Permissions = append(s.Permissions, gate.Permission{Name: string(name), Text: name.Text()})
 	}
 	return s
 }
@@ -135,12 +132,22 @@ func (s summary) rows() [][]string {
 		{"Widget", fmt.Sprintf("%s %s", s.ID, s.Version)},
 		{"Name", s.Name},
 		{"Kind", kind},
-		{"Files", fmt.Sprintf("%d (%d bytes)", s.Files, s.Bytes)},
+		filesRow(s.Files, s.Bytes),
 		{"Hash", string(s.Hash)},
-		{"Signer", cmp.Or(string(s.Fingerprint), "unsigned")},
+		{"Signer", signerName(s.Fingerprint)},
 	}
-	for _, p := range s.Permissions {
-		rows = append(rows, []string{"Permission", fmt.Sprintf("%s [%s]", p.Text, p.Name)})
+	return append(rows, permissionRows("Permission", s.Permissions)...)
+}
+
+func filesRow(count int, bytes int64) []string {
+	return []string{"Files", fmt.Sprintf("%d (%d bytes)", count, bytes)}
+}
+
+func signerName(key approvals.Fingerprint) string { return cmp.Or(string(key), "unsigned") }
+
+func permissionRows(label string, permissions []gate.Permission) (rows [][]string) {
+	for _, p := range permissions {
+		rows = append(rows, []string{label, fmt.Sprintf("%s [%s]", p.Text, p.Name)})
 	}
 	return rows
 }

@@ -2,11 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"slices"
 	"strings"
 
 	caddycmd "github.com/caddyserver/caddy/v2/cmd"
@@ -15,9 +19,10 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 )
 
-const maxListBytes = 64 << 20
-
-type listFlags struct{ name, address, config, adapter string }
+type listFlags struct {
+	name, address, config, adapter string
+	console                        consoleFlags
+}
 
 func listCommand() *cobra.Command {
 	var flags listFlags
@@ -25,9 +30,11 @@ func listCommand() *cobra.Command {
 		Use:   "list",
 		Short: "Shows the widgets of a running server",
 		Long: `
-Shows the state of each widget that a widget_approval block knows, from Caddy's
-admin API. The API's address is taken from --address, or else from --config, or
-else is the default.
+Shows the state of each widget that a widget_approval block knows.
+
+It asks the console that --console or $CADDY_WIDGETS_CONSOLE names. With neither,
+or with a flag for the admin API, it asks Caddy's admin API, whose address is taken
+from --address, or else from --config, or else is the default.
 `,
 		Args: withUsage(cobra.ExactArgs(0)),
 		RunE: run(flags.fetch),
@@ -36,10 +43,34 @@ else is the default.
 	cmd.Flags().StringVar(&flags.address, "address", "", "Address of the administration listener, if different from config")
 	cmd.Flags().StringVarP(&flags.config, "config", "c", "", "Configuration file to take the admin address from")
 	cmd.Flags().StringVarP(&flags.adapter, "adapter", "a", "", "Name of config adapter to apply")
+	flags.console.addTo(cmd)
 	return cmd
 }
 
-func (f *listFlags) fetch(*cobra.Command, []string) (result, error) {
+func (f *listFlags) fetch(cmd *cobra.Command, _ []string) (result, error) {
+	given := func(names ...string) bool { return slices.ContainsFunc(names, cmd.Flags().Changed) }
+	switch admin, console := given("name", "address", "config", "adapter"), given("console", "token-file"); {
+	case admin && console:
+		return nil, errors.New("--console and --token-file are for a console, and the other flags for the admin API; give one kind")
+	case console || !admin && os.Getenv(consoleVariable) != "":
+		return f.fromConsole(cmd.Context())
+	}
+	return f.fromAdminAPI()
+}
+
+func (f *listFlags) fromConsole(ctx context.Context) (result, error) {
+	c, err := f.console.connect()
+	if err != nil {
+		return nil, err
+	}
+	var list widgetList
+	if err = c.call(ctx, http.MethodGet, "widgets", nil, &list); err == nil && list.Widgets == nil {
+		err = c.errNoConsole("no list of widgets")
+	}
+	return list, err
+}
+
+func (f *listFlags) fromAdminAPI() (result, error) {
 	address, err := caddycmd.DetermineAdminAPIAddress(f.address, nil, f.config, f.adapter)
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the admin API: %w; correct --config, or give --address", err)
@@ -53,8 +84,8 @@ func (f *listFlags) fetch(*cobra.Command, []string) (result, error) {
 	defer response.Body.Close()
 
 	var list widgetList
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxListBytes)).Decode(&list); err != nil || list.Widgets == nil {
-		return nil, fmt.Errorf("%s did not answer with a whole list of widgets of at most %d MiB; check that it is Caddy's admin API", address, maxListBytes>>20)
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(&list); err != nil || list.Widgets == nil {
+		return nil, fmt.Errorf("%s did not answer with a whole list of widgets of at most %d MiB; check that it is Caddy's admin API", address, maxAnswerBytes>>20)
 	}
 	return list, nil
 }

@@ -36,10 +36,7 @@ func pack(cmd *cobra.Command, name, out string) (result, error) {
 	}
 	var zip bytes.Buffer
 	pkg, err := withSource(name, func(src source) (*widget.Package, error) {
-		if err := src.review(cmd); err != nil {
-			return nil, err
-		}
-		pkg, err := widget.Pack(&zip, src)
+		pkg, err := src.pack(cmd, &zip)
 		if err != nil {
 			return nil, err
 		}

@@ -88,6 +88,14 @@ func (s source) review(cmd *cobra.Command) error {
 	return nil
 }
 
+// pack writes the package as a zip, if it passes review.
+func (s source) pack(cmd *cobra.Command, zip io.Writer) (*widget.Package, error) {
+	if err := s.review(cmd); err != nil {
+		return nil, err
+	}
+	return widget.Pack(zip, s)
+}
+
 func (s source) isKey(entry widget.Entry) bool {
 	if entry.Info.Size() > widget.MaxKeyFileBytes {
 		return false

@@ -43,7 +43,7 @@ func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, c
 	if err != nil {
 		return none, err
 	}
-	return versionOf(pkg), g.ledger.Install(ctx, who, packageOf(pkg), content)
+	return pkg.Version(), g.ledger.Install(ctx, who, packageOf(pkg), content)
 }
 
 // current is lookUp after catching up with the other nodes, as a decision needs.
@@ -79,7 +79,7 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version) 
 	if err != nil {
 		return approvals.Refusal(approvals.ErrConflict, "%s changed while it was being approved: %v", seen.ID, err)
 	}
-	if err := approvals.CheckSeen(seen, versionOf(pkg)); err != nil {
+	if err := approvals.CheckSeen(seen, pkg.Version()); err != nil {
 		return err
 	}
 	return g.ledger.Approve(ctx, who, packageOf(pkg), zip.Bytes())

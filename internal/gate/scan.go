@@ -159,7 +159,7 @@ func (s *scan) verify() {
 	case s.pkg.Manifest.ID != s.version.ID:
 		s.pkg, s.err = nil, fmt.Errorf("%s has the id %q; give the folder that name", widget.ManifestName, s.pkg.Manifest.ID)
 	default:
-		s.version = versionOf(s.pkg)
+		s.version = s.pkg.Version()
 	}
 }
 

@@ -53,7 +53,7 @@ func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error)
 		fsys, err := widget.OpenZip(bytes.NewReader(zip), int64(len(zip)))
 		if err == nil {
 			var pkg *widget.Package
-			if pkg, err = widget.Read(fsys); err == nil && versionOf(pkg) == p.Version {
+			if pkg, err = widget.Read(fsys); err == nil && pkg.Version() == p.Version {
 				return &archive{fsys, pkg.Files, len(zip)}, nil
 			}
 		}
@@ -106,10 +106,6 @@ func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.
 	return body, key.Name, err
 }
 
-func versionOf(pkg *widget.Package) approvals.Version {
-	return approvals.Version{ID: pkg.Manifest.ID, Hash: pkg.Hash, Fingerprint: approvals.FingerprintOf(pkg.Signer)}
-}
-
 // longestText cuts the fields that the format does not limit, in what is stored and shown.
 const longestText = 300
 
@@ -132,5 +128,5 @@ func packageOf(pkg *widget.Package) approvals.Package {
 	for _, file := range pkg.Files {
 		about.Bytes += file.Size
 	}
-	return approvals.Package{Version: versionOf(pkg), About: about}
+	return approvals.Package{Version: pkg.Version(), About: about}
 }

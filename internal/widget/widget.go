@@ -36,6 +36,11 @@ type Package struct {
 	Signer   ed25519.PublicKey // nil if unsigned
 }
 
+// Version returns what an approval of exactly this package names.
+func (p *Package) Version() approvals.Version {
+	return approvals.Version{ID: p.Manifest.ID, Hash: p.Hash, Fingerprint: approvals.FingerprintOf(p.Signer)}
+}
+
 // ContentHash returns the hash that approvals and signatures name. It covers
 // every file but the top-level signature, given in any order.
 func ContentHash(files []File) approvals.Hash {
