@@ -2,6 +2,7 @@ package widgets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"sync"
@@ -15,9 +16,7 @@ import (
 )
 
 const (
-	syncInterval = 500 * time.Millisecond
-	syncTimeout  = 15 * time.Second // long enough for the lock of a killed process to expire
-
+	syncInterval  = 500 * time.Millisecond
 	sweepInterval = time.Hour
 
 	// startTimeout is how long a load, and the requests after it, wait for storage.
@@ -58,10 +57,11 @@ func (a *App) installation(ctx caddy.Context, settings InstallationSettings) (*i
 		Name:         settings.Name,
 		Configured:   settings.Approve,
 		MaxStaleness: time.Duration(settings.MaxStaleness),
-		OnDecision: func(ctx context.Context, e approvals.Event) {
-			in.tellOtherConfigs(ctx)
-			a.observer.decided(settings.Name, e)
+		OnDecision:   func(_ context.Context, e approvals.Event) { a.observer.decided(settings.Name, e) },
+		OnRewind: func(lost uint64) {
+			in.logger.Warn("storage no longer has the last decision that was read, as after a restore; check that no revocation was undone", zap.Uint64("seq", lost))
 		},
+		Siblings: servingLedgers,
 	})
 	if err != nil {
 		return nil, err
@@ -75,16 +75,11 @@ func (a *App) installation(ctx caddy.Context, settings InstallationSettings) (*i
 	return in, nil
 }
 
-// watching has each installation that is serving. During a reload, two configs are.
-var watching sync.Map
+// serving has the ledger of each installation that has started. During a reload, two configs have.
+var serving sync.Map
 
-// tellOtherConfigs makes a decision hold in the whole process before it is acknowledged.
-func (in *installation) tellOtherConfigs(ctx context.Context) {
-	for key := range watching.Range {
-		if other := key.(*installation); other != in && other.Name == in.Name {
-			_ = other.ledger.Sync(ctx) // its own next attempt reports a failure
-		}
-	}
+func servingLedgers(yield func(*approvals.Ledger) bool) {
+	serving.Range(func(ledger, _ any) bool { return yield(ledger.(*approvals.Ledger)) })
 }
 
 func (s InstallationSettings) mustEqual(other InstallationSettings) error {
@@ -99,32 +94,39 @@ func (in *installation) release() {
 	_, _ = shelves.Delete(in.Root) // Destruct cannot fail
 }
 
-// succeed carries on from the running config, if that surely has the same storage.
-func (in *installation) succeed(running *App) {
+// start carries on from the running config, if that surely has the same storage,
+// and works in the background until ctx ends.
+func (in *installation) start(ctx context.Context, running *App) {
+	// This comes first, so that a decision is either inherited or told.
+	serving.Store(in.ledger, nil)
+	context.AfterFunc(ctx, func() { serving.Delete(in.ledger) })
 	if earlier := running.installations[in.Name]; earlier != nil && in.storage != "" && earlier.storage == in.storage {
 		in.ledger.Succeed(earlier.ledger)
 	}
+	go in.watchStorage(ctx)
+	go in.tidy(ctx)
 }
 
 // watchStorage keeps the ledger fresh, and logs when that stops or starts working.
 func (in *installation) watchStorage(ctx context.Context) {
-	watching.Store(in, nil)
-	defer watching.Delete(in)
 	markTried := sync.OnceFunc(func() { close(in.tried) })
-	for failing, ticks := false, time.Tick(min(syncInterval, time.Duration(in.MaxStaleness)/2)); ; {
-		attempt, cancel := context.WithTimeout(ctx, syncTimeout)
-		err := in.ledger.Sync(attempt)
-		cancel()
+	var last error
+	for ticks := time.Tick(min(syncInterval, time.Duration(in.MaxStaleness)/2)); ; {
+		err := in.ledger.Sync(ctx)
 		markTried()
 		switch {
 		case ctx.Err() != nil:
 			return
-		case err != nil && !failing:
+		case errors.Is(err, approvals.ErrUnreadable):
+			if last == nil || last.Error() != err.Error() {
+				in.logger.Error("cannot read the approvals from storage; widgets are refused until the record is put right", zap.Error(err))
+			}
+		case err != nil && last == nil:
 			in.logger.Error("cannot read the approvals from storage; widgets are refused once max_staleness has passed", zap.Error(err))
-		case err == nil && failing:
+		case err == nil && last != nil:
 			in.logger.Info("the approvals can be read again")
 		}
-		failing = err != nil
+		last = err
 
 		select {
 		case <-ticks:

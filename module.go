@@ -114,9 +114,7 @@ func (a *App) Start() (err error) {
 	patience, cancel := context.WithTimeout(a.running, startTimeout)
 	defer cancel()
 	for _, in := range a.installations {
-		in.succeed(activeApp())
-		go in.watchStorage(a.running)
-		go in.tidy(a.running)
+		in.start(a.running, activeApp())
 	}
 	for _, in := range a.installations {
 		select {

@@ -91,6 +91,8 @@ type Record struct {
 	Disabled bool     `json:"disabled,omitempty"`
 }
 
+func (r Record) approves(v Version) bool { return r.Approved && r.Last.Version == v }
+
 // copies returns the names of the zips that r needs.
 func (r Record) copies() (names []string) {
 	for _, p := range []*Package{r.Last, r.Installed, r.Staged} {

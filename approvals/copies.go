@@ -19,6 +19,9 @@ import (
 // one by chance, so one node never deletes what another is about to use.
 var copyName = regexp.MustCompile(`^([0-9]{1,18})-[a-z2-7]{1,64}\.zip$`)
 
+// partialName is what Caddy's file storage calls a value until it is written whole.
+var partialName = regexp.MustCompile(`^[0-9]+$`)
+
 // orphanAge is far longer than any decision takes.
 const orphanAge = time.Hour
 
@@ -26,11 +29,7 @@ func (l *Ledger) copyKey(name string) string { return l.key("packages/" + name) 
 
 // Copy returns the zip that is kept of a package. Check its hash before use.
 func (l *Ledger) Copy(ctx context.Context, p *Package) ([]byte, error) {
-	zip, err := l.storage.Load(ctx, l.copyKey(p.Copy))
-	if err != nil {
-		return nil, failure("reading", l.copyKey(p.Copy), err)
-	}
-	return zip, nil
+	return l.get(ctx, copyTimeout, l.copyKey(p.Copy))
 }
 
 // decideWithCopy is decide for an entry that may name p, whose zip it keeps.
@@ -41,11 +40,14 @@ func (l *Ledger) decideWithCopy(ctx context.Context, who string, p *Package, zip
 	if err != nil {
 		return err
 	}
-	if e, err := decision(s); e == nil || err != nil {
+	if e, err := decision(s); err != nil {
 		return err
+	} else if e == nil {
+		l.tellSiblings(s)
+		return nil
 	}
-	if err := l.storage.Store(ctx, l.copyKey(p.Copy), zip); err != nil {
-		return failure("writing", l.copyKey(p.Copy), err)
+	if err := l.put(ctx, copyTimeout, l.copyKey(p.Copy), zip); err != nil {
+		return err
 	}
 
 	// After a failed write the entry may be there all the same, and need the copy.
@@ -64,13 +66,17 @@ func (l *Ledger) decideWithCopy(ctx context.Context, who string, p *Package, zip
 // deleteCopies leaves those that it cannot delete to [Ledger.Sweep].
 func (l *Ledger) deleteCopies(ctx context.Context, names ...string) {
 	for _, name := range names {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		_ = l.storage.Delete(ctx, l.copyKey(name))
+		cancel()
 	}
 }
 
-// Sweep deletes the copies that a node stored and then, dying, never recorded.
+// Sweep deletes the copies that a node stored, or began to, and then never recorded.
 func (l *Ledger) Sweep(ctx context.Context) error {
-	keys, err := l.storage.List(ctx, l.key("packages"), false)
+	listing, cancel := context.WithTimeout(ctx, copyTimeout)
+	defer cancel()
+	keys, err := l.storage.List(listing, l.key("packages"), false)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -87,11 +93,23 @@ func (l *Ledger) Sweep(ctx context.Context) error {
 		}
 	}
 	for _, key := range keys {
-		if match := copyName.FindStringSubmatch(path.Base(key)); match != nil && !needed[match[0]] {
-			if written, _ := strconv.ParseInt(match[1], 10, 64); time.Since(time.Unix(written, 0)) > orphanAge {
-				l.deleteCopies(ctx, match[0])
-			}
+		if name := path.Base(key); !needed[name] && l.age(name) > orphanAge {
+			l.deleteCopies(ctx, name)
+			l.firstSeen.Delete(name)
 		}
 	}
 	return nil
+}
+
+// age is zero for a name that is none of ours.
+func (l *Ledger) age(name string) time.Duration {
+	if match := copyName.FindStringSubmatch(name); match != nil {
+		written, _ := strconv.ParseInt(match[1], 10, 64) // it has at most 18 digits
+		return time.Since(time.Unix(written, 0))
+	}
+	if partialName.MatchString(name) {
+		seen, _ := l.firstSeen.LoadOrStore(name, time.Now())
+		return time.Since(seen.(time.Time))
+	}
+	return 0
 }

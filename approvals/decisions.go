@@ -82,6 +82,9 @@ func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version) error
 		if err := CheckSeen(v, latest.Version); err != nil {
 			return nil, err
 		}
+		if record.Staged == nil && record.approves(v) {
+			return nil, nil
+		}
 		record.Installed, record.Staged = latest, nil
 		return s.approval(latest, record), nil
 	})
@@ -101,14 +104,14 @@ func CheckSeen(seen, present Version) error {
 // Approve approves a package that is no upload, and keeps its zip for the next diff.
 func (l *Ledger) Approve(ctx context.Context, who string, p Package, zip []byte) error {
 	return l.decideWithCopy(ctx, who, &p, zip, func(s *Snapshot) (*entry, error) {
+		if s.Records[p.ID].approves(p.Version) {
+			return nil, nil
+		}
 		return s.approval(&p, s.Records[p.ID]), nil
 	})
 }
 
 func (s *Snapshot) approval(p *Package, record Record) *entry {
-	if record.Approved && record.Last.Version == p.Version {
-		return nil
-	}
 	record.Last, record.Approved, record.Declined = p, true, nil
 	e := change(ActionApprove, p, record)
 	e.Pin = s.pinFor(p.Version)
@@ -119,15 +122,14 @@ func (s *Snapshot) approval(p *Package, record Record) *entry {
 func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
 		record := s.Records[p.ID]
-		if s.Approves(p.Version) {
-			return nil, Refusal(ErrConflict, "this version of %s has been approved; revoke it instead", p.ID)
-		}
-		if p.Copy != "" {
-			approved, waiting := s.Uploads(p.ID)
-			if waiting == nil || waiting.Version != p.Version {
-				return nil, Refusal(ErrConflict, "this upload of %s is no longer waiting; look at the widget again", p.ID)
-			}
+		approved, waiting := s.Uploads(p.ID)
+		switch {
+		case p.Copy != "" && waiting != nil && waiting.Version == p.Version:
 			record.Installed, record.Staged = approved, nil
+		case s.Approves(p.Version):
+			return nil, Refusal(ErrConflict, "this version of %s has been approved; revoke it instead", p.ID)
+		case p.Copy != "":
+			return nil, Refusal(ErrConflict, "this upload of %s is no longer waiting; look at the widget again", p.ID)
 		}
 		record.Declined = &Package{Version: p.Version, About: p.About}
 		return change(ActionDecline, &p, record), nil
@@ -143,6 +145,9 @@ func (l *Ledger) Revoke(ctx context.Context, who string, id ID) error {
 		}
 		if !record.Approved {
 			return nil, nil
+		}
+		if _, waiting := s.Uploads(id); waiting != nil && waiting == record.Staged && s.Configures(waiting.Version) {
+			record.Staged = nil // it would start in the revoked version's place
 		}
 		record.Approved = false
 		return change(ActionRevoke, record.Last, record), nil

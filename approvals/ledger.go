@@ -1,12 +1,10 @@
 package approvals
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
+	"iter"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -31,6 +29,14 @@ type Options struct {
 	// OnDecision, if set, is called for each decision made through this ledger,
 	// once it is stored and before its maker is answered.
 	OnDecision func(context.Context, Event)
+
+	// OnRewind, if set, is called when the log no longer has the entry that was
+	// last read, as after a restore from a backup. The ledger follows storage.
+	OnRewind func(lost uint64)
+
+	// Siblings, if set, are the other ledgers of this process. Those of the same
+	// installation are given each decision before its maker is answered.
+	Siblings iter.Seq[*Ledger]
 }
 
 var nameForm = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
@@ -56,6 +62,9 @@ type Ledger struct {
 
 	publishing sync.Mutex
 	latest     atomic.Pointer[reading]
+	learned    []*Snapshot // since the last read began, which may have missed them
+
+	firstSeen sync.Map // when Sweep found each partial copy, by name
 }
 
 type reading struct {
@@ -77,15 +86,22 @@ func NewLedger(storage Storage, opts Options) (*Ledger, error) {
 // read, so that new options do not cut short its grace during an outage.
 // Call it before the first Sync.
 func (l *Ledger) Succeed(earlier *Ledger) {
-	if last := earlier.latest.Load(); last.snapshot != nil {
-		l.latest.Store(&reading{newSnapshot(last.snapshot.secret, l.opts.Configured, last.snapshot.decided), last.at})
+	l.publishing.Lock()
+	defer l.publishing.Unlock()
+	if last := earlier.latest.Load(); last.snapshot != nil && l.latest.Load().snapshot == nil {
+		l.publish(l.withLearned(l.adopt(last.snapshot)), last.at)
 	}
+}
+
+// adopt returns what another ledger has read, under this one's configuration.
+func (l *Ledger) adopt(s *Snapshot) *Snapshot {
+	return newSnapshot(s.secret, l.opts.Configured, s.decided)
 }
 
 // Snapshot returns what is approved, or [ErrStale].
 func (l *Ledger) Snapshot() (*Snapshot, error) {
 	latest := l.latest.Load()
-	if time.Since(latest.at) > l.opts.MaxStaleness {
+	if latest.at.IsZero() || time.Since(latest.at) > l.opts.MaxStaleness {
 		return nil, ErrStale
 	}
 	return latest.snapshot, nil
@@ -105,31 +121,57 @@ func (l *Ledger) sync(ctx context.Context) (*Snapshot, error) {
 	case <-ctx.Done():
 		return nil, failure("reading", l.key(""), ctx.Err())
 	}
+	l.publishing.Lock()
 	started, known := time.Now(), l.latest.Load().snapshot
+	l.learned = nil
+	l.publishing.Unlock()
+
 	s, err := l.read(ctx, known)
 
 	l.publishing.Lock()
 	defer l.publishing.Unlock()
-	current := l.latest.Load().snapshot
-	switch {
-	case errors.Is(err, ErrUnreadable): // it may be a revocation
-		l.publish(current, time.Time{})
-	case err != nil:
-	case current != known && current.Seq >= s.Seq: // a decision here has overtaken the read
-		s = current
-		fallthrough
-	default:
-		l.publish(s, started)
+	if errors.Is(err, ErrUnreadable) { // it may be a revocation
+		l.publish(l.latest.Load().snapshot, time.Time{})
 	}
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	s = l.withLearned(s)
+	l.publish(s, started)
+	return s, nil
 }
 
-// advance publishes a decision made here, unless a read has already found it.
-func (l *Ledger) advance(from, to *Snapshot) {
+// learn publishes a decision made in this process, unless a read has already found it.
+func (l *Ledger) learn(s *Snapshot) {
 	l.publishing.Lock()
 	defer l.publishing.Unlock()
-	if latest := l.latest.Load(); latest.snapshot.Seq <= from.Seq {
-		l.publish(to, latest.at)
+	switch latest := l.latest.Load(); {
+	case latest.snapshot == nil: // the first read will tell whose decision it is
+		l.learned = append(l.learned, s)
+	case s.isLaterThan(latest.snapshot):
+		l.learned = append(l.learned[:0], s)
+		l.publish(s, latest.at)
+	}
+}
+
+func (l *Ledger) withLearned(s *Snapshot) *Snapshot {
+	for _, learned := range l.learned {
+		if learned.isLaterThan(s) {
+			s = learned
+		}
+	}
+	return s
+}
+
+// tellSiblings needs no storage, which may have failed since the decision was written.
+func (l *Ledger) tellSiblings(s *Snapshot) {
+	if l.opts.Siblings == nil {
+		return
+	}
+	for sibling := range l.opts.Siblings {
+		if sibling != l && sibling.opts.Name == l.opts.Name {
+			sibling.learn(sibling.adopt(s))
+		}
 	}
 }
 
@@ -137,65 +179,4 @@ func (l *Ledger) publish(s *Snapshot, at time.Time) {
 	if old := l.latest.Swap(&reading{s, at}).snapshot; old != nil && old != s {
 		close(old.outdated)
 	}
-}
-
-// read returns the state of storage, which is known itself if nothing has changed.
-func (l *Ledger) read(ctx context.Context, known *Snapshot) (*Snapshot, error) {
-	// A secret that vanishes later may be a share that is not mounted. A new one
-	// would split the cluster.
-	secret, err := l.loadSecret(ctx, known == nil)
-	if err != nil {
-		return nil, err
-	}
-	var written head
-	if err := load(ctx, l.storage, l.key("head.json"), &written); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-
-	from := known
-	if from != nil && from.Seq > written.Seq {
-		if _, err := l.loadEntry(ctx, from.Seq); errors.Is(err, fs.ErrNotExist) {
-			from = nil // storage was restored from a backup
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	if from == nil || !bytes.Equal(from.secret, secret) {
-		if from, err = l.loadCheckpoint(ctx, secret); err != nil {
-			return nil, err
-		}
-	}
-	s, err := l.catchUp(ctx, from)
-	if err == nil && s.Seq < written.Seq {
-		return nil, fmt.Errorf("%w: %s is missing; restore it from a backup", ErrUnreadable, l.entryKey(s.Seq+1))
-	}
-	return s, err
-}
-
-// installation is the record that makes a storage and a name one installation.
-type installation struct {
-	header
-	Secret []byte `json:"secret"`
-}
-
-const secretSize = 32
-
-func (l *Ledger) loadSecret(ctx context.Context, mayFound bool) ([]byte, error) {
-	key := l.key("installation.json")
-	var record installation
-	err := load(ctx, l.storage, key, &record)
-	if errors.Is(err, fs.ErrNotExist) && mayFound {
-		record = installation{header{FormatVersion}, make([]byte, secretSize)}
-		_, _ = rand.Read(record.Secret) // it never fails
-		if err = l.create(ctx, key, record); errors.Is(err, errTaken) {
-			return l.loadSecret(ctx, false)
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w; bring it back, or restart to found a new installation", err)
-	}
-	if err == nil && len(record.Secret) != secretSize {
-		err = damaged(key)
-	}
-	return record.Secret, err
 }

@@ -48,6 +48,11 @@ type entry struct {
 	Record    Record    `json:"record,omitzero"`
 	Pin       *Pin      `json:"pin,omitempty"`
 	Generated time.Time `json:"generated,omitzero"`
+
+	// Previous is the digest of the entry before, so two histories cannot be mixed.
+	Previous string `json:"previous,omitempty"`
+
+	digest string // of its bytes in storage
 }
 
 // checkpoint saves a node that starts from reading the whole log.
@@ -61,18 +66,31 @@ const checkpointEvery = 128
 // head is an entry that has been written. A log that ends sooner has lost one.
 type head struct {
 	header
-	Seq uint64 `json:"seq"`
+	Seq    uint64 `json:"seq"`
+	Digest string `json:"digest"`
 }
 
 func (l *Ledger) key(name string) string { return "widgets/" + l.opts.Name + "/" + name }
 
 func (l *Ledger) entryKey(seq uint64) string { return l.key(fmt.Sprintf("log/%012d.json", seq)) }
 
-func (l *Ledger) loadEntry(ctx context.Context, seq uint64) (e entry, err error) {
-	if err = load(ctx, l.storage, l.entryKey(seq), &e); err == nil && (e.Seq != seq || !e.wellFormed()) {
-		err = damaged(l.entryKey(seq))
+func (l *Ledger) loadEntry(ctx context.Context, seq uint64) (*entry, error) {
+	data, err := l.get(ctx, callTimeout, l.entryKey(seq))
+	if err != nil {
+		return nil, err
 	}
-	return e, err
+	return l.decodeEntry(seq, data)
+}
+
+func (l *Ledger) decodeEntry(seq uint64, data []byte) (*entry, error) {
+	e := &entry{digest: digestOf(data)}
+	if err := decode(l.entryKey(seq), data, e); err != nil {
+		return nil, err
+	}
+	if e.Seq != seq || !e.wellFormed() {
+		return nil, damaged(l.entryKey(seq))
+	}
+	return e, nil
 }
 
 func (e *entry) wellFormed() bool {
@@ -93,7 +111,7 @@ func (r Record) wellFormed(id ID) bool {
 
 // apply is for a draft.
 func (s *Snapshot) apply(e *entry) {
-	s.Seq = e.Seq
+	s.Seq, s.Digest = e.Seq, e.digest
 	switch e.Action {
 	case ActionForgetKey:
 		delete(s.Pins, e.Publisher)
@@ -116,34 +134,24 @@ func (s *Snapshot) apply(e *entry) {
 	}
 }
 
-// catchUp returns from with the entries after it applied, or from itself if there are none.
-func (l *Ledger) catchUp(ctx context.Context, from *Snapshot) (*Snapshot, error) {
-	for s := from; ; {
-		e, err := l.loadEntry(ctx, s.Seq+1)
-		if errors.Is(err, fs.ErrNotExist) {
-			return s, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if s == from {
-			s = from.draft()
-		}
-		s.apply(&e)
-	}
-}
-
-func (l *Ledger) loadCheckpoint(ctx context.Context, secret []byte) (*Snapshot, error) {
+// loadCheckpoint returns the state before any decision if there is no checkpoint.
+func (l *Ledger) loadCheckpoint(ctx context.Context) (decided, error) {
 	var saved checkpoint
 	key := l.key("checkpoint.json")
-	if err := load(ctx, l.storage, key, &saved); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	if err := l.load(ctx, key, &saved); errors.Is(err, fs.ErrNotExist) {
+		return decided{}, nil
+	} else if err != nil {
+		return decided{}, err
+	}
+	if saved.Seq == 0 || saved.Records == nil || saved.Pins == nil || saved.Catalogs == nil {
+		return decided{}, damaged(key)
 	}
 	for id, record := range saved.Records {
 		if !record.wellFormed(id) {
-			return nil, damaged(key)
+			return decided{}, damaged(key)
 		}
 	}
-	return newSnapshot(secret, l.opts.Configured, saved.decided), nil
+	return saved.decided, nil
 }
 
 // Audit returns up to limit events that came before the one numbered before,

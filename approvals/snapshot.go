@@ -1,6 +1,7 @@
 package approvals
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -26,6 +27,7 @@ type Snapshot struct {
 // decided is the outcome of the log up to entry Seq.
 type decided struct {
 	Seq      uint64               `json:"seq"`
+	Digest   string               `json:"digest"` // of that entry
 	Records  map[ID]Record        `json:"records"`
 	Pins     map[string]Pin       `json:"pins"`     // by publisher
 	Catalogs map[string]time.Time `json:"catalogs"` // the newest index seen, by URL
@@ -60,6 +62,10 @@ func (s *Snapshot) draft() *Snapshot {
 	next.Records, next.Pins, next.Catalogs, next.keys = clone(s.Records), clone(s.Pins), clone(s.Catalogs), clone(s.keys)
 	next.outdated = make(chan struct{})
 	return &next
+}
+
+func (s *Snapshot) isLaterThan(other *Snapshot) bool {
+	return s.Seq > other.Seq && bytes.Equal(s.secret, other.secret)
 }
 
 func clone[M ~map[K]V, K comparable, V any](m M) M {
@@ -108,8 +114,7 @@ func (s *Snapshot) Configures(v Version) bool {
 
 // Approves reports whether v is approved, though its widget may be disabled.
 func (s *Snapshot) Approves(v Version) bool {
-	record := s.Records[v.ID]
-	return record.Approved && record.Last.Version == v || s.Configures(v)
+	return s.Records[v.ID].approves(v) || s.Configures(v)
 }
 
 // Judge returns the state of a widget whose valid package is now v.
@@ -127,16 +132,20 @@ func (s *Snapshot) Judge(v Version) State {
 }
 
 // Uploads returns a widget's upload that is approved and the one that waits. Either may be nil.
+//
+// A staged upload waits while the installed one is approved, even if the
+// configuration approves both. Otherwise an uploader could choose between them.
 func (s *Snapshot) Uploads(id ID) (approved, waiting *Package) {
-	record := s.Records[id]
-	for _, upload := range [...]*Package{record.Installed, record.Staged} {
-		if upload != nil && s.Approves(upload.Version) {
-			approved, waiting = upload, nil
-		} else if upload != nil {
-			waiting = upload
-		}
+	switch record := s.Records[id]; {
+	case record.Installed != nil && s.Approves(record.Installed.Version):
+		return record.Installed, record.Staged
+	case record.Staged == nil:
+		return nil, record.Installed
+	case s.Approves(record.Staged.Version):
+		return record.Staged, nil
+	default:
+		return nil, record.Staged
 	}
-	return approved, waiting
 }
 
 // Key returns the part of a version's address that no other page can guess.

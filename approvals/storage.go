@@ -2,9 +2,12 @@ package approvals
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // FormatVersion is the version of the records that this package writes.
@@ -36,18 +39,48 @@ var ErrStorage = errors.New("storage failed")
 // version. It is never overwritten.
 var ErrUnreadable = errors.New("unreadable record")
 
+// A connection can go silent for good. Each call is given up on, so that the next can try another.
+const (
+	callTimeout = 10 * time.Second
+	copyTimeout = 2 * time.Minute
+)
+
+func (l *Ledger) get(ctx context.Context, limit time.Duration, key string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	data, err := l.storage.Load(ctx, key)
+	if err != nil {
+		return nil, failure("reading", key, err)
+	}
+	return data, nil
+}
+
+func (l *Ledger) put(ctx context.Context, limit time.Duration, key string, data []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := l.storage.Store(ctx, key, data); err != nil {
+		return failure("writing", key, err)
+	}
+	return nil
+}
+
 // header begins every record.
 type header struct {
 	Format int `json:"format"`
 }
 
-func load(ctx context.Context, storage Storage, key string, record any) error {
-	data, err := storage.Load(ctx, key)
+func (l *Ledger) load(ctx context.Context, key string, record any) error {
+	data, err := l.get(ctx, callTimeout, key)
 	if err != nil {
-		return failure("reading", key, err)
+		return err
 	}
+	return decode(key, data, record)
+}
+
+func decode(key string, data []byte, record any) error {
 	var h header
-	if err = json.Unmarshal(data, &h); err == nil && h.Format > FormatVersion {
+	err := json.Unmarshal(data, &h)
+	if err == nil && h.Format > FormatVersion {
 		return fmt.Errorf("%w: %s has format %d, and this build reads up to %d; upgrade it", ErrUnreadable, key, h.Format, FormatVersion)
 	}
 	if err != nil || h.Format < 1 || json.Unmarshal(data, record) != nil {
@@ -60,15 +93,17 @@ func damaged(key string) error {
 	return fmt.Errorf("%w: %s is damaged; restore it from a backup", ErrUnreadable, key)
 }
 
-func store(ctx context.Context, storage Storage, key string, record any) error {
+func (l *Ledger) store(ctx context.Context, key string, record any) error {
 	data, err := json.Marshal(record)
-	if err == nil {
-		err = storage.Store(ctx, key, data)
-	}
 	if err != nil {
-		return failure("writing", key, err)
+		return err
 	}
-	return nil
+	return l.put(ctx, callTimeout, key, data)
+}
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
 }
 
 func failure(doing, key string, err error) error {

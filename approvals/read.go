@@ -1,0 +1,156 @@
+package approvals
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+)
+
+// errDiverged reports that storage does not hold the history that a snapshot came from.
+var errDiverged = errors.New("storage has another history")
+
+// read returns the state of storage, which is known itself if nothing has changed.
+func (l *Ledger) read(ctx context.Context, known *Snapshot) (*Snapshot, error) {
+	if known == nil {
+		return l.readAfresh(ctx, true)
+	}
+	s, err := l.readOn(ctx, known)
+	if !errors.Is(err, errDiverged) {
+		return s, err
+	}
+	// A secret that has vanished may be a share that is not mounted. A new one
+	// would split the cluster.
+	if s, err = l.readAfresh(ctx, false); err == nil && l.opts.OnRewind != nil {
+		l.opts.OnRewind(known.Seq)
+	}
+	return s, err
+}
+
+func (l *Ledger) readAfresh(ctx context.Context, mayFound bool) (*Snapshot, error) {
+	secret, err := l.loadSecret(ctx)
+	if errors.Is(err, fs.ErrNotExist) && mayFound {
+		secret, err = l.found(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	saved, err := l.loadCheckpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s, err := l.readOn(ctx, newSnapshot(secret, l.opts.Configured, saved))
+	if errors.Is(err, errDiverged) {
+		err = fmt.Errorf("%w: %s does not match %s; restore both from one backup", ErrUnreadable, l.key("checkpoint.json"), l.entryKey(saved.Seq))
+	}
+	return s, err
+}
+
+// readOn returns from with all later entries applied.
+func (l *Ledger) readOn(ctx context.Context, from *Snapshot) (*Snapshot, error) {
+	s, logErr := l.readLog(ctx, from)
+	if errors.Is(logErr, ErrStorage) {
+		return nil, logErr
+	}
+	// Storage that has gone away can say of every key that it does not exist.
+	// So what the log lacks is believed only if the secret is there afterwards.
+	secret, err := l.loadSecret(ctx)
+	if err != nil && !errors.Is(logErr, ErrUnreadable) {
+		return nil, err
+	}
+	if err == nil && !bytes.Equal(secret, from.secret) {
+		return nil, errDiverged
+	}
+	return s, logErr
+}
+
+func (l *Ledger) readLog(ctx context.Context, from *Snapshot) (*Snapshot, error) {
+	var written head
+	if err := l.load(ctx, l.key("head.json"), &written); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if err == nil && written.Seq == 0 {
+		return nil, damaged(l.key("head.json"))
+	}
+	if from.Seq > 0 {
+		data, err := l.get(ctx, callTimeout, l.entryKey(from.Seq))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if digestOf(data) != from.Digest {
+			return nil, errDiverged
+		}
+	}
+	for s := from; ; {
+		if s.Seq == written.Seq && s.Digest != written.Digest {
+			return nil, l.replaced(s.Seq)
+		}
+		e, err := l.loadEntry(ctx, s.Seq+1)
+		switch missing := errors.Is(err, fs.ErrNotExist); {
+		case missing && s.Seq < written.Seq:
+			return nil, fmt.Errorf("%w: %s is missing; restore it from a backup", ErrUnreadable, l.entryKey(s.Seq+1))
+		case missing:
+			return s, nil
+		case err != nil:
+			return nil, err
+		case e.Previous != s.Digest:
+			return nil, l.replaced(s.Seq)
+		case s == from:
+			s = from.draft()
+		}
+		s.apply(e)
+	}
+}
+
+func (l *Ledger) replaced(seq uint64) error {
+	return fmt.Errorf("%w: %s is not the entry that was written there; restore it from a backup", ErrUnreadable, l.entryKey(seq))
+}
+
+// installation is the record that makes a storage and a name one installation.
+type installation struct {
+	header
+	Secret []byte `json:"secret"`
+}
+
+const secretSize = 32
+
+func (l *Ledger) loadSecret(ctx context.Context) ([]byte, error) {
+	key := l.key("installation.json")
+	var record installation
+	switch err := l.load(ctx, key, &record); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w; bring it back, or restart to found a new installation", err)
+	case err != nil:
+		return nil, err
+	case len(record.Secret) != secretSize:
+		return nil, damaged(key)
+	}
+	return record.Secret, nil
+}
+
+// found stores a new secret, unless decisions show that there was one.
+func (l *Ledger) found(ctx context.Context) ([]byte, error) {
+	key := l.key("installation.json")
+	if _, err := l.get(ctx, callTimeout, l.entryKey(1)); err == nil {
+		secret, err := l.loadSecret(ctx) // another node may have been quicker
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w: %s is missing; restore it from a backup", ErrUnreadable, key)
+		}
+		return secret, err
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+
+	record := installation{header{FormatVersion}, make([]byte, secretSize)}
+	_, _ = rand.Read(record.Secret) // it never fails
+	data, err := json.Marshal(record)
+	if err == nil {
+		err = l.create(ctx, key, data)
+	}
+	if err != nil && !errors.Is(err, errTaken) {
+		return nil, err
+	}
+	return l.loadSecret(ctx)
+}
