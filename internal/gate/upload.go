@@ -39,13 +39,8 @@ func newArchiveCache() *otter.Cache[string, *archive] {
 	})
 }
 
-const loadTimeout = time.Minute
-
 func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error) {
 	return g.archives.Get(ctx, p.Copy, otter.LoaderFunc[string, *archive](func(ctx context.Context, _ string) (*archive, error) {
-		// Other requests wait for this load, so it must not end with the one that began it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
-		defer cancel()
 		zip, err := g.ledger.Copy(ctx, p)
 		if err != nil {
 			return nil, err
