@@ -194,6 +194,18 @@ func TestAPIKeyCannotTakeAWidgetDown(t *testing.T) {
 	}
 }
 
+func TestAPIKeyCannotChooseBetweenApprovedVersions(t *testing.T) {
+	t.Parallel()
+	old := newPackage("acme.notes")
+	mended := old.revised("mended")
+	s := serveConsole(t, block("widget_approval", old.approveLine(), mended.approveLine()))
+	s.apiKey().upload(mended).wantStatus(http.StatusCreated)
+	s.apiKey().upload(old).wantStatus(http.StatusCreated)
+	s.wantVersions(old.id, "approved", mended.hash(), old.hash())
+	s.approver().approve(old).wantStatus(http.StatusOK)
+	s.wantVersions(old.id, "approved", old.hash(), "")
+}
+
 func TestUploadDoesNotEnableAWidget(t *testing.T) {
 	t.Parallel()
 	p := newPackage("acme.notes")

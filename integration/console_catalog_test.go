@@ -20,7 +20,7 @@ const catalogSigner = signingKey("catalog")
 // catalogHost serves a catalog of one widget. It is built here, from the format's definition.
 type catalogHost struct {
 	url   string
-	paths sync.Map // to an http.HandlerFunc
+	paths sync.Map // to an http.Handler
 }
 
 // edition is what a catalogHost publishes. A test tampers with it first.
@@ -68,8 +68,8 @@ func serveCatalog(t *testing.T, p widgetPackage) (*server, *catalogHost) {
 	t.Helper()
 	host := new(catalogHost)
 	host.url = "http://" + upstream(t, func(w http.ResponseWriter, r *http.Request) {
-		handler, _ := host.paths.LoadOrStore(r.URL.Path, http.HandlerFunc(http.NotFound))
-		handler.(http.HandlerFunc)(w, r)
+		handler, _ := host.paths.LoadOrStore(r.URL.Path, http.NotFoundHandler())
+		handler.(http.Handler).ServeHTTP(w, r)
 	})
 	host.publish(editionOf(p))
 	return serveConsole(t, "widget_approval", fmt.Sprintf("catalog %s/index.json %s %s", host.url,
