@@ -14,6 +14,10 @@ const bundles = [
   { name: "sdk.js", entry: "src/sdk/main.ts", format: "esm" },
   { name: "sdk.d.ts", entry: "src/sdk/api.d.ts", verbatim: true },
   { name: "am-widget.css", entry: "src/sdk/am-widget.css" },
+  { name: "console/console.js", entry: "src/console/main.ts", format: "esm" },
+  { name: "console/console.css", entry: "src/console/styles/main.css" },
+  { name: "console/index.html", entry: "src/console/index.html", verbatim: true },
+  { name: "console/icon.svg", entry: "src/console/icon.svg", verbatim: true },
 ];
 
 /** @returns {Promise<string>} */

@@ -1,0 +1,63 @@
+import type { AuditPage, Catalog, Diff, Pin, Session, Version, Widget } from "./types.ts";
+
+class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const hasStatus = (error: unknown, status: number): boolean =>
+  error instanceof ApiError && error.status === status;
+
+let sessionEnded = (): void => {};
+
+export function onSessionEnded(listener: () => void): void {
+  sessionEnded = listener;
+}
+
+async function request<T>(method: string, path: string, init: RequestInit = {}): Promise<T> {
+  const response = await fetch(`api/${path}`, { method, ...init }).catch(() => {
+    throw new ApiError(0, "the server cannot be reached; check the connection and try again");
+  });
+  const body = await response.json().catch(() => undefined);
+  if (response.ok && body) return body;
+  if (response.status === 401 && path !== "session") sessionEnded();
+  throw new ApiError(response.status, body?.error ?? `the server's answer (HTTP ${response.status}) is unreadable`);
+}
+
+const widgetPath = (id: string): string => `widgets/${encodeURIComponent(id)}`;
+
+export const api = {
+  session: (): Promise<Session> => request("GET", "session"),
+  signIn: (token: string): Promise<Session> =>
+    request("POST", "session", { headers: { Authorization: `Bearer ${token}` } }),
+  signOut: (): Promise<unknown> => request("DELETE", "session"),
+
+  widgets: async (): Promise<Widget[]> => (await request<{ widgets: Widget[] }>("GET", "widgets")).widgets,
+  widget: (id: string): Promise<Widget> => request("GET", widgetPath(id)),
+  upload: (zip: Blob): Promise<Widget> =>
+    request("POST", "widgets", { body: zip, headers: { "Content-Type": "application/zip" } }),
+  diff: (id: string, file?: string): Promise<Diff> =>
+    request("GET", `${widgetPath(id)}/diff${file ? `?${new URLSearchParams({ file })}` : ""}`),
+
+  /** The server refuses unless `seen` is the version that is there now. */
+  decide: (id: string, decision: "approve" | "decline", seen: Version): Promise<Widget> =>
+    request("POST", `${widgetPath(id)}/${decision}`, {
+      body: JSON.stringify({ hash: seen.hash, fingerprint: seen.signature.fingerprint }),
+      headers: { "Content-Type": "application/json" },
+    }),
+  change: (id: string, action: "revoke" | "disable" | "enable"): Promise<Widget> =>
+    request("POST", `${widgetPath(id)}/${action}`),
+  remove: (id: string): Promise<unknown> => request("DELETE", widgetPath(id)),
+
+  pins: async (): Promise<Pin[]> => (await request<{ publishers: Pin[] }>("GET", "publishers")).publishers,
+  forgetKey: (publisher: string): Promise<unknown> => request("DELETE", `publishers/${encodeURIComponent(publisher)}`),
+
+  catalog: (): Promise<Catalog> => request("GET", "catalog"),
+  install: (id: string): Promise<Widget> => request("POST", `catalog/${encodeURIComponent(id)}/install`),
+
+  audit: (before?: number): Promise<AuditPage> => request("GET", before ? `audit?before=${before}` : "audit"),
+};

@@ -1,0 +1,29 @@
+// Where a widget stands, in the approver's words.
+import type { Version, Widget } from "./types.ts";
+
+export type Standing = "Running" | "Waiting" | "Changed" | "Disabled" | "Declined" | "Invalid" | "Not approved";
+
+export function standingOf(widget: Widget): Standing {
+  if (widget.state === "disabled") return "Disabled";
+  if (widget.running) return "Running";
+  if (widget.state === "invalid") return "Invalid";
+  if (widget.declined && !widget.waiting) return "Declined";
+  if (widget.state === "changed") return "Changed";
+  return widget.waiting ? "Waiting" : "Not approved";
+}
+
+export const approvedVersion = (widget: Widget): Version | undefined => widget.running ?? widget.stopped;
+
+/** A declined upload is gone, but a declined folder can be approved after all. */
+export const approvableVersion = (widget: Widget): Version | undefined =>
+  widget.waiting ?? (widget.source === "root" ? widget.declined : undefined);
+
+export const mainVersion = (widget: Widget): Version | undefined =>
+  approvedVersion(widget) ?? widget.waiting ?? widget.declined;
+
+export function isSameVersion(a: Version | null | undefined, b: Version | null | undefined): boolean {
+  return a?.hash === b?.hash && a?.signature.fingerprint === b?.signature.fingerprint;
+}
+
+/** A folder in the root can have any name, but only one with an id has a page. */
+export const hasValidId = ({ id }: Widget): boolean => id.length <= 64 && /^[a-z0-9-]+\.[a-z0-9-]+$/.test(id);

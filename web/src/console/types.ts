@@ -1,0 +1,109 @@
+// The API's JSON, as internal/gate and approvals write it.
+
+export interface Session {
+  who: string;
+  installation: string;
+  catalog: boolean;
+}
+
+export type State = "needs_approval" | "approved" | "changed" | "disabled" | "invalid";
+
+export interface Widget {
+  id: string;
+  state: State;
+  error?: string;
+  running: Version | null;
+  waiting: Version | null;
+  stopped?: Version;
+  declined?: Version;
+  source?: "root" | "upload";
+  configured?: boolean;
+}
+
+export interface Version {
+  name: string;
+  version: string;
+  kind: "sandboxed" | "trusted";
+  hash: string;
+  permissions: Permission[];
+  signature: Signature;
+  description?: string;
+  author?: string;
+  homepage?: string;
+  commands?: string[];
+  status_items?: string[];
+  files: number;
+  bytes: number;
+  warnings?: string[];
+  url?: string;
+}
+
+export interface Permission {
+  name: string;
+  text: string;
+}
+
+export interface Signature {
+  state: "signed" | "signed_new" | "unsigned" | "key_changed";
+  fingerprint: string;
+  remembered?: string[];
+}
+
+export interface Diff {
+  id: string;
+  from: Version | null;
+  to: Version;
+  permissions: { added: Permission[]; removed: Permission[] };
+  files: FileChange[];
+}
+
+export interface FileChange {
+  path: string;
+  status: "added" | "removed" | "edited";
+  old_size: number;
+  new_size: number;
+  diff?: string;
+  omitted?: "binary" | "large" | "unknown";
+}
+
+export interface Pin {
+  name: string;
+  fingerprint: string;
+  /** Absent for a key from the Caddyfile. */
+  since?: string;
+}
+
+export interface Catalog {
+  url: string;
+  generated: string;
+  widgets: Offer[];
+}
+
+export interface Offer {
+  id: string;
+  name: string;
+  version: string;
+  description?: string;
+  author?: string;
+  permissions: Permission[];
+  hash: string;
+  fingerprint: string;
+}
+
+export interface AuditPage {
+  entries: AuditEvent[];
+  next: number | null;
+}
+
+export interface AuditEvent {
+  seq: number;
+  time: string;
+  who: string;
+  action: string;
+  id?: string;
+  version?: string;
+  hash?: string;
+  fingerprint?: string;
+  publisher?: string;
+  catalog?: string;
+}

@@ -1,0 +1,91 @@
+import { api } from "../api.ts";
+import { button } from "../button.ts";
+import { type Content, el, isolated, literal } from "../dom.ts";
+import { day } from "../format.ts";
+import { announce } from "../notices.ts";
+import { pagedList } from "../paged-list.ts";
+import { byline, emptyState, pageHead } from "../parts.ts";
+import { search } from "../search.ts";
+import { approvedVersion } from "../standing.ts";
+import type { Offer, Widget } from "../types.ts";
+import { type View, type Visit, widgetAddress } from "../view.ts";
+
+function action(offer: Offer, installed: Widget | undefined): Content {
+  const link = (text: string): Content => el("a", { href: widgetAddress(offer.id) }, text);
+  const approved = installed && approvedVersion(installed);
+  if (approved?.hash === offer.hash) return link("Installed");
+  if (installed?.waiting?.hash === offer.hash) return link("Waiting for review");
+  if (installed?.source === "root") return link("Kept in the server’s root");
+
+  async function install(): Promise<void> {
+    await api.install(offer.id);
+    announce(literal(offer.id), " is installed.");
+    location.hash = widgetAddress(offer.id);
+  }
+  return [
+    approved && el("span", { class: "hint" }, literal(approved.version), " is approved"),
+    button("Install", install, { label: `Install ${offer.id}` }),
+  ];
+}
+
+function row(offer: Offer, installed: Widget | undefined): HTMLElement {
+  const permissions = offer.permissions.map(({ text }) => el("li", {}, isolated(text)));
+  return el(
+    "li",
+    {},
+    el(
+      "div",
+      {},
+      el("h2", {}, isolated(offer.name)),
+      byline(
+        literal(offer.id),
+        literal(offer.version),
+        offer.author && ["by ", isolated(offer.author)],
+        literal(offer.fingerprint),
+      ),
+      offer.description && el("p", { class: "description" }, isolated(offer.description)),
+      permissions.length > 0 && el("ul", { class: "asks", "aria-label": "Permissions" }, permissions),
+    ),
+    el("div", { class: "aside" }, action(offer, installed)),
+  );
+}
+
+async function offers(visit: Visit): Promise<Content> {
+  const [catalog, widgets] = await Promise.all([api.catalog(), visit.widgets]);
+  const installed = new Map(widgets.map((widget) => [widget.id, widget]));
+  const empty = emptyState(
+    "minus",
+    "Nothing to install",
+    catalog.widgets.length > 0 ? "No widget matches." : "The catalog is empty.",
+  );
+  const list = pagedList("rows", (offer: Offer) => row(offer, installed.get(offer.id)), empty);
+  const query = search("Search the catalog", () =>
+    list.show(
+      catalog.widgets.filter(({ id, name, author, description }) => query.matches(id, name, author, description)),
+    ),
+  );
+  list.show(catalog.widgets);
+  return [
+    el("div", { class: "tools" }, query.element),
+    list.element,
+    el(
+      "p",
+      { class: "list-end" },
+      el("span", {}, "From ", literal(catalog.url), `, made on ${day(catalog.generated)}.`),
+    ),
+  ];
+}
+
+export async function catalogView(visit: Visit): Promise<View> {
+  const head = pageHead("Catalog", "Installing approves nothing: the widget waits for review like any other.");
+  const body = visit.session.catalog
+    ? await offers(visit)
+    : emptyState(
+        "minus",
+        "This console has no catalog",
+        "The operator can add a ",
+        literal("catalog"),
+        " line to the Caddyfile.",
+      );
+  return { title: "Catalog", content: el("div", { class: "column" }, head, body) };
+}

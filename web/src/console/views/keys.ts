@@ -1,0 +1,54 @@
+import { api } from "../api.ts";
+import { button } from "../button.ts";
+import { confirmLoss } from "../confirm.ts";
+import { el, literal } from "../dom.ts";
+import { day } from "../format.ts";
+import { announce } from "../notices.ts";
+import { pagedList } from "../paged-list.ts";
+import { byline, emptyState, pageHead } from "../parts.ts";
+import type { Pin } from "../types.ts";
+import type { View, Visit } from "../view.ts";
+
+function row({ name, fingerprint, since }: Pin, visit: Visit): HTMLElement {
+  async function forget(): Promise<void> {
+    const confirmed = await confirmLoss({
+      title: `Forget the key of ${name}?`,
+      loss: [
+        "You will no longer be warned of a version that ",
+        literal(fingerprint),
+        " did not sign. The next signed widget that you approve sets the new key.",
+      ],
+      verb: "Forget key",
+    });
+    if (!confirmed) return;
+    await api.forgetKey(name);
+    announce(`The key of ${name} is forgotten.`);
+    await visit.reload();
+  }
+  return el(
+    "li",
+    {},
+    el(
+      "div",
+      {},
+      el("h2", {}, name),
+      byline(literal(fingerprint), since ? `pinned on ${day(since)}` : "set in the Caddyfile"),
+    ),
+    since && el("div", { class: "aside" }, button("Forget", forget, { label: `Forget the key of ${name}` })),
+  );
+}
+
+export async function keysView(visit: Visit): Promise<View> {
+  const empty = emptyState(
+    "key",
+    "No keys are pinned",
+    "Approve a signed widget, and its publisher’s key appears here.",
+  );
+  const list = pagedList("rows", (pin: Pin) => row(pin, visit), empty);
+  list.show(await api.pins());
+  const head = pageHead(
+    "Publisher keys",
+    "A publisher’s first approved signature pins its key. You are warned of any other.",
+  );
+  return { title: "Keys", content: el("div", { class: "column" }, head, list.element) };
+}

@@ -1,0 +1,61 @@
+import { type Content, el, isolated, literal } from "../dom.ts";
+import { count } from "../format.ts";
+import { icon } from "../icons.ts";
+import { pagedList } from "../paged-list.ts";
+import { byline, emptyState, pageHead, tag, versionStep } from "../parts.ts";
+import { approvedVersion } from "../standing.ts";
+import type { Version, Widget } from "../types.ts";
+import { type View, type Visit, widgetAddress } from "../view.ts";
+
+type Waiting = Widget & { waiting: Version };
+
+const isWaiting = (widget: Widget): widget is Waiting => widget.waiting !== null;
+
+function tags(widget: Waiting): Content {
+  const { kind, permissions, signature } = widget.waiting;
+  const approved = approvedVersion(widget);
+  const granted = new Set(approved?.permissions.map(({ name }) => name));
+  const asked = permissions.filter(({ name }) => !granted.has(name)).length;
+  return [
+    kind === "trusted" && tag("danger", "Full access"),
+    signature.state === "key_changed" && tag("danger", "Key changed"),
+    permissions.some(({ name }) => name === "agents:send") && tag("danger", "Messages agents"),
+    asked > 0 && tag(approved ? "attention" : "neutral", count(asked, approved ? "new permission" : "permission")),
+    widget.state === "changed" && tag("attention", "Changed since approval"),
+    signature.state === "unsigned" && tag("neutral", "Unsigned"),
+  ];
+}
+
+function row(widget: Waiting): HTMLElement {
+  const { name, author, description } = widget.waiting;
+  return el(
+    "li",
+    {},
+    el(
+      "div",
+      {},
+      el("h2", {}, el("a", { href: widgetAddress(widget.id) }, isolated(name))),
+      byline(
+        literal(widget.id),
+        versionStep(approvedVersion(widget), widget.waiting),
+        author && ["by ", isolated(author)],
+      ),
+      description && el("p", { class: "description" }, isolated(description)),
+      el("p", { class: "tags" }, tags(widget)),
+    ),
+    el("span", { class: "onward", "aria-hidden": "true" }, "Review", icon("chevron")),
+  );
+}
+
+export async function waitingView({ widgets }: Visit): Promise<View> {
+  const empty = emptyState(
+    "check",
+    "Nothing is waiting",
+    "New widgets and updates appear here. To add one, drop its zip on this page.",
+  );
+  const list = pagedList("queue", row, empty);
+  const refresh = (latest: Widget[]): void => list.show(latest.filter(isWaiting));
+  refresh(await widgets);
+  const head = pageHead("Waiting for you", "None of these versions runs until you approve it.");
+  return { title: "Waiting", content: el("div", { class: "column" }, head, list.element), refresh };
+}
