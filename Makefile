@@ -10,6 +10,7 @@ TEST_PACKAGES := \
 	gcc=cc \
 	nodejs=node \
 	npm=npm \
+	postgresql=initdb,$(lastword $(wildcard /usr/lib/postgresql/*/bin/initdb)) \
 	chromium=$(CHROMIUM),chromium,chromium-browser,google-chrome \
 	firefox-esr=$(FIREFOX),firefox-esr,firefox
 BENCH_PACKAGES := wrk=wrk util-linux=taskset
@@ -18,16 +19,13 @@ PORT ?= 8080
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build demo test setup lint test-go test-browser test-xcaddy bench
+.PHONY: build demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console
 
 build:
 	go build -o bin/caddy ./cmd/caddy
 
 demo: build
-	@mkdir -p .cache/demo
-	@printf '\nOpen http://localhost:$(PORT)/ in Chrome or Firefox. Ctrl-C stops the demo.\n\n'
-	@cd examples/demo && PORT=$(PORT) XDG_DATA_HOME="$(CURDIR)/.cache/demo" XDG_CONFIG_HOME="$(CURDIR)/.cache/demo" \
-		../../bin/caddy run 2>../../.cache/demo/log || { tail -n 1 ../../.cache/demo/log >&2; exit 1; }
+	@PORT=$(PORT) examples/demo/run bin/caddy .cache/demo
 
 test: setup lint test-go test-browser test-xcaddy
 
@@ -61,9 +59,16 @@ test-xcaddy: $(XCADDY)
 		--with "$$(go list -m)@v0.0.0=$(CURDIR)" --output bin/caddy-xcaddy
 	CADDY="$(CURDIR)/bin/caddy-xcaddy" go test -race -count=1 -run '^TestExample' ./integration
 
+test-crash:
+	go test -count=1 -timeout 30m -v -run '^TestAKillLosesNothing' ./integration -crash-rounds 100
+
 bench: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench -caddy bin/caddy $(BENCHFLAGS)
+
+bench-console: build
+	@scripts/need-packages $(BENCH_PACKAGES)
+	go run ./bench -caddy bin/caddy -console $(BENCHFLAGS)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

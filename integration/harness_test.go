@@ -6,6 +6,7 @@ package integration_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -67,6 +68,7 @@ type server struct {
 	dir      string   // the working directory, which holds the config file
 	dataHome string   // XDG_DATA_HOME; Caddy's storage is its folder "caddy"
 	env      []string // more variables, as NAME=value
+	binary   string   // if it is not the usual one
 
 	config  string // the last that was loaded
 	process *exec.Cmd
@@ -293,7 +295,7 @@ func (s *server) mustRun(args ...string) string {
 }
 
 func (s *server) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, caddyBinary, args...)
+	cmd := exec.CommandContext(ctx, cmp.Or(s.binary, caddyBinary), args...)
 	cmd.Dir = s.dir
 	cmd.Env = append(os.Environ(),
 		"XDG_DATA_HOME="+s.dataHome,
