@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/console"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
@@ -115,6 +116,9 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		public
 //		origin          <url>
 //		frame_ancestors any|none|<origin>...
+//		agents <url> {
+//			token <token>
+//		}
 //		max_staleness   <duration>
 //	}
 func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
@@ -133,6 +137,13 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			return err
 		}),
 		"frame_ancestors": policyGrammar(&settings, nil)["frame_ancestors"],
+		"agents": {form: "<url> [{ token <token> }]", least: 1, most: 1, hasBlock: true, set: func(args []string) error {
+			wa.Agents = &Agents{URL: args[0]}
+			if _, err := broker.NewAgents(args[0], ""); err != nil && !strings.Contains(args[0], "{") {
+				return err
+			}
+			return grammar{"token": text("<token>", &wa.Agents.Token, nil)}.parseBlock(d)
+		}},
 		"max_staleness": text("<duration>", new(string), func(value string) error {
 			duration, err := caddy.ParseDuration(value)
 			if err != nil {
@@ -274,7 +285,7 @@ func checkAddressable(matcher caddy.ModuleMap) error {
 		return nil //nolint:nilerr // it has no path matcher
 	}
 	for _, path := range paths {
-		if first := gate.ParseAddress(path).ID; strings.ContainsAny(string(first), "*.{") {
+		if first := gate.ParseAddress(path).ID; strings.ContainsAny(string(first), "*.{") || first == "_widgets" || first == "agentmux" {
 			return nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 )
 
@@ -19,8 +20,8 @@ const (
 	syncInterval  = 500 * time.Millisecond
 	sweepInterval = time.Hour
 
-	// startTimeout is how long a load, and the requests after it, wait for storage.
-	startTimeout = 3 * time.Second
+	// storagePatience is how long a load, and the requests after it, wait for storage.
+	storagePatience = 3 * time.Second
 )
 
 // shelves outlive a config, so that a reload hashes nothing again.
@@ -35,6 +36,7 @@ type installation struct {
 	InstallationSettings
 	gate   *gate.Gate
 	ledger *approvals.Ledger
+	broker *broker.Broker
 	logger *zap.Logger
 
 	storage string // what it says of itself, if anything
@@ -57,7 +59,12 @@ func (a *App) installation(ctx caddy.Context, settings InstallationSettings) (*i
 		Name:         settings.Name,
 		Configured:   settings.Approve,
 		MaxStaleness: time.Duration(settings.MaxStaleness),
-		OnDecision:   func(_ context.Context, e approvals.Event) { a.observer.decided(settings.Name, e) },
+		OnDecision: func(ctx context.Context, e approvals.Event) {
+			a.observer.decided(settings.Name, e)
+			if e.Action == approvals.ActionRemove {
+				in.dropData(ctx, e.ID)
+			}
+		},
 		OnRewind: func(lost uint64) {
 			in.logger.Warn("storage no longer has the last decision that was read, as after a restore; check that no revocation was undone", zap.Uint64("seq", lost))
 		},
@@ -72,7 +79,36 @@ func (a *App) installation(ctx caddy.Context, settings InstallationSettings) (*i
 	shelf, _ := shelves.LoadOrStore(settings.Root, pooledShelf{gate.NewShelf(settings.Root)})
 	in.gate = gate.New(in.ledger, shelf.(pooledShelf).Shelf, a.cache, settings.originOf)
 	a.installations[settings.Name] = in
-	return in, nil
+	in.broker, err = a.newBroker(ctx, in)
+	return in, err
+}
+
+func (in *installation) dropData(ctx context.Context, id approvals.ID) {
+	if err := in.broker.Data.Drop(ctx, id); err != nil {
+		in.logger.Error("cannot delete the data of a removed widget; no widget can read it, but it is still in storage",
+			zap.String("id", string(id)), zap.Error(err))
+	}
+}
+
+// withdraw notes each approve line that the next config lacks, so that the
+// version's sessions stay ended if the line comes back.
+func (in *installation) withdraw(next *App) {
+	kept := map[approvals.Version]bool{}
+	if successor := next.installations[in.Name]; successor != nil {
+		for _, v := range successor.Approve {
+			kept[approvals.Version{ID: v.ID, Hash: v.Hash}] = true
+		}
+	}
+	for _, v := range in.Approve {
+		if kept[approvals.Version{ID: v.ID, Hash: v.Hash}] {
+			continue
+		}
+		if err := in.ledger.Withdraw(context.Background(), "Caddyfile", v); err != nil {
+			in.logger.Warn("cannot note that an approve line is gone; if it returns within the hour, its sessions work again",
+				zap.String("id", string(v.ID)), zap.Error(err))
+			return
+		}
+	}
 }
 
 // serving has the ledger of each installation that has started. During a reload, two configs have.

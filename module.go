@@ -12,6 +12,7 @@ package widgets
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/internal/cli"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 )
 
 func init() {
@@ -61,6 +63,8 @@ const (
 type App struct {
 	logger   *zap.Logger
 	observer *observer
+	fetcher  *safefetch.Client
+	born     time.Time
 
 	// Handlers add to these while they are provisioned. Afterwards they are only read.
 	cache          *filecache.Cache
@@ -90,6 +94,12 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	a.consoleServers = map[*caddyhttp.Server]bool{}
 	a.started = make(chan struct{})
 	a.running, a.stop = context.WithCancel(context.Background())
+	a.born = time.Now()
+	port, err := adminPort(ctx)
+	a.fetcher = safefetch.New(safefetch.Options{AdminPort: port})
+	if err != nil {
+		return err
+	}
 	if a.observer, err = newObserver(ctx); err != nil {
 		return err
 	}
@@ -111,7 +121,7 @@ func (a *App) Start() (err error) {
 	}
 
 	// Storage that does not answer makes widgets unavailable, but not the rest of the config.
-	patience, cancel := context.WithTimeout(a.running, startTimeout)
+	patience, cancel := context.WithTimeout(a.running, storagePatience)
 	defer cancel()
 	for _, in := range a.installations {
 		in.start(a.running, activeApp())
@@ -129,6 +139,17 @@ func (a *App) Start() (err error) {
 // Stop ends the work that Start began.
 func (a *App) Stop() error {
 	a.stop()
+	// Otherwise Caddy is exiting, or this is the config that has failed to load.
+	if next := activeApp(); next.born.After(a.born) {
+		patience, done := context.WithTimeout(context.Background(), storagePatience)
+		go func() {
+			defer done()
+			for _, in := range a.installations {
+				in.withdraw(next)
+			}
+		}()
+		<-patience.Done()
+	}
 	return nil
 }
 
@@ -136,6 +157,7 @@ func (a *App) Stop() error {
 func (a *App) Cleanup() error {
 	a.stop()
 	a.cache.Close()
+	a.fetcher.Close()
 	for _, in := range a.installations {
 		in.release()
 	}

@@ -48,7 +48,7 @@ func (a *App) sitesAround(ctx caddy.Context) []*site {
 // claims reports whether path is for one of the site's widget_approval handlers.
 func (s *site) claims(path string) bool {
 	for _, in := range s.installations {
-		if in.gate.Claims(path) {
+		if in.gate.Claims(path) || endsInWidgetAPI(path) {
 			return true
 		}
 	}

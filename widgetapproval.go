@@ -60,6 +60,9 @@ type InstallationSettings struct {
 	// `'self'`. Default: as in scf_origin or remote_components, or else any.
 	FrameAncestors []string `json:"frame_ancestors,omitempty"`
 
+	// Where widgets with the agents permissions find them. Default: nowhere.
+	Agents *Agents `json:"agents,omitempty"`
+
 	// How long widgets are still served while storage cannot be read. Default: 1m.
 	MaxStaleness caddy.Duration `json:"max_staleness,omitempty"`
 }
@@ -180,7 +183,11 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 	switch {
 	case len(r.Header["Service-Worker"]) > 0:
 		return errServiceWorker
-	case in == nil, gate.ClimbsOut(originalURL(r).Path), x.publisher != nil && x.publisher.id != address.ID.Publisher():
+	case in == nil, gate.ClimbsOut(originalURL(r).Path):
+		return gate.ErrNotFound
+	case isWidgetAPI(r.URL.Path):
+		return wa.serveAPI(x, w, r, in)
+	case x.publisher != nil && x.publisher.id != address.ID.Publisher():
 		return gate.ErrNotFound
 	}
 

@@ -1,6 +1,8 @@
 package widgets
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/maypok86/otter/v2"
@@ -86,6 +88,11 @@ func (w *widgetPolicies) make(place widgetPlace) (*policy.Policy, error) {
 	for _, mount := range w.mounts(place) {
 		base := gate.Address{ID: place.id, Hash: place.hash, Key: place.key}.Base()
 		folders = append(folders, policy.Location{Origin: mount.Origin, Path: mount.Path + base})
+		for _, path := range slices.Sorted(maps.Keys(widgetAssets)) {
+			if path != frameScriptPath {
+				scripts = append(scripts, policy.Location{Origin: mount.Origin, Path: mount.Path + path})
+			}
+		}
 		for _, path := range scriptPaths {
 			scripts = append(scripts, policy.Location{Origin: mount.Origin, Path: path})
 		}

@@ -29,7 +29,7 @@ func (l *Ledger) copyKey(name string) string { return l.key("packages/" + name) 
 
 // Copy returns the zip that is kept of a package. Check its hash before use.
 func (l *Ledger) Copy(ctx context.Context, p *Package) ([]byte, error) {
-	return l.get(ctx, copyTimeout, l.copyKey(p.Copy))
+	return get(ctx, l.storage, copyTimeout, l.copyKey(p.Copy))
 }
 
 // decideWithCopy is decide for an entry that may name p, whose zip it keeps.
@@ -46,7 +46,7 @@ func (l *Ledger) decideWithCopy(ctx context.Context, who string, p *Package, zip
 		l.tellSiblings(s)
 		return nil
 	}
-	if err := l.put(ctx, copyTimeout, l.copyKey(p.Copy), zip); err != nil {
+	if err := put(ctx, l.storage, copyTimeout, l.copyKey(p.Copy), zip); err != nil {
 		return err
 	}
 

@@ -23,6 +23,9 @@ const (
 	ActionRemove     Action = "remove"
 	ActionForgetKey  Action = "forget_key"
 	ActionSeeCatalog Action = "see_catalog"
+
+	// ActionWithdraw notes that a new configuration no longer approves a version.
+	ActionWithdraw Action = "withdraw"
 )
 
 // Event is one line of the audit trail.
@@ -43,7 +46,7 @@ type Event struct {
 // entry is an event together with its outcome. Reading the log applies no rule,
 // so it gives the same result in every version and under every configuration.
 type entry struct {
-	header
+	Header
 	Event
 	Record    Record    `json:"record,omitzero"`
 	Pin       *Pin      `json:"pin,omitempty"`
@@ -57,7 +60,7 @@ type entry struct {
 
 // checkpoint saves a node that starts from reading the whole log.
 type checkpoint struct {
-	header
+	Header
 	decided
 }
 
@@ -65,7 +68,7 @@ const checkpointEvery = 128
 
 // head is an entry that has been written. A log that ends sooner has lost one.
 type head struct {
-	header
+	Header
 	Seq    uint64 `json:"seq"`
 	Digest string `json:"digest"`
 }
@@ -75,7 +78,7 @@ func (l *Ledger) key(name string) string { return "widgets/" + l.opts.Name + "/"
 func (l *Ledger) entryKey(seq uint64) string { return l.key(fmt.Sprintf("log/%012d.json", seq)) }
 
 func (l *Ledger) loadEntry(ctx context.Context, seq uint64) (*entry, error) {
-	data, err := l.get(ctx, callTimeout, l.entryKey(seq))
+	data, err := get(ctx, l.storage, callTimeout, l.entryKey(seq))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +98,7 @@ func (l *Ledger) decodeEntry(seq uint64, data []byte) (*entry, error) {
 
 func (e *entry) wellFormed() bool {
 	switch e.Action {
-	case ActionInstall, ActionApprove, ActionDecline, ActionRevoke, ActionDisable, ActionEnable, ActionRemove:
+	case ActionInstall, ActionApprove, ActionDecline, ActionRevoke, ActionDisable, ActionEnable, ActionRemove, ActionWithdraw:
 		return e.Record.wellFormed(e.ID)
 	case ActionForgetKey, ActionSeeCatalog:
 		return e.ID == ""
@@ -120,6 +123,7 @@ func (s *Snapshot) apply(e *entry) {
 		s.Catalogs[e.Catalog] = e.Generated
 		return
 	}
+	s.endSessions(e)
 	if before := s.Records[e.ID]; before.Approved && !s.Configures(before.Last.Version) {
 		delete(s.keys, Version{ID: e.ID, Hash: before.Last.Hash})
 	}
@@ -138,7 +142,7 @@ func (s *Snapshot) apply(e *entry) {
 func (l *Ledger) loadCheckpoint(ctx context.Context) (decided, error) {
 	var saved checkpoint
 	key := l.key("checkpoint.json")
-	if err := l.load(ctx, key, &saved); errors.Is(err, fs.ErrNotExist) {
+	if err := LoadRecord(ctx, l.storage, key, &saved); errors.Is(err, fs.ErrNotExist) {
 		return decided{}, nil
 	} else if err != nil {
 		return decided{}, err

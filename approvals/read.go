@@ -69,13 +69,13 @@ func (l *Ledger) readOn(ctx context.Context, from *Snapshot) (*Snapshot, error) 
 
 func (l *Ledger) readLog(ctx context.Context, from *Snapshot) (*Snapshot, error) {
 	var written head
-	if err := l.load(ctx, l.key("head.json"), &written); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := LoadRecord(ctx, l.storage, l.key("head.json"), &written); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	} else if err == nil && written.Seq == 0 {
 		return nil, damaged(l.key("head.json"))
 	}
 	if from.Seq > 0 {
-		data, err := l.get(ctx, callTimeout, l.entryKey(from.Seq))
+		data, err := get(ctx, l.storage, callTimeout, l.entryKey(from.Seq))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func (l *Ledger) replaced(seq uint64) error {
 
 // installation is the record that makes a storage and a name one installation.
 type installation struct {
-	header
+	Header
 	Secret []byte `json:"secret"`
 }
 
@@ -119,7 +119,7 @@ const secretSize = 32
 func (l *Ledger) loadSecret(ctx context.Context) ([]byte, error) {
 	key := l.key("installation.json")
 	var record installation
-	switch err := l.load(ctx, key, &record); {
+	switch err := LoadRecord(ctx, l.storage, key, &record); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w; bring it back, or restart to found a new installation", err)
 	case err != nil:
@@ -133,7 +133,7 @@ func (l *Ledger) loadSecret(ctx context.Context) ([]byte, error) {
 // found stores a new secret, unless decisions show that there was one.
 func (l *Ledger) found(ctx context.Context) ([]byte, error) {
 	key := l.key("installation.json")
-	if _, err := l.get(ctx, callTimeout, l.entryKey(1)); err == nil {
+	if _, err := get(ctx, l.storage, callTimeout, l.entryKey(1)); err == nil {
 		secret, err := l.loadSecret(ctx) // another node may have been quicker
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%w: %s is missing; restore it from a backup", ErrUnreadable, key)
@@ -143,13 +143,13 @@ func (l *Ledger) found(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 
-	record := installation{header{FormatVersion}, make([]byte, secretSize)}
+	record := installation{CurrentHeader(), make([]byte, secretSize)}
 	_, _ = rand.Read(record.Secret) // it never fails
 	data, err := json.Marshal(record)
 	if err == nil {
 		err = l.create(ctx, key, data)
 	}
-	if err != nil && !errors.Is(err, errTaken) {
+	if err != nil && !errors.Is(err, ErrOvertaken) {
 		return nil, err
 	}
 	return l.loadSecret(ctx)

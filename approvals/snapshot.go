@@ -31,6 +31,13 @@ type decided struct {
 	Records  map[ID]Record        `json:"records"`
 	Pins     map[string]Pin       `json:"pins"`     // by publisher
 	Catalogs map[string]time.Time `json:"catalogs"` // the newest index seen, by URL
+
+	// Ended has the latest entry that ended the sessions of a widget, or of one
+	// of its versions, for as long as any could still be open.
+	Ended map[string]ending `json:"ended,omitempty"`
+
+	// Removed has the latest entry that removed each widget.
+	Removed map[ID]uint64 `json:"removed,omitempty"`
 }
 
 func newSnapshot(secret []byte, configured []Version, stored decided) *Snapshot {
@@ -60,6 +67,7 @@ func newSnapshot(secret []byte, configured []Version, stored decided) *Snapshot 
 func (s *Snapshot) draft() *Snapshot {
 	next := *s
 	next.Records, next.Pins, next.Catalogs, next.keys = clone(s.Records), clone(s.Pins), clone(s.Catalogs), clone(s.keys)
+	next.Ended, next.Removed = clone(s.Ended), clone(s.Removed)
 	next.outdated = make(chan struct{})
 	return &next
 }

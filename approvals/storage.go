@@ -45,32 +45,36 @@ const (
 	copyTimeout = 2 * time.Minute
 )
 
-func (l *Ledger) get(ctx context.Context, limit time.Duration, key string) ([]byte, error) {
+func get(ctx context.Context, storage Storage, limit time.Duration, key string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	data, err := l.storage.Load(ctx, key)
+	data, err := storage.Load(ctx, key)
 	if err != nil {
 		return nil, failure("reading", key, err)
 	}
 	return data, nil
 }
 
-func (l *Ledger) put(ctx context.Context, limit time.Duration, key string, data []byte) error {
+func put(ctx context.Context, storage Storage, limit time.Duration, key string, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if err := l.storage.Store(ctx, key, data); err != nil {
+	if err := storage.Store(ctx, key, data); err != nil {
 		return failure("writing", key, err)
 	}
 	return nil
 }
 
-// header begins every record.
-type header struct {
+// Header begins every record.
+type Header struct {
 	Format int `json:"format"`
 }
 
-func (l *Ledger) load(ctx context.Context, key string, record any) error {
-	data, err := l.get(ctx, callTimeout, key)
+// CurrentHeader is that of a record written now.
+func CurrentHeader() Header { return Header{FormatVersion} }
+
+// LoadRecord reads a JSON record that begins with a [Header].
+func LoadRecord(ctx context.Context, storage Storage, key string, record any) error {
+	data, err := get(ctx, storage, callTimeout, key)
 	if err != nil {
 		return err
 	}
@@ -78,7 +82,7 @@ func (l *Ledger) load(ctx context.Context, key string, record any) error {
 }
 
 func decode(key string, data []byte, record any) error {
-	var h header
+	var h Header
 	err := json.Unmarshal(data, &h)
 	if err == nil && h.Format > FormatVersion {
 		return fmt.Errorf("%w: %s has format %d, and this build reads up to %d; upgrade it", ErrUnreadable, key, h.Format, FormatVersion)
@@ -93,12 +97,13 @@ func damaged(key string) error {
 	return fmt.Errorf("%w: %s is damaged; restore it from a backup", ErrUnreadable, key)
 }
 
-func (l *Ledger) store(ctx context.Context, key string, record any) error {
+// StoreRecord writes a JSON record that begins with a [Header].
+func StoreRecord(ctx context.Context, storage Storage, key string, record any) error {
 	data, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
-	return l.put(ctx, callTimeout, key, data)
+	return put(ctx, storage, callTimeout, key, data)
 }
 
 func digestOf(data []byte) string {

@@ -2,7 +2,6 @@ package approvals
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,20 +12,9 @@ import (
 	"time"
 )
 
-const (
-	// waitTimeout bounds each wait for a turn to write. It is long enough for
-	// the lock of a killed process to expire.
-	waitTimeout = 30 * time.Second
-
-	// rivalPoll is how often a writer that waits for a lock looks whether its holder is done.
-	rivalPoll = 10 * time.Millisecond
-)
-
 // A rule returns the entry that a decision comes to in a snapshot, or nil if
 // nothing would change. It may be called more than once.
 type rule func(*Snapshot) (*entry, error)
-
-var errTaken = errors.New("another node has written this entry")
 
 // decide appends the entry that decision returns for the latest state. Once it
 // returns nil, the entry is in storage and in this ledger's snapshot.
@@ -65,7 +53,7 @@ func (l *Ledger) appendNext(ctx context.Context, who string, decision rule) (e *
 			return nil, nil, err
 		}
 		e.Format, e.Seq, e.Previous, e.Time, e.Who = FormatVersion, s.Seq+1, s.Digest, now(), who
-		if e, err = l.createEntry(ctx, e); errors.Is(err, errTaken) {
+		if e, err = l.createEntry(ctx, e); errors.Is(err, ErrOvertaken) {
 			continue
 		} else if err != nil {
 			return nil, nil, err
@@ -75,7 +63,7 @@ func (l *Ledger) appendNext(ctx context.Context, who string, decision rule) (e *
 		next.apply(e)
 		l.learn(next)
 		// The decision stands without either of these.
-		_ = l.store(ctx, l.key("head.json"), head{header{FormatVersion}, e.Seq, e.digest})
+		_ = StoreRecord(ctx, l.storage, l.key("head.json"), head{CurrentHeader(), e.Seq, e.digest})
 		if e.Seq%checkpointEvery == 0 {
 			l.saveCheckpoint(ctx, next)
 		}
@@ -101,67 +89,28 @@ func (l *Ledger) createEntry(ctx context.Context, e *entry) (*entry, error) {
 
 func (l *Ledger) saveCheckpoint(ctx context.Context, s *Snapshot) {
 	if _, err := l.loadCheckpoint(ctx); err == nil {
-		_ = l.store(ctx, l.key("checkpoint.json"), checkpoint{header{FormatVersion}, s.decided})
+		_ = StoreRecord(ctx, l.storage, l.key("checkpoint.json"), checkpoint{CurrentHeader(), s.decided})
 	}
 }
 
-// create stores a record under a key that has none, or returns errTaken.
-// Storage has no such operation, so each key has a lock of its own. A node that
-// dies after its write then holds up nobody.
+// create stores a record under a key that has none, or returns ErrOvertaken.
 func (l *Ledger) create(ctx context.Context, key string, data []byte) error {
-	waiting, stopWaiting := context.WithCancelCause(ctx)
-	defer stopWaiting(nil) // not before Unlock: a storage may keep its lock alive by this context
-	watching, stopWatching := context.WithCancel(ctx)
-	go l.watchForRival(watching, key, stopWaiting)
-	impatience := time.AfterFunc(waitTimeout, func() { stopWaiting(context.DeadlineExceeded) })
-
+	exists := func(ctx context.Context) (bool, error) {
+		_, err := get(ctx, l.storage, callTimeout, key)
+		if errors.Is(err, fs.ErrNotExist) {
+			return false, nil
+		}
+		return err == nil, err
+	}
 	name := strings.ReplaceAll(key, "/", ".") // no installation has a dot in its name
-	err := l.storage.Lock(waiting, name)
-	impatience.Stop()
-	stopWatching()
-	if err == nil {
-		defer l.unlock(ctx, name)
-	}
-	// With its context ended, a lock may not be held for long.
-	if cause := context.Cause(waiting); errors.Is(cause, errTaken) {
-		return errTaken
-	} else if err = cmp.Or(cause, err); err != nil {
-		return failure("locking", key, err)
-	}
-
-	if _, err := l.get(ctx, callTimeout, key); err == nil {
-		return errTaken
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	return Claim(ctx, l.storage, name, exists, func() error {
+		err := put(ctx, l.storage, callTimeout, key, data)
+		if err != nil {
+			// The write may have landed, and only its answer been lost.
+			if stored, _ := get(ctx, l.storage, callTimeout, key); bytes.Equal(stored, data) {
+				return nil
+			}
+		}
 		return err
-	}
-	if err = l.put(ctx, callTimeout, key, data); err != nil {
-		// The write may have landed, and only its answer been lost.
-		if stored, _ := l.get(ctx, callTimeout, key); bytes.Equal(stored, data) {
-			return nil
-		}
-	}
-	return err
-}
-
-// unlock may fail: what was written stands, and such a lock expires.
-func (l *Ledger) unlock(ctx context.Context, name string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
-	defer cancel()
-	_ = l.storage.Unlock(ctx, name)
-}
-
-// watchForRival ends the wait for a lock as soon as its key is written. A
-// contended lock is retried only once a second, and a busy rival would win each time.
-func (l *Ledger) watchForRival(ctx context.Context, key string, stop context.CancelCauseFunc) {
-	for pause := rivalPoll; ; pause += rivalPoll {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		if _, err := l.get(ctx, callTimeout, key); err == nil && ctx.Err() == nil {
-			stop(errTaken)
-			return
-		}
-	}
+	})
 }

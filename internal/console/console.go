@@ -82,6 +82,7 @@ func Routes() []Route {
 		{"POST", "/api/widgets/{id}/revoke", approver, decision((*Console).revoke)},
 		{"POST", "/api/widgets/{id}/disable", approver, decision((*Console).disable)},
 		{"POST", "/api/widgets/{id}/enable", approver, decision((*Console).enable)},
+		{"POST", "/api/widgets/{id}/sessions", both, (*Console).openSession},
 
 		{"GET", "/api/publishers", approver, (*Console).listPublishers},
 		{"DELETE", "/api/publishers/{name}", approver, (*Console).forgetKey},

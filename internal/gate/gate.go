@@ -43,18 +43,19 @@ var (
 // Gate joins an installation's approvals to its packages. A package is a
 // folder on the shelf or, if there is none of that name, an upload.
 type Gate struct {
-	ledger   *approvals.Ledger
-	shelf    *Shelf
-	cache    *filecache.Cache
-	archives *otter.Cache[string, *archive]
-	labels   atomic.Pointer[labels]
-	origin   func(approvals.ID) string
+	ledger    *approvals.Ledger
+	shelf     *Shelf
+	cache     *filecache.Cache
+	archives  *otter.Cache[string, *archive]
+	manifests *otter.Cache[approvals.Hash, *widget.Manifest]
+	labels    atomic.Pointer[labels]
+	origin    func(approvals.ID) string
 }
 
 // New returns a gate. For its reports, origin returns the URL under which a
 // widget is served, or nothing.
 func New(ledger *approvals.Ledger, shelf *Shelf, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
-	g := &Gate{ledger: ledger, shelf: shelf, cache: cache, origin: origin, archives: newArchiveCache()}
+	g := &Gate{ledger: ledger, shelf: shelf, cache: cache, origin: origin, archives: newArchiveCache(), manifests: newManifestCache()}
 	g.labels.Store(&labels{})
 	return g
 }

@@ -26,6 +26,8 @@ type archive struct {
 	fsys  fs.FS
 	files []widget.File // sorted by path
 	size  int
+
+	manifest widget.Manifest
 }
 
 // newArchiveCache keeps a zip at hand while a widget's first visitors ask for its files.
@@ -39,8 +41,17 @@ func newArchiveCache() *otter.Cache[string, *archive] {
 	})
 }
 
+// newManifestCache lets a session open without its widget's whole zip.
+func newManifestCache() *otter.Cache[approvals.Hash, *widget.Manifest] {
+	return otter.Must(&otter.Options[approvals.Hash, *widget.Manifest]{MaximumSize: 256, Logger: &otter.NoopLogger{}})
+}
+
+func loader[K comparable, V any](load func(context.Context, K) (V, error)) otter.LoaderFunc[K, V] {
+	return load
+}
+
 func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error) {
-	return g.archives.Get(ctx, p.Copy, otter.LoaderFunc[string, *archive](func(ctx context.Context, _ string) (*archive, error) {
+	return g.archives.Get(ctx, p.Copy, loader(func(ctx context.Context, _ string) (*archive, error) {
 		zip, err := g.ledger.Copy(ctx, p)
 		if err != nil {
 			return nil, err
@@ -49,7 +60,7 @@ func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error)
 		if err == nil {
 			var pkg *widget.Package
 			if pkg, err = widget.Read(fsys); err == nil && pkg.Version() == p.Version {
-				return &archive{fsys, pkg.Files, len(zip)}, nil
+				return &archive{fsys, pkg.Files, len(zip), pkg.Manifest}, nil
 			}
 		}
 		return nil, fmt.Errorf("%w: the stored copy %s of %s is damaged; restore it, or remove the widget and upload it again", errMismatch, p.Copy, p.ID)

@@ -1,0 +1,203 @@
+// Package broker answers the calls that a host page makes for a widget.
+//
+// The page has checked each call already, but the page may be wrong, or not be
+// ours. So every call is checked again here, against the package as it is now.
+package broker
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
+	"github.com/caddywidgets/caddy-widgets/internal/userdata"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+const (
+	maxCallBytes = 32 << 20
+
+	// Every open frame asks once a second whether it may go on. With this
+	// patience, they share the look at their widget's folder.
+	pollPatience = 250 * time.Millisecond
+)
+
+// Broker is the server's side of the widget API, for one installation.
+type Broker struct {
+	Gate    *gate.Gate
+	Data    *userdata.Store
+	Fetcher *safefetch.Client
+	Agents  *Agents // may be nil
+	Limits  *Limits
+
+	// OnError hears of failures whose cause a widget is not told.
+	OnError func(error)
+}
+
+// call is a request of a widget that may run.
+type call struct {
+	*http.Request
+	gate.Caller
+	params json.RawMessage
+	slots  *slots
+}
+
+type method struct {
+	needs widget.Permission // if it is the same for every call
+	serve func(*Broker, *call) (any, error)
+}
+
+var methods = map[string]method{
+	"session.check": {"", (*Broker).check},
+
+	"storage.get":    {widget.Storage, (*Broker).storageGet},
+	"storage.set":    {widget.Storage, (*Broker).storageSet},
+	"storage.delete": {widget.Storage, (*Broker).storageDelete},
+	"storage.list":   {widget.Storage, (*Broker).storageList},
+	"net.fetch":      {"", (*Broker).fetch},
+	"agents.list":    {widget.AgentsRead, (*Broker).agentsList},
+	"agents.send":    {widget.AgentsSend, (*Broker).agentsSend},
+
+	"ui.openUrl":          {widget.LinksOpen, inPage},
+	"panes.open":          {widget.Panes, inPage},
+	"files.pick":          {widget.Files, inPage},
+	"files.save":          {widget.Files, inPage},
+	"clipboard.writeText": {widget.ClipboardWrite, inPage},
+}
+
+func inPage(*Broker, *call) (any, error) {
+	return nil, &rpcError{Code: codeUnavailable, Message: "the host page answers this method, not the server"}
+}
+
+// check is how a frame learns that its widget may go on, or may do what the page is about to do for it.
+func (*Broker) check(c *call) (any, error) {
+	var params struct {
+		Permission widget.Permission `json:"permission"`
+	}
+	if err := c.decode(&params); err != nil {
+		return nil, err
+	}
+	return struct{}{}, c.require(params.Permission)
+}
+
+func (c *call) require(permission widget.Permission) error {
+	if permission != "" && !slices.Contains(c.Permissions, string(permission)) {
+		return &safefetch.NotGrantedError{Permission: fmt.Sprintf("%.300s", permission)}
+	}
+	return nil
+}
+
+func (c *call) decode(params any) error {
+	if len(c.params) == 0 {
+		return nil
+	}
+	err := json.Unmarshal(c.params, params)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return invalidParams("%.80s cannot be a JSON %.20s", mismatch.Field, mismatch.Value)
+	} else if err != nil {
+		return invalidParams("params must be an object, whose bodyBase64, if any, is base64")
+	}
+	return nil
+}
+
+// Serve answers a request for [gate.CallPath], and returns the status that it sent.
+// If publisher is not empty, only that publisher's widgets may call.
+func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string) int {
+	h := w.Header()
+	h.Set("Cache-Control", "no-store")
+	switch r.Method {
+	case http.MethodPost:
+	case http.MethodOptions: // the token is the only credential, so any origin may ask
+		h.Set("Access-Control-Allow-Methods", http.MethodPost)
+		h.Set("Access-Control-Allow-Headers", "Authorization, Content-Type")
+		h.Set("Access-Control-Max-Age", "7200")
+		w.WriteHeader(http.StatusNoContent)
+		return http.StatusNoContent
+	default:
+		h.Set("Allow", "POST, OPTIONS")
+		return refuse(w, http.StatusMethodNotAllowed, errors.New("send a JSON-RPC request by POST"))
+	}
+
+	// A large body is read only for a widget that may run, and then with a slot.
+	c := &call{Request: r}
+	body, err := readBody(r.Body, r.ContentLength, maxCallBytes, func() (err error) {
+		if err = b.authenticate(c, publisher, pollPatience); err == nil {
+			c.slots = b.Limits.forWidget(c.ID)
+			err = c.slots.takeLarge(r.Context())
+		}
+		return err
+	})
+	defer func() { c.slots.release() }()
+	request, malformed := parseRequest(body)
+
+	if !isRefusal(err) {
+		patience := time.Duration(0)
+		if request.Method == "session.check" && len(request.Params) <= len("{}") {
+			patience = pollPatience
+		}
+		err = cmp.Or(b.authenticate(c, publisher, patience), err)
+	}
+	switch {
+	case errors.Is(err, gate.ErrDeadToken):
+		h.Set("WWW-Authenticate", "Bearer")
+		return refuse(w, http.StatusUnauthorized, err)
+	case isRefusal(err):
+		return refuse(w, http.StatusServiceUnavailable, gate.ErrStale)
+	}
+
+	var result any
+	if err = cmp.Or(err, malformed); err == nil {
+		result, err = b.dispatch(c, request)
+	}
+	respond(w, request.ID, result, b.explain(r, err))
+	return http.StatusOK
+}
+
+// unknownCaller wraps each failure to tell who is calling.
+type unknownCaller struct{ error }
+
+func (u unknownCaller) Unwrap() error { return u.error }
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[unknownCaller](err)
+	return ok
+}
+
+func (b *Broker) authenticate(c *call, publisher string, patience time.Duration) (err error) {
+	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
+	c.Caller, err = b.Gate.Authenticate(c.Context(), token, patience)
+	if err == nil && (!strings.EqualFold(scheme, "Bearer") || publisher != "" && publisher != c.ID.Publisher()) {
+		err = gate.ErrDeadToken
+	}
+	if err != nil {
+		return unknownCaller{err}
+	}
+	return nil
+}
+
+func (b *Broker) dispatch(c *call, request request) (any, error) {
+	m, known := methods[request.Method]
+	if !known {
+		return nil, &rpcError{Code: codeNoMethod, Message: fmt.Sprintf("the server has no method %.80q", request.Method)}
+	}
+	if err := c.require(m.needs); err != nil {
+		return nil, err
+	}
+	if c.params = request.Params; c.slots == nil {
+		c.slots = b.Limits.forWidget(c.ID)
+	}
+	return m.serve(b, c)
+}
+
+func refuse(w http.ResponseWriter, status int, err error) int {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()}) // a client that has left is no error of ours
+	return status
+}

@@ -1,0 +1,128 @@
+package widgets
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"go.uber.org/zap"
+
+	"github.com/caddywidgets/caddy-widgets/internal/broker"
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/userdata"
+	"github.com/caddywidgets/caddy-widgets/web"
+)
+
+// Agents is the host application's endpoint for the agents that widgets may message.
+type Agents struct {
+	// The URL that lists them by GET, and takes messages by POST.
+	URL string `json:"url"`
+
+	// Sent to it as a bearer token. Write a placeholder such as
+	// `{env.AGENTS_TOKEN}`, since the admin API shows the config. Default: none.
+	Token string `json:"token,omitempty"`
+}
+
+const frameScriptPath = "/_widgets/host.js"
+
+// widgetAssets are the built-in files of widget_approval, by path. Widgets
+// written for AgentMux look for the SDK under its name.
+var widgetAssets = map[string]*filecache.Body{
+	frameScriptPath:                      builtIn("widget-frame.js"),
+	"/_widgets/sdk.js":                   builtIn("sdk.js"),
+	"/_widgets/sdk.css":                  builtIn("am-widget.css"),
+	"/agentmux/widget-sdk/v1.js":         builtIn("sdk.js"),
+	"/agentmux/widget-sdk/am-widget.css": builtIn("am-widget.css"),
+}
+
+func builtIn(name string) *filecache.Body {
+	content, err := web.Dist.ReadFile("dist/" + name)
+	body, bodyErr := filecache.NewBody(name, content, nil)
+	if err = cmp.Or(err, bodyErr); err != nil {
+		panic(err) // the module was built without its bundles
+	}
+	return body
+}
+
+// isWidgetAPI reports a path that widget_approval answers whatever widgets it has.
+func isWidgetAPI(path string) bool {
+	return path == gate.CallPath || widgetAssets[path] != nil
+}
+
+// endsInWidgetAPI is isWidgetAPI under any prefix.
+func endsInWidgetAPI(path string) bool {
+	start := max(strings.LastIndex(path, "/_widgets/"), strings.LastIndex(path, "/agentmux/"))
+	return start >= 0 && isWidgetAPI(path[start:])
+}
+
+// serveAPI answers a path for which isWidgetAPI holds.
+func (wa *WidgetApproval) serveAPI(x *exchange, w http.ResponseWriter, r *http.Request, in *installation) error {
+	if err := wa.policies.enforce(x, nil); err != nil {
+		return err
+	}
+	if asset := widgetAssets[r.URL.Path]; asset != nil {
+		if !isRead(r) {
+			return methodNotAllowed(w)
+		}
+		w.Header().Set("Content-Type", asset.ContentType)
+		return wa.app.send(w, r, asset, x.policies[0].Fingerprint())
+	}
+
+	var publisher string
+	if x.publisher != nil {
+		publisher = x.publisher.id
+	}
+	// What a widget has stored or fetched is as untrusted as the widget.
+	return sendUntrusted(w, func(w http.ResponseWriter) error {
+		if status := in.broker.Serve(w, r, publisher); status >= http.StatusBadRequest {
+			wa.app.observer.refused(approvalHandler, status)
+		}
+		return nil
+	})
+}
+
+// callLimits are the whole process's, since its memory is.
+var callLimits = broker.NewLimits()
+
+func (a *App) newBroker(ctx caddy.Context, in *installation) (*broker.Broker, error) {
+	b := &broker.Broker{
+		Gate:    in.gate,
+		Data:    userdata.New(ctx.Storage(), in.Name),
+		Fetcher: a.fetcher,
+		Limits:  callLimits,
+		OnError: func(err error) { in.logger.Error("a widget's call failed", zap.Error(err)) },
+	}
+	if in.Agents == nil {
+		return b, nil
+	}
+	repl := caddy.NewReplacer()
+	token, err := repl.ReplaceOrErr(in.Agents.Token, true, false)
+	if err != nil {
+		return nil, fmt.Errorf("agents: token: %w; set it, or leave the token out", err)
+	}
+	b.Agents, err = broker.NewAgents(repl.ReplaceKnown(in.Agents.URL, ""), token)
+	return b, err
+}
+
+// adminPort returns the port of Caddy's admin endpoint, or 0 if it has none.
+// Caddy does not tell its modules, so this reads the config that ctx holds.
+func adminPort(ctx caddy.Context) (int, error) {
+	config := reflect.ValueOf(ctx).FieldByName("cfg")
+	if !config.IsValid() || config.Type() != reflect.TypeFor[*caddy.Config]() {
+		return 0, errors.New("cannot tell where this version of Caddy has its admin endpoint, which widgets must not reach; upgrade caddy-widgets")
+	}
+	var listen string
+	if admin := config.Elem().FieldByName("Admin"); !admin.IsNil() {
+		if admin.Elem().FieldByName("Disabled").Bool() {
+			return 0, nil
+		}
+		listen = caddy.NewReplacer().ReplaceKnown(admin.Elem().FieldByName("Listen").String(), "")
+	}
+	address, err := caddy.ParseNetworkAddress(cmp.Or(listen, caddy.DefaultAdminListen))
+	return int(address.StartPort), err
+}
