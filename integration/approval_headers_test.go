@@ -21,7 +21,14 @@ const (
 
 // gatePolicy returns the policy of a version whose files are at own.
 func gatePolicy(own string, scripts ...string) string {
-	return "default-src " + strings.Join(append([]string{own}, scripts...), " ") + " " + gateInlineSources + "; frame-src " + own + "; " + gateClosedRest
+	sources := []string{own}
+	for folder := range strings.FieldsSeq(own) {
+		mount, _, _ := strings.Cut(folder, "/acme.")
+		for _, sdk := range []string{"/_widgets/sdk.css", "/_widgets/sdk.js", "/agentmux/widget-sdk/am-widget.css", "/agentmux/widget-sdk/v1.js"} {
+			sources = append(sources, mount+sdk)
+		}
+	}
+	return "default-src " + strings.Join(append(sources, scripts...), " ") + " " + gateInlineSources + "; frame-src " + own + "; " + gateClosedRest
 }
 
 func (r *response) wantGateHeaders(policy string) *response {

@@ -40,6 +40,7 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 		{"DELETE /api/session", "", approverOnly, false},
 		{"GET /api/widgets", "", both, false},
 		{"GET /api/widgets/{id}", "", both, false},
+		{"POST /api/widgets/{id}/sessions", `{"user": "u1"}`, both, false},
 		{"POST /api/widgets", next.zip(), both, changes},
 		{"GET /api/widgets/{id}/diff", "", approverOnly, false},
 		{"POST /api/widgets/{id}/approve", next.seen(), approverOnly, changes},

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -134,6 +135,9 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 		return err
 	})
 	defer func() { c.slots.release() }()
+	if err != nil { // a browser that is still sending would see a broken connection, and not why
+		_, _ = io.CopyN(io.Discard, r.Body, 2*maxCallBytes)
+	}
 	request, malformed := parseRequest(body)
 
 	if !isRefusal(err) {
