@@ -63,6 +63,15 @@ func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //			<policy>
 //		}
 //		<policy>
+//		shim {
+//			frame_ancestors any|<origin>...
+//			<policy>
+//		}
+//		mcp_apps {
+//			frame_ancestors any|<origin>...
+//			network         none|<origin>...
+//			allow_eval
+//		}
 //	}
 func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	// The domain may come after the lines that must be held to it.
@@ -90,6 +99,24 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			}
 			s.Publishers[args[0]] = p
 			return err
+		}},
+		"shim": {form: "{ ... }", hasBlock: true, set: func([]string) error {
+			s.Shim = new(Shim)
+			settings := &s.Shim.Settings
+			err := policyGrammar(settings, func() { embedders[settings] = d.Token() }).parseBlock(d)
+			return cmp.Or(err, settings.ValidateShim())
+		}},
+		"mcp_apps": {form: "{ ... }", hasBlock: true, set: func([]string) error {
+			s.MCPApps = new(MCPApps)
+			var settings policy.Settings
+			shared := policyGrammar(&settings, func() { embedders[&settings] = d.Token() })
+			err := grammar{
+				"frame_ancestors": shared["frame_ancestors"],
+				"network":         shared["network"],
+				"allow_eval":      flag(func() { s.MCPApps.AllowEval = true }),
+			}.parseBlock(d)
+			s.MCPApps.FrameAncestors, s.MCPApps.Network = settings.FrameAncestors, settings.Network
+			return cmp.Or(err, s.MCPApps.Validate())
 		}},
 	}).parseDirective(d)
 	if err != nil {

@@ -48,6 +48,13 @@ type SCFOrigin struct {
 	// The policy of every publisher. What it leaves out comes from remote_components.
 	policy.Settings
 
+	// Serve the Safe Content Frame shim, on `<hash>-h<digits>.<domain>`.
+	Shim *Shim `json:"shim,omitempty"`
+
+	// Serve the MCP Apps sandbox proxy, on `<32 hex digits>.<domain>`.
+	MCPApps *MCPApps `json:"mcp_apps,omitempty"`
+
+	sandboxes   *sandboxes // nil with neither
 	domain      string
 	root        string
 	rules       *rules
@@ -112,6 +119,10 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 		}
 	}
 
+	if s.sandboxes, err = s.provisionSandboxes(app); err != nil {
+		return err
+	}
+
 	sites := app.sitesAround(ctx)
 	s.site, s.server = sites[0], sites[len(sites)-1]
 	s.site.origins = append(s.site.origins, s)
@@ -152,6 +163,9 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 	return inExchange(w, r, func(x *exchange, w http.ResponseWriter) error {
 		label, p := s.find(r.Host)
 		if p == nil {
+			if served, err := s.sandboxes.serve(x, w, r); served {
+				return err
+			}
 			x.enforce(s.rules)
 			return s.observer.refuse(originHandler, w, http.StatusNotFound, "There is no publisher at this host.")
 		}

@@ -103,8 +103,7 @@ type runtimeSources struct {
 func parseRuntime(opts Options) (runtimeSources, error) {
 	var runtime runtimeSources
 	if opts.RuntimeSource != "" {
-		sum := sha256.Sum256([]byte(opts.RuntimeSource))
-		runtime.hashes = []string{"'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"}
+		runtime.hashes = []string{hashSource(opts.RuntimeSource)}
 	}
 	if opts.RuntimeURL != "" {
 		origin, u, err := ParseURL(opts.RuntimeURL)
@@ -116,4 +115,10 @@ func parseRuntime(opts Options) (runtimeSources, error) {
 		runtime.urls = []string{Location{origin, u.ResolveReference(u).Path}.source()}
 	}
 	return runtime, nil
+}
+
+// hashSource allows one inline script.
+func hashSource(script string) string {
+	sum := sha256.Sum256([]byte(script))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }

@@ -117,9 +117,18 @@ func (o Origin) Matches(header string) bool {
 	if err != nil || other.String() != header || strings.Contains(header, "*") {
 		return false
 	}
-	suffix, wildcard := strings.CutPrefix(o.Host, "*")
-	return other.Scheme == o.Scheme && (o.Port == "*" || other.Port == o.Port) &&
-		(other.Host == o.Host || wildcard && strings.HasSuffix(other.Host, suffix))
+	return other.isWithin(o)
+}
+
+// isWithin reports whether all that o stands for is covered by limit.
+func (o Origin) isWithin(limit Origin) bool {
+	return o.Scheme == limit.Scheme && (limit.Port == "*" || o.Port == limit.Port) && hostCovers(limit.Host, o.Host)
+}
+
+// hostCovers compares hosts, either of which may have a wildcard.
+func hostCovers(outer, inner string) bool {
+	suffix, wildcard := strings.CutPrefix(outer, "*")
+	return inner == outer || wildcard && strings.HasSuffix(inner, suffix)
 }
 
 // IsWebSocket reports a ws or wss origin.

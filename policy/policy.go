@@ -58,6 +58,10 @@ func New(s Settings, opts Options) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	return pagePolicy(r, opts, runtime), nil
+}
+
+func pagePolicy(r rules, opts Options, runtime runtimeSources) *Policy {
 	p := &Policy{
 		csp:            pageCSP(r, opts.Publisher, runtime),
 		fields:         []field{noSniff},
@@ -68,15 +72,16 @@ func New(s Settings, opts Options) (*Policy, error) {
 		p.closeConnections(slices.Concat(r.network.origins, r.resources.origins, runtime.origins))
 	}
 	if opts.Publisher {
-		p.fields = append(p.fields, agentCluster, field{"Referrer-Policy", "strict-origin"})
+		p.fields = append(p.fields, agentCluster, originOnly)
 	}
 	p.takeFingerprint()
-	return p, nil
+	return p
 }
 
 var (
 	noSniff      = field{"X-Content-Type-Options", "nosniff"}
 	agentCluster = field{"Origin-Agent-Cluster", "?1"}
+	originOnly   = field{"Referrer-Policy", "strict-origin"}
 )
 
 // closeConnections stops what no CSP directive covers: navigation, preconnect,

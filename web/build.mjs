@@ -18,6 +18,9 @@ const bundles = [
   { name: "console/console.css", entry: "src/console/styles/main.css" },
   { name: "console/index.html", entry: "src/console/index.html", verbatim: true },
   { name: "console/icon.svg", entry: "src/console/icon.svg", verbatim: true },
+  { name: "scf-shim.js", entry: "src/sandbox/shim.ts", format: "iife", inlined: true, maxGzipped: 3000 },
+  { name: "mcp-proxy.js", entry: "src/sandbox/mcp-proxy.ts", format: "iife", inlined: true, maxGzipped: 3000 },
+  { name: "sandbox-refusal.js", entry: "src/sandbox/refusal.ts", format: "iife", inlined: true },
 ];
 
 /** @returns {Promise<string>} */

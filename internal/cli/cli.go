@@ -37,7 +37,7 @@ func addCommands(widgets *cobra.Command) {
 	widgets.PersistentFlags().Bool(jsonFlag, false, "Print the result as JSON")
 	widgets.AddCommand(
 		initCommand(), hashCommand(), verifyCommand(), packCommand(),
-		keygenCommand(), signCommand(), catalogCommand(),
+		keygenCommand(), signCommand(), signDocumentCommand(), catalogCommand(),
 		tokenCommand(), labelCommand(), listCommand(),
 		installCommand(), diffCommand(), approveCommand(),
 		decisionCommand("decline", "Turns down the version of a widget that waits"),

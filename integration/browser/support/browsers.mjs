@@ -12,24 +12,29 @@ const CHROMIUM_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1",
 ];
 
+function chromiumProfile() {
+  // Some distributions block third-party storage and preconnection by default, which would hide a leak.
+  const preferences = { profile: { cookie_controls_mode: 0 }, net: { network_prediction_options: 0 } };
+  return makeFolder({ "Default/Preferences": JSON.stringify(preferences) });
+}
+
 /** Returns a Playwright browser context. */
-export async function launchChromium() {
-  const context = await chromium.launchPersistentContext(makeFolder(), {
+export async function launchChromium(moreFlags = []) {
+  const context = await chromium.launchPersistentContext(chromiumProfile(), {
     executablePath: chromiumProgram(),
     ignoreDefaultArgs: ["--hide-scrollbars"],
-    args: CHROMIUM_FLAGS,
+    args: [...CHROMIUM_FLAGS, ...moreFlags],
   });
   context.setDefaultTimeout(20_000);
   return context;
 }
 
 /** Not through Playwright, which switches off storage partitioning and other features that policies meet. */
-function openInChromium(url) {
-  // Some distributions block third-party storage and preconnection by default, which would hide a leak.
-  const preferences = { profile: { cookie_controls_mode: 0 }, net: { network_prediction_options: 0 } };
-  const profile = makeFolder({ "Default/Preferences": JSON.stringify(preferences) });
+function openInChromium(url, moreFlags = []) {
+  const profile = chromiumProfile();
   const flags = [
     ...CHROMIUM_FLAGS,
+    ...moreFlags,
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     "--headless",
     "--no-first-run",
@@ -129,8 +134,8 @@ export async function reportingPage() {
     origin,
     evaluate,
     reportFrom: (...args) => evaluate((...given) => reportFrom(...given), ...args),
-    async open(name) {
-      browser = await (name === "firefox" ? openInFirefox : openInChromium)(origin);
+    async open(name, chromiumFlags) {
+      browser = await (name === "firefox" ? openInFirefox : openInChromium)(origin, chromiumFlags);
     },
     close: () => browser?.stop(),
   };

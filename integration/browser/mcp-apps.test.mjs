@@ -1,0 +1,253 @@
+// The MCP Apps proxy: with the unmodified npm packages, and with views that try to get more than they declared.
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { launchChromium } from "./support/browsers.mjs";
+import { probePage } from "./support/pages.mjs";
+import { until } from "./support/processes.mjs";
+import { bundle, hostSite, PROXY_HOST, startTlsCaddy } from "./support/sandbox.mjs";
+
+const STOCK_HOST = `
+  import { AppRenderer } from "@mcp-ui/client";
+  import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+  import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
+  import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+  import * as types from "@modelcontextprotocol/sdk/types.js";
+  import { createElement } from "react";
+  import { createRoot } from "react-dom/client";
+
+  window.showApp = async (url, csp, text) => {
+    const uri = "ui://adder/view.html";
+    const server = new Server({ name: "adder", version: "1" }, { capabilities: { tools: {}, resources: {} } });
+    server.setRequestHandler(types.ListToolsRequestSchema, () => ({
+      tools: [{ name: "add", inputSchema: { type: "object" }, _meta: { ui: { resourceUri: uri } } }],
+    }));
+    server.setRequestHandler(types.ReadResourceRequestSchema, () => ({
+      contents: [{ uri, mimeType: "text/html;profile=mcp-app", text }],
+    }));
+    server.setRequestHandler(types.CallToolRequestSchema, ({ params }) => ({
+      content: [{ type: "text", text: String(params.arguments.a + params.arguments.b) }],
+    }));
+    const client = new Client({ name: "host", version: "1" });
+    const [near, far] = InMemoryTransport.createLinkedPair();
+    await Promise.all([server.connect(far), client.connect(near)]);
+    const props = { client, toolName: "add", toolInput: { a: 19, b: 23 }, sandbox: { url: new URL(url), csp } };
+    createRoot(document.body.appendChild(document.createElement("div"))).render(createElement(AppRenderer, props));
+  };`;
+
+const STOCK_VIEW = `
+  import { App } from "@modelcontextprotocol/ext-apps";
+  const app = new App({ name: "adder", version: "1" });
+  app.ontoolinput = async (input) => {
+    const { content } = await app.callServerTool({ name: "add", arguments: input.arguments });
+    document.querySelector("output").textContent = content[0].text + " from " + app.getHostVersion().name;
+  };
+  app.connect();`;
+
+const API = "https://api.test";
+const WIDE = { connectDomains: [API] };
+const ADDRESS = `https://${"0".repeat(32)}.sandbox.test/mcp-apps`;
+
+let caddy;
+let context;
+let page;
+const consoleLines = [];
+
+async function open(url) {
+  const opened = await context.newPage();
+  opened.on("console", (line) => consoleLines.push(line.text()));
+  await opened.goto(url);
+  return opened;
+}
+
+const run = (options, host = page) => host.evaluate((given) => openProxy(given).outcome(), options);
+const probe = (source, options, host) => run({ html: probePage(source), ...options }, host);
+
+before(async () => {
+  const host = hostSite(await bundle(PROXY_HOST));
+  const proxy = (domain, more = "") =>
+    `scf_origin {\ndomain ${domain}\nmcp_apps {\nframe_ancestors https://app.test https://*.portal.test:*\n${more}\n}\n}`;
+  caddy = await startTlsCaddy({
+    "app.test, eu.portal.test, stranger.test": host,
+    "stock.portal.test": `${hostSite(await bundle(STOCK_HOST))}
+      header Referrer-Policy no-referrer\nheader Content-Security-Policy "frame-src https://*.sandbox.test"`,
+    "api.test": 'header Access-Control-Allow-Origin *\nrespond "{header.Origin}"',
+    "cdn.test, other.test": 'header Content-Type text/javascript\nrespond "window.loaded = true"',
+    "embed.test": `header Content-Type text/html\nrespond "<script>parent.postMessage({report: 'forged'}, '*')</script>"`,
+    "*.sandbox.test": proxy("sandbox.test"),
+    "*.eval.test": proxy("eval.test", "allow_eval\nnetwork https://cdn.test"),
+    // These two stand for a server without the guard that a test is about.
+    "*.old.test": `route {\nrequest_header -Sec-Fetch-Site\n${proxy("old.test")}\n}`,
+    "*.unguarded.test": `route {\nrequest_header -Sec-Fetch-Site
+      header {\ndefer\nContent-Security-Policy "frame-src 'none'(.*)frame-ancestors .*" "frame-src 'self'$1"\n}
+      ${proxy("unguarded.test")}\n}`,
+  });
+  context = await launchChromium(caddy.flags);
+  page = await open("https://app.test");
+});
+
+after(async () => {
+  caddy?.stop();
+  await context?.close();
+});
+
+test("an ext-apps view in @mcp-ui/client initializes and calls a tool", async () => {
+  const html = `<!doctype html><output></output><script>${await bundle(STOCK_VIEW)}</script>`;
+  const host = await open("https://stock.portal.test");
+  await host.evaluate((args) => showApp(...args), [ADDRESS, WIDE, html]);
+  const output = host.frameLocator("iframe").frameLocator("iframe").locator("output:not(:empty)");
+  assert.equal(await output.textContent(), "42 from MCP-UI Host");
+  await host.close();
+});
+
+describe("what a view declares", () => {
+  test("inline code and a declared CDN run, and an undeclared one does not", async () => {
+    const scripts = async ({ runs }) => [await runs("https://cdn.test/a.js"), await runs("https://other.test/a.js")];
+    assert.deepEqual(await probe(scripts, { csp: { resourceDomains: ["https://cdn.test"] } }), [true, false]);
+    assert.deepEqual(await probe(scripts, { csp: { resourceDomains: ["https://other.test/"] } }), [false, true]);
+  });
+
+  test("a fetch needs connectDomains, and has a stable https Origin", async () => {
+    const echo = () => fetch("https://api.test").then((response) => response.text());
+    assert.equal(await probe(echo, { csp: WIDE }), new URL(ADDRESS).origin);
+    assert.match(await probe(echo), /Failed to fetch/);
+  });
+
+  test("a frame needs frameDomains, and cannot speak for the view", async () => {
+    const frames = ({ frames }) => frames("https://embed.test");
+    assert.equal(await probe(frames, { csp: { frameDomains: ["https://embed.test"] } }), true);
+    assert.equal(await probe(frames), false);
+
+    await page.evaluate(() => {
+      const html = "<script>location = 'https://embed.test'</script>";
+      openProxy({ label: "e".repeat(32), html, csp: { frameDomains: ["https://embed.test"] } });
+    });
+    const proxy = await until("the proxy", () => page.frames().find((frame) => frame.url().includes("//eeee")));
+    const view = await until("it to leave", () => proxy.childFrames().find((f) => f.url().includes("//embed.test")));
+    await view.waitForLoadState();
+    await page.evaluate(
+      (html) => proxy.show({ html, csp: { frameDomains: ["https://embed.test"] } }),
+      probePage(() => 1),
+    );
+    assert.equal(await page.evaluate(() => proxy.outcome()), 1);
+  });
+
+  test("an entry that is malformed or above the ceiling is left out, and named", async () => {
+    const csp = { resourceDomains: ["https://cdn.test", "https://other.test", "https://a.test; script-src *"] };
+    const scripts = async ({ runs }) => [await runs("https://cdn.test/a.js"), await runs("https://other.test/a.js")];
+    assert.deepEqual(await probe(scripts, { csp, domain: "eval.test" }), [true, false]);
+    for (const entry of csp.resourceDomains.slice(1)) {
+      await until(`${entry} on the console`, () =>
+        consoleLines.some((line) => line.includes(`"${entry}" is left out`)),
+      );
+      assert.ok(caddy.log().includes(`${entry}\\" is left out`));
+    }
+  });
+
+  test("eval and WebAssembly need allow_eval", async () => {
+    const compiles = async ({ works }) => [
+      await works(() => new Function("")),
+      await works(() => WebAssembly.compile(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]))),
+    ];
+    assert.deepEqual(await probe(compiles, { domain: "eval.test" }), [true, true]);
+    assert.deepEqual(await probe(compiles), [false, false]);
+  });
+
+  test("permissions are delegated through every frame", async () => {
+    const allowed = () => ["clipboard-write", "camera"].filter((name) => document.featurePolicy.allowsFeature(name));
+    const options = { allow: "clipboard-write", permissions: { clipboardWrite: {}, camera: {} } };
+    assert.deepEqual(await probe(allowed, options), ["clipboard-write"]);
+    assert.deepEqual(await probe(allowed, { ...options, allow: "" }), []);
+    assert.deepEqual(await probe(allowed, { allow: "clipboard-write; camera", permissions: { camera: {} } }), [
+      "camera",
+    ]);
+  });
+});
+
+describe("the relay", () => {
+  test("each label has storage of its own", async () => {
+    const visit = (digit) => probe(() => (localStorage.seen += "x"), { label: digit.repeat(32) });
+    assert.deepEqual(
+      [await visit("a"), await visit("b"), await visit("a")],
+      ["undefinedx", "undefinedx", "undefinedxx"],
+    );
+  });
+
+  test("responses pass both ways, reserved methods do not, and new HTML replaces the view", async () => {
+    const html = `<script>
+      onmessage = ({ data }) => parent.postMessage({ report: data }, "*");
+      parent.postMessage({ method: "ui/notifications/sandbox-resource-ready", params: { html: "" } }, "*");
+      parent.postMessage({ method: "ui/notifications/sandbox-proxy-ready" }, "*");
+      parent.postMessage({ id: 1, result: {} }, "*");
+      parent.postMessage({ report: [document.compatMode, location.origin] }, "*");
+    </script>`;
+    assert.deepEqual(await run({ html: `<!doctype html>${html}` }), ["CSS1Compat", new URL(ADDRESS).origin]);
+    const passed = await page.evaluate(() => proxy.received.slice(1, -1));
+    assert.deepEqual(passed, [{ id: 1, result: {} }]);
+    const echoed = await page.evaluate(() => proxy.send({ id: 2, result: 3 }) ?? proxy.outcome());
+    assert.deepEqual(echoed, { jsonrpc: "2.0", id: 2, result: 3 });
+    const second = probePage(() => [onmessage, parent.length]);
+    assert.deepEqual(await page.evaluate((html) => proxy.show({ html }) ?? proxy.outcome(), second), [null, 1]);
+  });
+
+  test("a host may take the view's origin away", async () => {
+    assert.equal(await probe(() => origin, { sandbox: "allow-scripts" }), "null");
+  });
+
+  test("it works in a chat inside a portal, and not for a stranger or at the top", async () => {
+    const portal = await open("https://eu.portal.test");
+    await portal.setContent('<iframe src="https://app.test"></iframe>');
+    assert.equal(await probe(() => "shown", {}, portal.frames()[1]), "shown");
+
+    await portal.goto("https://stranger.test");
+    await portal.setContent(`<iframe src="${ADDRESS}"></iframe>`);
+    assert.match(portal.frames()[1].url(), /^chrome-error:/);
+
+    await portal.goto(ADDRESS);
+    assert.match(await portal.innerText("body"), /only works in a frame/);
+    await portal.close();
+  });
+
+  test("the proxy checks the host itself, should frame-ancestors be lost", async () => {
+    const stranger = await open("https://stranger.test");
+    assert.equal(await probe(() => "shown", { domain: "unguarded.test" }), "shown");
+    assert.match((await probe(() => "shown", { domain: "unguarded.test" }, stranger)).error, /may not use this proxy/);
+    await stranger.close();
+  });
+});
+
+describe("a view cannot widen its policy", () => {
+  const wide = JSON.stringify(`/mcp-apps?csp=${encodeURIComponent(JSON.stringify(WIDE))}`);
+  // The view shares the proxy's origin, so it can run code as the proxy.
+  const asProxy = (code) => `<script>
+    if (parent.location.search) fetch("${API}").then(() => parent.postMessage({ report: "widened" }, "*"));
+    else parent.document.body.append(Object.assign(parent.document.createElement("script"), { text: \`${code}\` }));
+  </script>`;
+
+  for (const [how, code] of Object.entries({
+    navigating: `location = ${wide}`,
+    reloading: `history.replaceState(null, "", ${wide}); location.reload()`,
+  })) {
+    test(`by ${how} the proxy`, async () => {
+      const html = asProxy(code);
+      assert.equal(await run({ html, domain: "old.test", csp: WIDE, inAddress: false }), "widened");
+      assert.match((await run({ html, domain: "old.test" })).error, /the host did not declare/);
+      assert.match((await run({ html })).error, /may not load its own proxy/);
+    });
+  }
+
+  test("by framing the proxy", async () => {
+    const html = `<body><script>
+      const frame = Object.assign(document.createElement("iframe"), { src: ${wide} });
+      frame.onload = () =>
+        (async () => frame.contentWindow.fetch("${API}"))()
+          .then(() => "widened", () => "held")
+          .then((report) => parent.postMessage({ report }, "*"));
+      document.body.append(frame);
+    </script>`;
+    assert.equal(await run({ html, domain: "unguarded.test" }), "widened");
+    assert.equal(await run({ html }), "held");
+    for (const entry of [new URL(ADDRESS).origin, "https://*.sandbox.test", "https://*.test:*"]) {
+      assert.equal(await run({ html, csp: { frameDomains: [entry] } }), "held");
+    }
+  });
+});

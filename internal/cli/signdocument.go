@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/signeddoc"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+	"github.com/caddywidgets/caddy-widgets/normalize"
+	"github.com/caddywidgets/caddy-widgets/web"
+)
+
+type documentOptions struct {
+	keyFile, output, mimeType string
+	noRuntime                 bool
+}
+
+func signDocumentCommand() *cobra.Command {
+	var opts documentOptions
+	cmd := &cobra.Command{
+		Use:   "sign-document <file> --key <key file>",
+		Short: "Signs a document for the Safe Content Frame shim",
+		Long: `
+Writes an envelope that the shim shows on an origin which belongs to your key,
+where a host can run nothing else. HTML is normalized first, with the runtime
+inline. The document has no address of its own, so relative URLs in it do not load.
+`,
+		Args: oneArg,
+		RunE: run(func(_ *cobra.Command, args []string) (result, error) { return signDocument(args[0], opts) }),
+	}
+	addKeyFlag(cmd, &opts.keyFile)
+	cmd.Flags().StringVarP(&opts.output, "output", "o", "", "File to write (default <file>.signed.json)")
+	cmd.Flags().StringVar(&opts.mimeType, "type", "", "Media type (default from the file's extension)")
+	cmd.Flags().BoolVar(&opts.noRuntime, "no-runtime", false, "Leave the remote component runtime out")
+	return cmd
+}
+
+func signDocument(name string, opts documentOptions) (result, error) {
+	key, err := loadKey(opts.keyFile)
+	if err != nil {
+		return nil, err
+	}
+	output := cmp.Or(opts.output, name+".signed.json")
+	if isSameFile(name, opts.keyFile) {
+		return nil, errors.New("that would publish the key; name the document to sign")
+	}
+	if isSameFile(output, name) || isSameFile(output, opts.keyFile) {
+		return nil, fmt.Errorf("the envelope would replace %s; give --output another name", output)
+	}
+	body, err := readDocument(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; name one file of up to %d MiB", name, withoutPath(err), signeddoc.MaxBodyBytes>>20)
+	}
+	mimeType, body, err := prepareDocument(name, body, opts)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	envelope, err := signeddoc.Sign(key, mimeType, body)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(envelope)
+	if err != nil {
+		return nil, err
+	}
+	signed := signedDocument{output, mimeType, signeddoc.Salt(widget.PublicKey(key), ""), publicHalfOf(key)}
+	return signed, replaceFile(output, append(data, '\n'))
+}
+
+func isSameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+func readDocument(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	body, err := io.ReadAll(io.LimitReader(file, signeddoc.MaxBodyBytes+1))
+	if len(body) > signeddoc.MaxBodyBytes {
+		return nil, errors.New("it is too large")
+	}
+	return body, err
+}
+
+// prepareDocument decides the type, and normalizes a page.
+func prepareDocument(name string, body []byte, opts documentOptions) (mimeType string, prepared []byte, err error) {
+	mimeType = cmp.Or(opts.mimeType, filecache.TypeOf(name))
+	if opts.mimeType == "" && mimeType == "application/octet-stream" {
+		return "", nil, errors.New("its extension does not tell its type; give one, such as --type text/html")
+	}
+	if essence, err := signeddoc.CheckType(mimeType); err != nil || essence != "text/html" {
+		return mimeType, body, err
+	}
+	_, parameters, _ := mime.ParseMediaType(mimeType) // checked above
+	page := normalize.Options{Charset: parameters["charset"]}
+	if !opts.noRuntime {
+		// A Blob URL is no base for /rc-runtime.js, and this way the signature covers it.
+		if page.Runtime, err = normalize.InlineRuntime(web.Runtime); err != nil {
+			return "", nil, err
+		}
+	}
+	prepared, charset, err := normalize.Bytes(body, page)
+	if len(prepared) > signeddoc.MaxBodyBytes {
+		err = fmt.Errorf("it is over %d MiB once normalized; make it smaller", signeddoc.MaxBodyBytes>>20)
+	}
+	return "text/html; charset=" + charset, prepared, err
+}
+
+type signedDocument struct {
+	File       string `json:"file"`
+	MIMEType   string `json:"mimeType"`
+	SaltPrefix string `json:"saltPrefix"`
+	publicHalf
+}
+
+func (d signedDocument) rows() [][]string {
+	rows := [][]string{{"Envelope", d.File}, {"Holds", d.MIMEType}, {"Send as", signeddoc.MediaType}, {"Salt", d.SaltPrefix + "<instance>"}}
+	return append(rows, d.publicHalf.rows()...)
+}
