@@ -12,6 +12,9 @@ class ApiError extends Error {
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof ApiError && error.status === status;
 
+/** Whether a request was about something that has changed or gone since it was shown. */
+export const isOutdated = (error: unknown): boolean => hasStatus(error, 409) || hasStatus(error, 404);
+
 let sessionEnded = (): void => {};
 
 export function onSessionEnded(listener: () => void): void {

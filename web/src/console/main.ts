@@ -1,6 +1,7 @@
 import { api, hasStatus, onSessionEnded } from "./api.ts";
 import { cancelConfirmation } from "./confirm.ts";
 import { el, fill } from "./dom.ts";
+import { failedView } from "./failed.ts";
 import { explain } from "./format.ts";
 import { clearNotices, noticeArea } from "./notices.ts";
 import { shell } from "./shell.ts";
@@ -37,6 +38,15 @@ async function signOut(): Promise<void> {
   showSignIn();
 }
 
+async function resume(): Promise<void> {
+  try {
+    showConsole(await api.session());
+  } catch (error) {
+    if (hasStatus(error, 401)) showSignIn();
+    else fill(root, el("main", {}, failedView(error, resume).content));
+  }
+}
+
 function followSignInLink(): boolean {
   const token = takeTokenFromAddress();
   if (token === null) return false;
@@ -48,6 +58,4 @@ function followSignInLink(): boolean {
 fill(document.body, root, noticeArea);
 onSessionEnded(() => signedIn && showSignIn("You have been signed out. Sign in again to go on."));
 addEventListener("hashchange", followSignInLink);
-if (!followSignInLink()) {
-  api.session().then(showConsole, (error: unknown) => showSignIn(hasStatus(error, 401) ? undefined : explain(error)));
-}
+if (!followSignInLink()) resume();

@@ -1,29 +1,16 @@
 // The signed-in page: it opens the view that the address names, and keeps it told of changes.
 import { api } from "./api.ts";
-import { button } from "./button.ts";
 import { cancelConfirmation } from "./confirm.ts";
 import { type Content, el, fill, isolated } from "./dom.ts";
+import { failedView } from "./failed.ts";
 import { explain } from "./format.ts";
 import { masthead } from "./masthead.ts";
-import { callout, heading } from "./parts.ts";
 import { routeFor } from "./routes.ts";
 import type { Session, Widget } from "./types.ts";
 import { uploadControls } from "./upload.ts";
 import type { View } from "./view.ts";
 
 const REFRESH_MS = 5000;
-
-function failedView(error: unknown, retry: () => Promise<void>): View {
-  const reason = callout("danger", el("p", {}, isolated(explain(error))));
-  const content = el(
-    "div",
-    { class: "failed" },
-    heading("This could not be loaded"),
-    reason,
-    button("Try again", retry),
-  );
-  return { title: "Not loaded", content };
-}
 
 /** Runs until `signal` aborts. */
 export function shell(session: Session, signOut: () => Promise<void>, signal: AbortSignal): Content {

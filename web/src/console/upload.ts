@@ -39,7 +39,9 @@ function dropZone(receive: (files: File[]) => void, signal: AbortSignal): HTMLEl
     addEventListener(type, filtered, { signal });
   };
   onFiles("dragover", () => zone.removeAttribute("hidden"));
-  onFiles("dragleave", ({ target }) => zone.toggleAttribute("hidden", target === zone || zone.hidden === true));
+  onFiles("dragleave", ({ relatedTarget }) => {
+    if (!relatedTarget) zone.hidden = true;
+  });
   onFiles("drop", ({ dataTransfer }) => {
     zone.hidden = true;
     receive([...(dataTransfer?.files ?? [])]);
@@ -55,7 +57,7 @@ export function uploadControls(go: Go, signal: AbortSignal): Content {
     picker.value = ""; // so that the same file can be picked again
   });
   return [
-    button([icon("upload"), "Upload"], () => picker.click()),
+    button([icon("upload"), el("span", { class: "wide-only" }, "Upload")], () => picker.click()),
     picker,
     dropZone((files) => uploadAll(files, go), signal),
   ];

@@ -1,5 +1,5 @@
 // The files that differ from the last approved version.
-import { api } from "../api.ts";
+import { api, isOutdated } from "../api.ts";
 import { button } from "../button.ts";
 import { type Content, el, fill, forScreenReaders, literal } from "../dom.ts";
 import { count, number, size } from "../format.ts";
@@ -100,8 +100,10 @@ function overview({ from, to, files }: Diff): Content {
 
 export function changes(diff: Diff, onOutdated: () => void): HTMLElement {
   const load: LoadFile = async (path) => {
-    const alone = await api.diff(diff.id, path);
-    if (isSameVersion(alone.to, diff.to) && isSameVersion(alone.from, diff.from)) return alone.files[0];
+    const alone = await api.diff(diff.id, path).catch((error: unknown) => {
+      if (!isOutdated(error)) throw error;
+    });
+    if (alone && isSameVersion(alone.to, diff.to) && isSameVersion(alone.from, diff.from)) return alone.files[0];
     onOutdated();
     return undefined;
   };

@@ -1,4 +1,4 @@
-import { api, hasStatus } from "../api.ts";
+import { api, isOutdated } from "../api.ts";
 import { button } from "../button.ts";
 import { cancelConfirmation, confirmLoss } from "../confirm.ts";
 import { type Content, el, fill, isolated, literal } from "../dom.ts";
@@ -49,7 +49,7 @@ export function decisionBar(widget: Widget, diff: Diff | undefined, visit: Visit
     try {
       await api.decide(widget.id, decision, seen);
     } catch (error) {
-      if (!hasStatus(error, 409) && !hasStatus(error, 404)) throw error;
+      if (!isOutdated(error)) throw error;
       withdraw([el("b", {}, `Nothing was ${decision}d. `), isolated(explain(error))]);
       return;
     } finally {

@@ -41,7 +41,7 @@ function row(widget: Widget): HTMLElement {
 
 export async function widgetsView(visit: Visit): Promise<View> {
   let widgets = await visit.widgets;
-  const query = search("Search by name, id or author", draw);
+  const query = search("Search widgets", draw);
   const filter = el(
     "select",
     { "aria-label": "State" },
