@@ -7,7 +7,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { findProgram, makeFolder, startProcess, until } from "./processes.mjs";
 
-const caddyProgram = () => findProgram("CADDY", [fileURLToPath(new URL("../../../bin/caddy", import.meta.url))]);
+export const caddyProgram = () => findProgram("CADDY", [fileURLToPath(new URL("../../../bin/caddy", import.meta.url))]);
 
 /** Starts `server` without letting it, or its connections, keep the test running. */
 export async function listen(server) {
@@ -39,14 +39,19 @@ const accepts = (port) =>
     socket.on("error", () => resolve(false));
   });
 
-/** Runs one site for each entry of `sites`, which gives directives by name. Returns their origins by name. */
+/**
+ * Runs one site for each entry of `sites`, which gives directives by name, or a function from the origins to them.
+ * Returns the origins by name.
+ */
 export async function startCaddy(sites) {
   const names = Object.keys(sites);
   const [adminPort, ...ports] = await freePorts(names.length + 1);
+  const origins = Object.fromEntries(names.map((name, index) => [name, `http://127.0.0.1:${ports[index]}`]));
+  const directives = (site) => (typeof site === "function" ? site(origins) : site);
   const home = makeFolder({
     Caddyfile: [
       `{\nadmin 127.0.0.1:${adminPort}\ndefault_bind 127.0.0.1\nauto_https off\n}`,
-      ...names.map((name, index) => `http://:${ports[index]} {\n${sites[name]}\n}`),
+      ...names.map((name, index) => `http://:${ports[index]} {\n${directives(sites[name])}\n}`),
     ].join("\n"),
   });
   const child = startProcess(caddyProgram(), ["run", "--config", path.join(home, "Caddyfile")], {
@@ -56,7 +61,7 @@ export async function startCaddy(sites) {
   for (const port of ports) await until("Caddy to listen", () => child.assertRunning() ?? accepts(port));
 
   return {
-    origins: Object.fromEntries(names.map((name, index) => [name, `http://127.0.0.1:${ports[index]}`])),
+    origins,
     widgetPath: (id) =>
       until(`${id} to run`, async () => {
         const response = await new Promise((resolve, reject) =>
