@@ -1,5 +1,6 @@
 // The demo shows what its page says that it shows. It runs from a copy, since some tests edit its packages.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
@@ -7,8 +8,8 @@ import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { launchChromium } from "./support/browsers.mjs";
-import { findProgram, makeFolder, startProcess, until } from "./support/processes.mjs";
-import { listen } from "./support/servers.mjs";
+import { makeFolder, startProcess, until } from "./support/processes.mjs";
+import { caddyProgram, listen } from "./support/servers.mjs";
 
 const inRepository = (name) => fileURLToPath(new URL(`../../${name}`, import.meta.url));
 
@@ -18,6 +19,16 @@ describe("the demo", () => {
   let context;
   let page;
   let port;
+  let printed;
+
+  const state = makeFolder();
+  const run = () => startProcess(path.join(demo, "run"), [caddyProgram(), state], { PORT: port });
+
+  async function start() {
+    caddy = run();
+    const pattern = /Console +(?<link>\S+)\s+API key +(?<apiKey>\S+)\n/;
+    printed = (await until("the demo to start", () => caddy.assertRunning() ?? pattern.exec(caddy.output()))).groups;
+  }
 
   const inside = (selector) => page.frameLocator(`${selector} iframe`);
   const shows = (scope, text) => scope.getByText(text).waitFor();
@@ -37,11 +48,7 @@ describe("the demo", () => {
     port = await listen(placeholder);
     await once(placeholder.close(), "close");
 
-    const home = makeFolder();
-    const program = findProgram("CADDY", [inRepository("bin/caddy")]);
-    const env = { PORT: port, XDG_DATA_HOME: home, XDG_CONFIG_HOME: home };
-    caddy = startProcess("sh", ["-c", 'cd "$0" && exec "$1" run', demo, program], env);
-    await until("Caddy to listen", () => caddy.assertRunning() ?? fetch(`http://127.0.0.1:${port}/`).catch(() => {}));
+    await start();
 
     context = await launchChromium();
     page = context.pages()[0];
@@ -108,5 +115,38 @@ describe("the demo", () => {
     await shows(page.locator("#approved"), reason);
     await page.locator("#refused").scrollIntoViewIfNeeded();
     await shows(inside("#refused"), /\d:\d\d/);
+  });
+
+  test("the printed link signs in, and the update that waits runs once approved", async () => {
+    await page.goto(printed.link);
+    await page.getByRole("link", { name: "Focus timer" }).click();
+    await shows(page.locator(".permissions .added"), "net:https://log.acme.example");
+    await shows(page.locator(".lines .added"), "await fetch(");
+    await page.getByRole("button", { name: "Approve" }).click();
+    await shows(page, "1.1.0 is running.");
+    await page.goto(await page.getByRole("link", { name: "Open the running version" }).getAttribute("href"));
+    await shows(page, "25:00");
+  });
+
+  test("a second demo refuses the port, and a later one starts afresh with new tokens", async () => {
+    const rival = run();
+    await assert.rejects(
+      until("the second demo to end", () => rival.assertRunning()),
+      /is in use/,
+    );
+
+    const list = (apiKey) => {
+      const env = { CADDY_WIDGETS_CONSOLE: new URL(printed.link).origin, CADDY_WIDGETS_TOKEN: apiKey };
+      return execFileSync(caddyProgram(), ["widgets", "list", "--json"], { env, stdio: "pipe" });
+    };
+    const timer = () => JSON.parse(list(printed.apiKey)).widgets.find(({ id }) => id === "acme.timer");
+    const first = printed;
+    assert.equal(timer().waiting, null);
+
+    assert.equal(await caddy.interrupt(), 0);
+    await start();
+    assert.equal(timer().waiting.version, "1.1.0");
+    assert.notEqual(printed.link, first.link);
+    assert.throws(() => list(first.apiKey), /401/);
   });
 });

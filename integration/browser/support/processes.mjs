@@ -1,5 +1,6 @@
 // Scratch folders and child processes, none of which outlives the test file.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -38,16 +39,27 @@ export function findProgram(variable, names) {
 export function startProcess(program, args, env) {
   const child = spawn(program, args, {
     detached: true,
-    stdio: ["ignore", "ignore", "pipe"],
+    stdio: ["ignore", "pipe", "pipe"],
     env: { ...process.env, ...env },
   });
   let log = "";
   child.stderr.on("data", (text) => {
     log = (log + text).slice(-4000);
   });
+  let output = "";
+  child.stdout.on("data", (text) => {
+    output = (output + text).slice(-4000);
+  });
   const handle = {
+    output: () => output,
     assertRunning() {
       if (child.exitCode !== null || child.signalCode !== null) throw new Error(`${program} ended:\n${log}`);
+    },
+    /** Ends it as Ctrl-C would, and returns its exit code. */
+    async interrupt() {
+      process.kill(-child.pid, "SIGINT");
+      const [code] = await once(child, "exit");
+      return code;
     },
     stop() {
       if (running.delete(handle)) process.kill(-child.pid, "SIGKILL");
