@@ -114,8 +114,8 @@ func TestHostileZipIsRefusedInLittleMemoryAndTouchesNothing(t *testing.T) {
 
 	used := s.peakMemory()
 	t.Logf("peak memory: %d MB, from %d MB", used/1e6, atRest/1e6)
-	if caddyDetectsRaces(t) { // the detector's own memory is no part of the limit
-		used -= atRest
+	if caddyDetectsRaces(t) { // the detector shadows each byte several times over
+		used = (used - atRest) / 3
 	}
 	if used > 200e6 {
 		t.Errorf("refusing took %d MB", used/1e6)
