@@ -1,0 +1,186 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// figure is one line of the console's table.
+type figure struct {
+	what, unit, goal string
+	values           []float64
+}
+
+func figures(all []figure) string {
+	var out strings.Builder
+	out.WriteString("| Measure | Median | Lowest to highest | Goal |\n|---|--:|--:|--:|\n")
+	for _, f := range all {
+		fmt.Fprintf(&out, "| %s | %.2f%s | %.2f to %.2f | %s |\n", f.what, row{rates: f.values}.median(), f.unit, slices.Min(f.values), slices.Max(f.values), f.goal)
+	}
+	return out.String()
+}
+
+func runConsole(ctx context.Context, o options) error {
+	dir, err := os.MkdirTemp("", "caddy-widgets-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	b := consoleBench{o, dir}
+	var all []figure
+	for _, measure := range []func(context.Context) ([]figure, error){
+		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "folders", b.withFolders) },
+		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "uploads", b.withUploads) },
+		b.largeInstall,
+		b.propagation,
+	} {
+		measured, err := measure(ctx)
+		if err != nil {
+			return err
+		}
+		all = append(all, measured...)
+	}
+	fmt.Printf("%d rounds, each server on one core, file storage.\n\n%s", o.rounds, figures(all))
+	return nil
+}
+
+type consoleBench struct {
+	options
+	dir string
+}
+
+// atScale measures an installation of many widgets, which prepare makes and starts.
+func (b consoleBench) atScale(ctx context.Context, kind string, prepare func(context.Context, int) (*node, error)) ([]figure, error) {
+	many, err := prepare(ctx, b.widgets)
+	if err != nil {
+		return nil, err
+	}
+	defer many.stop()
+	of := fmt.Sprintf("%d %s: ", b.widgets, kind)
+	startUp, firstList := figure{of + "start-up, to the first file", " s", "3 s", nil}, figure{of + "first list after a start", " ms", "", nil}
+	list, idle := figure{of + "list", " ms", "200 ms", nil}, figure{of + "idle CPU", "% of a core", "2%", nil}
+	rate := figure{of + "file requests a second, to those with one widget", "x", "1x", nil}
+
+	page, err := many.firstPage(ctx, b.widgets)
+	if err != nil {
+		return nil, err
+	}
+	for range b.rounds {
+		many.stop()
+		began := time.Now()
+		if err := many.start(ctx); err != nil {
+			return nil, err
+		}
+		if _, err := page.verify(ctx); err != nil {
+			return nil, err
+		}
+		startUp.values = append(startUp.values, time.Since(began).Seconds())
+		for _, f := range []*figure{&firstList, &list} {
+			_, took, err := many.list(ctx, b.widgets)
+			if err != nil {
+				return nil, err
+			}
+			f.values = append(f.values, 1000*took.Seconds())
+		}
+	}
+	for range b.rounds {
+		share, err := many.cpuShare(time.Duration(b.seconds) * time.Second)
+		if err != nil {
+			return nil, err
+		}
+		idle.values = append(idle.values, 100*share)
+	}
+
+	one, err := prepare(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer one.stop()
+	onlyPage, err := one.firstPage(ctx, 1)
+	if err == nil {
+		rate.values, err = b.rateRatios(ctx, [2]*server{page, onlyPage})
+	}
+	return []figure{startUp, firstList, list, idle, rate}, err
+}
+
+// rateRatios returns the first page's rate over the second's, for each round.
+func (b consoleBench) rateRatios(ctx context.Context, pages [2]*server) (ratios []float64, err error) {
+	for round := range b.rounds + 1 { // the first only warms up
+		var rates [2]float64
+		for turn := range pages {
+			i := (round + turn) % len(pages)
+			if _, err = pages[i].verify(ctx); err == nil {
+				rates[i], err = load(ctx, b.options, pages[i], b.seconds)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		ratios = append(ratios, rates[0]/rates[1])
+	}
+	return ratios[1:], nil
+}
+
+func (b consoleBench) largeInstall(ctx context.Context) ([]figure, error) {
+	n, err := b.withUploads(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer n.stop()
+	install := figure{"Installing 50 MB in 2,000 files", " s", "2 s", nil}
+	for round := range b.rounds {
+		zip, _, err := pack(largePackage(round))
+		if err != nil {
+			return nil, err
+		}
+		began := time.Now()
+		if _, err := n.call(ctx, http.MethodPost, "/api/widgets", zip); err != nil {
+			return nil, err
+		}
+		install.values = append(install.values, time.Since(began).Seconds())
+	}
+	return []figure{install}, nil
+}
+
+// propagation times from sending a decision to one node until another's gate obeys it.
+func (b consoleBench) propagation(ctx context.Context) ([]figure, error) {
+	first, err := b.withUploads(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer first.stop()
+	second := &node{caddy: b.caddy, cpu: b.loadCPU, dir: first.dir}
+	if err := second.start(ctx); err != nil {
+		return nil, err
+	}
+	defer second.stop()
+	page, err := second.firstPage(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+
+	delay := figure{"A decision reaching a second node", " s", "2 s", nil}
+	for range 2 * b.rounds {
+		for _, turn := range []struct {
+			action string
+			status int
+		}{{"disable", http.StatusForbidden}, {"enable", http.StatusOK}} {
+			time.Sleep(rand.N(time.Second)) // or each decision would come just after a poll
+			began := time.Now()
+			if _, err := first.call(ctx, http.MethodPost, "/api/widgets/"+smallID(0)+"/"+turn.action, nil); err != nil {
+				return nil, err
+			}
+			if err := awaitStatus(ctx, page.url, host, turn.status); err != nil {
+				return nil, err
+			}
+			delay.values = append(delay.values, time.Since(began).Seconds())
+		}
+	}
+	return []figure{delay}, nil
+}

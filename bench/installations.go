@@ -1,0 +1,104 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing/fstest"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+var smallPage = strings.Repeat("<p>A line of the widget's page.\n", 64)
+
+func smallID(i int) string { return fmt.Sprintf("publisher%d.widget%d", i/10, i) }
+
+func smallPackage(i int) fstest.MapFS {
+	return fstest.MapFS{
+		"widget.json": {Data: fmt.Appendf(nil, `{"manifestVersion": 1, "id": %q, "name": "A widget", "version": "1.0.0",
+			"permissions": ["storage"], "contributes": {"panes": [{"name": "main", "label": "Main"}]}}`, smallID(i))},
+		"index.html": {Data: []byte(smallPage)},
+		"app.js":     {Data: fmt.Appendf(nil, "console.log(%d)", i)},
+	}
+}
+
+// largePackage is filled with random hex digits, which a zip packs to about half.
+func largePackage(i int) fstest.MapFS {
+	const size = 50_000_000
+	files := smallPackage(i)
+	random, fillers := make([]byte, size/2/(widget.MaxFiles-len(files))), widget.MaxFiles-len(files)
+	source := rand.NewChaCha8([32]byte{})
+	for n := range fillers {
+		_, _ = source.Read(random) // it never fails
+		files[fmt.Sprintf("assets/%d/%d.txt", n/100, n)] = &fstest.MapFile{Data: fmt.Appendf(nil, "%x", random)}
+	}
+	return files
+}
+
+func pack(files fstest.MapFS) ([]byte, approvals.Hash, error) {
+	var zip bytes.Buffer
+	pkg, err := widget.Pack(&zip, files)
+	if err != nil {
+		return nil, "", err
+	}
+	return zip.Bytes(), pkg.Hash, nil
+}
+
+func (b consoleBench) newNode() (*node, error) {
+	dir, err := os.MkdirTemp(b.dir, "")
+	return &node{caddy: b.caddy, cpu: b.serverCPU, dir: dir}, err
+}
+
+// withFolders starts a node whose widgets are folders, each with an approve line.
+func (b consoleBench) withFolders(ctx context.Context, widgets int) (*node, error) {
+	n, err := b.newNode()
+	if err != nil {
+		return nil, err
+	}
+	lines := []string{"root packages"}
+	for i := range widgets {
+		files := smallPackage(i)
+		pkg, err := widget.Read(files)
+		if err != nil {
+			return nil, err
+		}
+		if err := os.CopyFS(filepath.Join(n.dir, "packages", smallID(i)), files); err != nil {
+			return nil, err
+		}
+		lines = append(lines, fmt.Sprint("approve ", smallID(i), " ", pkg.Hash))
+	}
+	n.gateLines = strings.Join(lines, "\n")
+	return n, n.start(ctx)
+}
+
+// withUploads starts a node, and uploads and approves its widgets through the console.
+func (b consoleBench) withUploads(ctx context.Context, widgets int) (*node, error) {
+	n, err := b.newNode()
+	if err == nil {
+		err = n.start(ctx)
+	}
+	for i := 0; i < widgets && err == nil; i++ {
+		err = n.installSmall(ctx, i)
+	}
+	if err != nil {
+		n.stop()
+	}
+	return n, err
+}
+
+func (n *node) installSmall(ctx context.Context, i int) error {
+	zip, hash, err := pack(smallPackage(i))
+	if err == nil {
+		_, err = n.call(ctx, http.MethodPost, "/api/widgets", zip)
+	}
+	if err == nil {
+		_, err = n.call(ctx, http.MethodPost, "/api/widgets/"+smallID(i)+"/approve", fmt.Appendf(nil, `{"hash": %q, "fingerprint": ""}`, hash))
+	}
+	return err
+}

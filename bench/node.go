@@ -1,0 +1,166 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+const consoleHost = "console.localhost"
+
+var approverToken = rand.Text()
+
+// node is a Caddy with a gate and a console. Nodes with one dir share its storage.
+type node struct {
+	caddy, cpu, dir string
+	gateLines       string
+
+	port    int // kept across restarts
+	process *exec.Cmd
+}
+
+func (n *node) url(path string) string { return fmt.Sprintf("http://127.0.0.1:%d%s", n.port, path) }
+
+// start returns once the console answers.
+func (n *node) start(ctx context.Context) (err error) {
+	if n.port == 0 {
+		if n.port, err = freePort(); err != nil {
+			return err
+		}
+	}
+	var output bytes.Buffer
+	process := pinned(ctx, n.cpu, n.caddy, "run", "--adapter", "caddyfile", "--config", "-")
+	process.Dir, process.Stderr = n.dir, &output
+	process.Env = append(os.Environ(), "XDG_DATA_HOME="+n.dir, "XDG_CONFIG_HOME="+n.dir)
+	process.Stdin = strings.NewReader(fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\n}\n"+
+		"http://%s:%d {\nwidget_console {\napprover reviewer %x\n}\n}\nhttp://%s:%d {\nwidget_approval {\n%s\n}\n}\n",
+		consoleHost, n.port, sha256.Sum256([]byte(approverToken)), host, n.port, n.gateLines))
+	if err := process.Start(); err != nil {
+		return err
+	}
+	n.process = process
+	if err := awaitStatus(ctx, n.url("/api/publishers"), consoleHost, http.StatusOK); err != nil {
+		n.stop()
+		return fmt.Errorf("%w\n%s", err, &output)
+	}
+	return nil
+}
+
+func (n *node) stop() {
+	if n.process != nil {
+		_ = n.process.Process.Kill() // it may have ended by itself
+		_ = n.process.Wait()
+		n.process = nil
+	}
+}
+
+func request(ctx context.Context, method, url, host string, body []byte) (status int, answer []byte, err error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	if req.Host = host; host == consoleHost {
+		req.Header.Set("Authorization", "Bearer "+approverToken)
+	}
+	res, err := (&http.Client{Timeout: time.Minute}).Do(req)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer res.Body.Close()
+	answer, err = io.ReadAll(res.Body)
+	return res.StatusCode, answer, err
+}
+
+func awaitStatus(ctx context.Context, url, host string, want int) error {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		status, _, err := request(ctx, http.MethodGet, url, host, nil)
+		if err == nil && status == want {
+			return nil
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return errors.Join(fmt.Errorf("%s answers %d, want %d", url, status, want), err)
+		}
+	}
+}
+
+// call calls the console, which must not refuse.
+func (n *node) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	status, answer, err := request(ctx, method, n.url(path), consoleHost, body)
+	if err == nil && status/100 != 2 {
+		err = fmt.Errorf("%s %s: status %d, %s", method, path, status, answer)
+	}
+	return answer, err
+}
+
+// list returns the path of each widget. Exactly want must be running.
+func (n *node) list(ctx context.Context, want int) (paths []string, took time.Duration, err error) {
+	began := time.Now()
+	answer, err := n.call(ctx, http.MethodGet, "/api/widgets", nil)
+	if took = time.Since(began); err != nil {
+		return nil, 0, err
+	}
+	var list struct {
+		Widgets []struct{ Running *struct{ Path string } }
+	}
+	if err := json.Unmarshal(answer, &list); err != nil {
+		return nil, 0, err
+	}
+	for _, w := range list.Widgets {
+		if w.Running != nil {
+			paths = append(paths, w.Running.Path)
+		}
+	}
+	if len(paths) != want {
+		return nil, 0, fmt.Errorf("%d widgets are running, want %d", len(paths), want)
+	}
+	return paths, took, nil
+}
+
+// firstPage returns the entry of the first of a node's widgets, as wrk's target.
+func (n *node) firstPage(ctx context.Context, widgets int) (*server, error) {
+	paths, _, err := n.list(ctx, widgets)
+	if err != nil {
+		return nil, err
+	}
+	return &server{url: n.url(paths[0]), want: smallPage, coding: "gzip"}, nil
+}
+
+// cpuShare returns how much of a core the node uses during a wait.
+func (n *node) cpuShare(wait time.Duration) (float64, error) {
+	before, err := n.cpuTime()
+	if err != nil {
+		return 0, err
+	}
+	time.Sleep(wait)
+	after, err := n.cpuTime()
+	return (after - before).Seconds() / wait.Seconds(), err
+}
+
+func (n *node) cpuTime() (time.Duration, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", n.process.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	return parseCPUTime(string(stat))
+}
+
+// parseCPUTime adds utime and stime, which proc_pid_stat(5) gives in hundredths of a second.
+func parseCPUTime(stat string) (time.Duration, error) {
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 13 {
+		return 0, fmt.Errorf("no CPU time in %q", stat)
+	}
+	var user, system time.Duration
+	_, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
+	return (user + system) * 10 * time.Millisecond, err
+}
