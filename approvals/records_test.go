@@ -81,6 +81,25 @@ func TestAnUnreadableRecordFailsClosedAndIsNeverOverwritten(t *testing.T) {
 	}
 }
 
+func TestTheRemediesForHavingNoBackupWork(t *testing.T) {
+	n := startNode(t, newMemory())
+	n.run(v1)
+	n.pad(checkpointEvery + 1)
+	key := n.now().Key(notes, v1.Hash)
+
+	n.storage.set(prefix+"installation.json", `{"format":1,"secret":"`+strings.Repeat("A", 43)+`="}`)
+	n.storage.remove(prefix + "head.json")
+	n.storage.remove(prefix + "checkpoint.json")
+	for seq := 100; seq <= checkpointEvery+1; seq++ {
+		n.storage.remove(entryKey(seq))
+	}
+	n = startNode(t, n.storage)
+	n.wantUploads(v1, none)
+	if n.run(v2); n.now().Seq != 101 || n.now().IsKey(notes, v1.Hash, key) {
+		t.Errorf("the log has %d entries, or the old address holds", n.now().Seq)
+	}
+}
+
 func TestARunningNodeHasNoGraceForAnUnreadableEntry(t *testing.T) {
 	n := startNode(t, newMemory())
 	n.run(v1)
