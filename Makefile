@@ -19,7 +19,7 @@ PORT ?= 8080
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console
+.PHONY: build demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console bench-calls
 
 build:
 	go build -o bin/caddy ./cmd/caddy
@@ -69,6 +69,10 @@ bench: build
 bench-console: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench -caddy bin/caddy -console $(BENCHFLAGS)
+
+bench-calls: build
+	@scripts/need-packages $(BENCH_PACKAGES)
+	go run ./bench -caddy bin/caddy -calls $(BENCHFLAGS)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -34,12 +34,16 @@ func runConsole(ctx context.Context, o options) error {
 	defer os.RemoveAll(dir)
 	b := consoleBench{o, dir}
 	var all []figure
-	for _, measure := range []func(context.Context) ([]figure, error){
+	measures := []func(context.Context) ([]figure, error){
 		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "folders", b.withFolders) },
 		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "uploads", b.withUploads) },
 		b.largeInstall,
 		b.propagation,
-	} {
+	}
+	if o.calls {
+		measures = append(measures[:0], b.calls)
+	}
+	for _, measure := range measures {
 		measured, err := measure(ctx)
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ var host = scfhash.Publisher(widgetID) + "." + domain
 var contenders = []contender{
 	{name: "`remote_components` with `root`", command: caddy(components), path: "/", body: withRuntime, coding: "gzip"},
 	{name: "the same under `scf_origin`", command: caddy(publishers), path: "/", body: withRuntime, coding: "gzip"},
-	{name: "`widget_approval`", command: gate, path: "/" + widgetID + "/", body: unchanged, coding: "gzip"},
+	{name: "`widget_approval`", command: approval, path: "/" + widgetID + "/", body: unchanged, coding: "gzip"},
 	{name: "`header` + `encode` + `file_server`", peer: "stock", command: caddy(stock), path: "/", body: unchanged, coding: "gzip"},
 	{name: "`respond ok`", peer: "`respond`", command: caddy("respond ok"), path: "/", body: func(string) string { return "ok" }},
 }
@@ -88,7 +88,7 @@ func caddy(directives string) func(options, string, int) ([]string, error) {
 	}
 }
 
-func gate(o options, dir string, port int) ([]string, error) {
+func approval(o options, dir string, port int) ([]string, error) {
 	const manifest = `{"manifestVersion": 1, "id": "` + widgetID + `", "name": "Page", "version": "1.0.0",
 		"contributes": {"panes": [{"name": "main", "label": "Page"}]}}`
 	if err := os.WriteFile(filepath.Join(dir, pageFolder, "widget.json"), []byte(manifest), 0o600); err != nil {

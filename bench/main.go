@@ -19,8 +19,8 @@ type options struct {
 	rounds, seconds, connections int
 	serverCPU, loadCPU           string
 
-	console bool
-	widgets int
+	console, calls bool
+	widgets        int
 }
 
 func main() {
@@ -32,6 +32,7 @@ func main() {
 	flag.StringVar(&o.serverCPU, "server-cpu", "0", "the core for the servers")
 	flag.StringVar(&o.loadCPU, "load-cpu", "1", "the core for wrk")
 	flag.BoolVar(&o.console, "console", false, "measure a large installation instead of the handlers")
+	flag.BoolVar(&o.calls, "calls", false, "measure a widget's calls instead of the handlers")
 	flag.IntVar(&o.widgets, "widgets", 2000, "how many widgets that installation has")
 	flag.Parse()
 
@@ -50,7 +51,7 @@ func run(o options) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if o.console {
+	if o.console || o.calls {
 		return runConsole(ctx, o)
 	}
 

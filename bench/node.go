@@ -16,7 +16,10 @@ import (
 	"time"
 )
 
-const consoleHost = "console.localhost"
+const (
+	consoleHost = "console.localhost"
+	proxyHost   = "proxy.localhost"
+)
 
 var approverToken = rand.Text()
 
@@ -24,6 +27,7 @@ var approverToken = rand.Text()
 type node struct {
 	caddy, cpu, dir string
 	gateLines       string
+	proxyTo         string // the upstream of proxyHost, if any
 
 	port    int // kept across restarts
 	process *exec.Cmd
@@ -42,9 +46,13 @@ func (n *node) start(ctx context.Context) (err error) {
 	process := pinned(ctx, n.cpu, n.caddy, "run", "--adapter", "caddyfile", "--config", "-")
 	process.Dir, process.Stderr = n.dir, &output
 	process.Env = append(os.Environ(), "XDG_DATA_HOME="+n.dir, "XDG_CONFIG_HOME="+n.dir)
-	process.Stdin = strings.NewReader(fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\n}\n"+
+	config := fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\n}\n"+
 		"http://%s:%d {\nwidget_console {\napprover reviewer %x\n}\n}\nhttp://%s:%d {\nwidget_approval {\n%s\n}\n}\n",
-		consoleHost, n.port, sha256.Sum256([]byte(approverToken)), host, n.port, n.gateLines))
+		consoleHost, n.port, sha256.Sum256([]byte(approverToken)), host, n.port, n.gateLines)
+	if n.proxyTo != "" {
+		config += fmt.Sprintf("http://%s:%d {\nreverse_proxy %s\n}\n", proxyHost, n.port, n.proxyTo)
+	}
+	process.Stdin = strings.NewReader(config)
 	if err := process.Start(); err != nil {
 		return err
 	}

@@ -8,10 +8,11 @@ import (
 )
 
 // load returns how many requests s answers in a second.
-func load(ctx context.Context, o options, s *server, seconds int) (float64, error) {
-	out, err := pinned(ctx, o.loadCPU, "wrk", "--threads", "1", "--connections", strconv.Itoa(o.connections),
+func load(ctx context.Context, o options, s *server, seconds int, more ...string) (float64, error) {
+	command := []string{"wrk", "--threads", "1", "--connections", strconv.Itoa(o.connections),
 		"--duration", strconv.Itoa(seconds), "--timeout", "30",
-		"--header", "Host: "+host, "--header", "Accept-Encoding: gzip", s.url).CombinedOutput()
+		"--header", "Host: " + host, "--header", "Accept-Encoding: gzip", s.url}
+	out, err := pinned(ctx, o.loadCPU, append(command, more...)...).CombinedOutput()
 	if err != nil {
 		return 0, fmt.Errorf("wrk: %w\n%s", err, out)
 	}

@@ -32,7 +32,7 @@ type Widget struct {
 	// Source is "root" or "upload", or empty if there is no package.
 	Source string `json:"source,omitempty"`
 
-	// Configured says that an approve line approves the version that runs or is stopped.
+	// Configured says that the widget's approval is an approve line, which the console cannot revoke.
 	Configured bool `json:"configured,omitempty"`
 }
 
@@ -165,6 +165,7 @@ func (g *Gate) report(s status) Widget {
 		w.Source = "upload"
 	}
 	if s.approved == nil {
+		w.Configured = s.snapshot.Knows(s.id) && !record.Approved
 		return w
 	}
 	w.Configured = s.snapshot.Configures(s.approved.Version)
