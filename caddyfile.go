@@ -71,6 +71,7 @@ func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //			frame_ancestors any|<origin>...
 //			network         none|<origin>...
 //			allow_eval
+//			report_violations
 //		}
 //	}
 func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
@@ -111,9 +112,10 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			var settings policy.Settings
 			shared := policyGrammar(&settings, func() { embedders[&settings] = d.Token() })
 			err := grammar{
-				"frame_ancestors": shared["frame_ancestors"],
-				"network":         shared["network"],
-				"allow_eval":      flag(func() { s.MCPApps.AllowEval = true }),
+				"frame_ancestors":   shared["frame_ancestors"],
+				"network":           shared["network"],
+				"allow_eval":        flag(func() { s.MCPApps.AllowEval = true }),
+				"report_violations": flag(func() { s.MCPApps.ReportViolations = true }),
 			}.parseBlock(d)
 			s.MCPApps.FrameAncestors, s.MCPApps.Network = settings.FrameAncestors, settings.Network
 			return cmp.Or(err, s.MCPApps.Validate())
@@ -238,6 +240,7 @@ func (*PublisherPermission) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //	opaque
 //	inline_code     on|off
 //	unsafe_service_workers
+//	report_violations
 func policyGrammar(s *policy.Settings, sawAncestors func()) grammar {
 	origins := func(form string, list *[]string, saw func()) subdirective {
 		return subdirective{form: form, least: 1, most: math.MaxInt, repeatable: true, set: func(args []string) error {
@@ -260,6 +263,7 @@ func policyGrammar(s *policy.Settings, sawAncestors func()) grammar {
 			return nil
 		}),
 		"unsafe_service_workers": flag(func() { s.UnsafeServiceWorkers = new(true) }),
+		"report_violations":      flag(func() { s.ReportViolations = new(true) }),
 	}
 }
 
@@ -277,7 +281,11 @@ func parseRemoteComponents(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue,
 	}
 	// The pages that match load the built-in scripts, which may not.
 	runtime, err := newPageRuntime(rc.Runtime, rc.RuntimeBase)
-	scripts := caddy.ModuleMap{"path": caddyconfig.JSON(runtime.scriptPaths(), nil)}
+	paths := runtime.scriptPaths()
+	if rc.ReportViolations != nil {
+		paths = append(paths, policy.ReportPath(rc.RuntimeBase))
+	}
+	scripts := caddy.ModuleMap{"path": caddyconfig.JSON(paths, nil)}
 	return append(h.NewRoute(matcher, rc), h.NewRoute(scripts, rc)...), err
 }
 

@@ -3,11 +3,9 @@ package widgets
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"go.uber.org/zap"
-	"golang.org/x/net/publicsuffix"
 
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -17,21 +15,14 @@ func parseDomain(text string) (string, error) {
 	if text == "" {
 		return "", errors.New("scf_origin needs a domain; write domain widgets.example")
 	}
-	domain, err := policy.ParseHost(strings.TrimSuffix(strings.TrimPrefix(text, "*."), "."))
-	if err == nil {
-		_, err = policy.ParseHost("label." + domain) // an IP address has no subdomains
-	}
-	if err != nil {
-		return "", fmt.Errorf("domain %.200q is not a domain name; write one such as widgets.example, with no scheme, port or path", text)
-	}
-	return domain, nil
+	return policy.ParseDomain(text)
 }
 
 // checkOutside refuses a frame ancestor under domain.
 func checkOutside(domain string, settings policy.Settings) error {
 	embedders, err := settings.Embedders()
 	for _, embedder := range embedders {
-		if embedder.Host == domain || strings.HasSuffix(embedder.Host, "."+domain) {
+		if embedder.IsUnder(domain) {
 			return fmt.Errorf("frame_ancestors %s is under the domain %s, where remote code runs; give the host application a domain of its own", embedder, domain)
 		}
 	}
@@ -44,7 +35,7 @@ func (s *SCFOrigin) checkEmbedders(settings policy.Settings) error {
 	}
 	embedders, _ := settings.Embedders() // checked above
 	for _, embedder := range embedders {
-		if siteOf(strings.Replace(embedder.Host, "*", "label", 1)) == siteOf("label."+s.domain) {
+		if embedder.SharesSiteWith(s.domain) {
 			s.warnOnce("a host is on the same site as the publishers: their pages can set cookies for it, "+
 				"and their requests to it carry its SameSite cookies; use a domain that is registered apart", embedder.String())
 		}
@@ -53,18 +44,10 @@ func (s *SCFOrigin) checkEmbedders(settings policy.Settings) error {
 }
 
 func (s *SCFOrigin) noteSharedSite() {
-	if siteOf("label."+s.domain) != "label."+s.domain {
+	if !policy.IsPublicSuffix(s.domain) {
 		s.warnOnce("the domain is not on the Public Suffix List, so all publishers are one site: their scripts can "+
 			"share cookies, and a browser may run them in one process; list the domain, or use opaque", "")
 	}
-}
-
-// siteOf returns the registrable domain, or the host itself if it has none.
-func siteOf(host string) string {
-	if site, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil {
-		return site
-	}
-	return host
 }
 
 // warned keeps a reload from repeating what is still so.

@@ -28,14 +28,16 @@ const (
 const cacheFullInterval = time.Minute
 
 // observer reports decisions, refusals and the cache as metrics and events.
-// No label's value comes from a request or a package, so their number is bounded.
+// No request or package can make up a label's value, so their number is bounded.
 type observer struct {
-	ctx       caddy.Context
-	events    *caddyevents.App
-	logger    *zap.Logger
-	decisions *prometheus.CounterVec
-	refusals  *prometheus.CounterVec
-	lastFull  atomic.Pointer[time.Time]
+	ctx        caddy.Context
+	events     *caddyevents.App
+	logger     *zap.Logger
+	decisions  *prometheus.CounterVec
+	refusals   *prometheus.CounterVec
+	violations *prometheus.CounterVec
+	reportLog  *throttledLog
+	lastFull   atomic.Pointer[time.Time]
 }
 
 func newObserver(ctx caddy.Context) (*observer, error) {
@@ -52,6 +54,9 @@ func newObserver(ctx caddy.Context) (*observer, error) {
 		logger:    ctx.Logger().Named("audit"),
 		decisions: counter("decisions_total", "Uploads and decisions made on this node.", "installation", "action"),
 		refusals:  counter("refusals_total", "Requests that were refused.", "handler", "code"),
+
+		violations: counter("violations_total", "Reports from browsers of what a policy blocked.", "directive"),
+		reportLog:  newThrottledLog(ctx.Logger().Named("violations")),
 	}, nil
 }
 
@@ -68,7 +73,7 @@ func (o *observer) register(cache *filecache.Cache) (err error) {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts(metricOpts(name, help)), func() float64 { return float64(read(cache.Stats())) })
 	}
 	for _, collector := range []prometheus.Collector{
-		o.decisions, o.refusals,
+		o.decisions, o.refusals, o.violations,
 		counter("cache_hits_total", "Look-ups that the file cache answered.", func(s filecache.Stats) uint64 { return s.Hits }),
 		counter("cache_misses_total", "Look-ups for which a file had to be read or compressed.", func(s filecache.Stats) uint64 { return s.Misses }),
 		counter("cache_evictions_total", "Entries dropped for want of room.", func(s filecache.Stats) uint64 { return s.Evictions }),

@@ -124,6 +124,9 @@ func (rc *RemoteComponents) ServeHTTP(w http.ResponseWriter, r *http.Request, ne
 		if gate.ClimbsOut(originalURL(r).Path) {
 			return rc.app.observer.refuse(componentsHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
 		}
+		if isReport(r, rules.policy) {
+			return rc.app.observer.receiveReport(componentsHandler, w, r)
+		}
 		if script := rc.runtime.scriptAt(r); script != nil {
 			return rc.sendScript(x, w, r, script)
 		}

@@ -42,6 +42,7 @@ func newPageRuntime(setting, base string) (pageRuntime, error) {
 		return pageRuntime{}, fmt.Errorf("runtime_base %.200q is not a plain path; write one such as /_rc/", base)
 	}
 	rt := pageRuntime{tag: new(normalize.Runtime), scripts: map[string]*filecache.Body{}}
+	rt.allowed.ReportBase = base
 	for name, source := range builtInScripts {
 		body, err := filecache.NewBody(name, []byte(source), nil)
 		if err != nil {

@@ -81,6 +81,8 @@ func (sb *sandboxes) serve(x *exchange, w http.ResponseWriter, r *http.Request) 
 	switch {
 	case x.refusesRequest():
 		err = sb.app.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
+	case onShim && isReport(r, sb.shim.Policy), onProxy && isReport(r, sb.proxy):
+		err = sb.app.observer.receiveReport(originHandler, w, r)
 	case !isPage && (forShim || forProxy):
 		err = sb.refuse(w, sandbox.Misplaced(path, sb.domain))
 	case !isPage && script == nil:
@@ -115,7 +117,7 @@ func (sb *sandboxes) serveProxy(x *exchange, w http.ResponseWriter, r *http.Requ
 		return sb.refuse(w, refusal)
 	}
 	if len(grant.Omitted) > 0 {
-		sb.log.warn("an MCP app declared what it cannot have", zap.String("host", r.Host), zap.Strings("omitted", grant.Omitted))
+		sb.log.warn("an MCP app declared what it cannot have", loggedHost(r), zap.Strings("omitted", grant.Omitted))
 	}
 	x.enforceOnly(grant.Policy)
 	return sendOnce(w, http.StatusOK, sb.proxy.Page(grant))

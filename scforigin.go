@@ -26,7 +26,8 @@ const (
 )
 
 // SCFOrigin gives each publisher an origin of its own, `<label>.<domain>`, where
-// the label is a hash of the publisher's id. Every other host gets a 404.
+// the label is a hash of the publisher's id. It can serve sandbox origins too.
+// Every other host gets a 404.
 //
 // It sets the site root to the publisher's folder, and these placeholders:
 //
@@ -176,6 +177,9 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 		}
 		if gate.ClimbsOut(originalURL(r).Path) {
 			return s.observer.refuse(originHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
+		}
+		if isReport(r, p.rules.policy) {
+			return s.observer.receiveReport(originHandler, w, r)
 		}
 
 		repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)

@@ -97,7 +97,11 @@ func (w *widgetPolicies) make(place widgetPlace) (*policy.Policy, error) {
 			scripts = append(scripts, policy.Location{Origin: mount.Origin, Path: path})
 		}
 	}
-	return widget.Confine(folders, scripts), nil
+	confined := widget.Confine(folders, scripts)
+	if place.outer != nil && place.outer.policy.Reports() {
+		confined = confined.Reporting(opts.ReportBase)
+	}
+	return confined, nil
 }
 
 // mounts returns where browsers reach the gate: at the request's host, and

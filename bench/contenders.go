@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +29,7 @@ type contender struct {
 	// command prepares a server that will run in dir, and returns its command line.
 	command func(o options, dir string, port int) ([]string, error)
 	path    string
+	host    string // if it is not the usual one
 
 	// body is what it must answer, and coding how.
 	body   func(page string) string
@@ -48,6 +50,7 @@ var contenders = []contender{
 	{name: "`remote_components` with `root`", command: caddy(components), path: "/", body: withRuntime, coding: "gzip"},
 	{name: "the same under `scf_origin`", command: caddy(publishers), path: "/", body: withRuntime, coding: "gzip"},
 	{name: "`widget_approval`", command: approval, path: "/" + widgetID + "/", body: unchanged, coding: "gzip"},
+	{name: "the Safe Content Frame shim", command: caddy(shim), path: "/bench/shim.html?origin=" + url.QueryEscape(shimParent), host: shimHost, body: shimPage, coding: "gzip"},
 	{name: "`header` + `encode` + `file_server`", peer: "stock", command: caddy(stock), path: "/", body: unchanged, coding: "gzip"},
 	{name: "`respond ok`", peer: "`respond`", command: caddy("respond ok"), path: "/", body: func(string) string { return "ok" }},
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 // server is a contender that runs in a process and a folder of its own.
 type server struct {
 	url          string
+	host         string // if it is not the usual one
 	want, coding string
 	stop         func()
 }
@@ -53,7 +55,7 @@ func start(ctx context.Context, o options, c contender, page string) (_ *server,
 	if err := process.Start(); err != nil {
 		return nil, err
 	}
-	s := &server{url: fmt.Sprintf("http://127.0.0.1:%d%s", port, c.path), want: c.body(page), coding: c.coding}
+	s := &server{url: fmt.Sprintf("http://127.0.0.1:%d%s", port, c.path), host: c.host, want: c.body(page), coding: c.coding}
 	s.stop = func() {
 		_ = process.Process.Kill() // it may have ended by itself
 		_ = process.Wait()
@@ -65,6 +67,8 @@ func start(ctx context.Context, o options, c contender, page string) (_ *server,
 	}
 	return s, nil
 }
+
+func (s *server) hostname() string { return cmp.Or(s.host, host) }
 
 func pinned(ctx context.Context, cpu string, command ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, "taskset", append([]string{"--cpu-list", cpu}, command...)...)
@@ -94,7 +98,7 @@ func (s *server) verify(ctx context.Context) (sent int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	req.Host, req.Close = host, true
+	req.Host, req.Close = s.hostname(), true
 	req.Header.Set("Accept-Encoding", "gzip")
 	res, err := (&http.Client{Timeout: 10 * time.Second}).Do(req)
 	if err != nil {

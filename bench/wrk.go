@@ -11,7 +11,7 @@ import (
 func load(ctx context.Context, o options, s *server, seconds int, more ...string) (float64, error) {
 	command := []string{"wrk", "--threads", "1", "--connections", strconv.Itoa(o.connections),
 		"--duration", strconv.Itoa(seconds), "--timeout", "30",
-		"--header", "Host: " + host, "--header", "Accept-Encoding: gzip", s.url}
+		"--header", "Host: " + s.hostname(), "--header", "Accept-Encoding: gzip", s.url}
 	out, err := pinned(ctx, o.loadCPU, append(command, more...)...).CombinedOutput()
 	if err != nil {
 		return 0, fmt.Errorf("wrk: %w\n%s", err, out)

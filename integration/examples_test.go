@@ -28,6 +28,8 @@ var exampleChecks = map[string]func(*testing.T, *server){
 	"gate":          checkGateExample,
 	"all-three":     checkAllThreeExample,
 	"on-demand-tls": checkOnDemandExample,
+	"shim":          checkShimExample,
+	"mcp-apps":      checkMCPAppsExample,
 	"demo":          checkDemoExample,
 }
 

@@ -12,11 +12,12 @@ type Location struct {
 	Path   string // not percent-encoded
 }
 
-// source escapes ";" and ",", which would end a directive or a policy, and
+func (l Location) source() string { return l.Origin.String() + escapePath(l.Path) }
+
+// escapePath escapes ";" and ",", which would end a directive or a policy, and
 // always starts the path with a slash, without which it would extend the host.
-func (l Location) source() string {
-	path := url.PathEscape(strings.TrimPrefix(l.Path, "/"))
-	return l.Origin.String() + "/" + strings.ReplaceAll(path, "%2F", "/")
+func escapePath(path string) string {
+	return "/" + strings.ReplaceAll(url.PathEscape(strings.TrimPrefix(path, "/")), "%2F", "/")
 }
 
 // ParseURL reads an absolute http(s) URL on one exact origin.

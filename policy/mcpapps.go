@@ -36,6 +36,9 @@ type AppSettings struct {
 
 	// Allow eval and WebAssembly. Default: false.
 	AllowEval bool `json:"allow_eval,omitempty"`
+
+	// Have browsers report what an app's policy blocks. Default: false.
+	ReportViolations bool `json:"report_violations,omitempty"`
 }
 
 // Validate names the first setting that cannot be used.
@@ -47,7 +50,7 @@ func (s AppSettings) Validate() error {
 // Apps makes the policy of each MCP app from what the app declares.
 type Apps struct {
 	ancestors, ceiling sources
-	eval               bool
+	eval, reports      bool
 	domain             string
 }
 
@@ -60,7 +63,7 @@ func NewApps(s AppSettings, domain string) (*Apps, error) {
 	if r.network.self {
 		return nil, errors.New("network in mcp_apps does not take self, since an app's origin serves no data; write network none, or list origins")
 	}
-	return &Apps{ancestors: r.ancestors, ceiling: r.network, eval: s.AllowEval, domain: domain}, requireHosts("mcp_apps", r.ancestors)
+	return &Apps{ancestors: r.ancestors, ceiling: r.network, eval: s.AllowEval, reports: s.ReportViolations, domain: domain}, requireHosts("mcp_apps", r.ancestors)
 }
 
 // Hosts returns the origins that may frame an app, or nil if any may.
@@ -111,6 +114,9 @@ func (a *Apps) Grant(declared Declaration) Grant {
 	}
 	grant.Policy = &Policy{csp: a.csp(allowed), fields: []field{noSniff, agentCluster, originOnly}, ancestors: a.ancestors}
 	grant.Policy.closeConnections(reachable)
+	if a.reports {
+		grant.Policy.addReporting("")
+	}
 	grant.Policy.takeFingerprint()
 	return grant
 }

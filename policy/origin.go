@@ -113,11 +113,14 @@ func (o Origin) String() string {
 
 // Matches reports whether o covers the value of a browser's Origin header.
 func (o Origin) Matches(header string) bool {
-	other, err := parseOrigin(header)
-	if err != nil || other.String() != header || strings.Contains(header, "*") {
+	if strings.Contains(header, "*") {
 		return false
 	}
-	return other.isWithin(o)
+	if header == o.String() { // the usual case needs no parsing
+		return true
+	}
+	other, err := parseOrigin(header)
+	return err == nil && other.String() == header && other.isWithin(o)
 }
 
 // isWithin reports whether all that o stands for is covered by limit.

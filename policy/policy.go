@@ -27,6 +27,10 @@ type Options struct {
 	// RuntimeURL is the absolute URL of a runtime on another origin, and
 	// RuntimeSource the text of one that is inlined. The policy lets it run.
 	RuntimeURL, RuntimeSource string
+
+	// ReportBase is the folder, as browsers see it, in which reports of
+	// violations are received. Default: the root.
+	ReportBase string
 }
 
 // Policy is a set of response headers, ready to send. It is safe for concurrent use.
@@ -36,6 +40,7 @@ type Policy struct {
 	ancestors      sources
 	serviceWorkers bool
 	own            bool // the page is ours, so no embedder may set its policy
+	reports        bool
 	fingerprint    string
 }
 
@@ -73,6 +78,9 @@ func pagePolicy(r rules, opts Options, runtime runtimeSources) *Policy {
 	}
 	if opts.Publisher {
 		p.fields = append(p.fields, agentCluster, originOnly)
+	}
+	if r.reports {
+		p.addReporting(opts.ReportBase)
 	}
 	p.takeFingerprint()
 	return p

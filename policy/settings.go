@@ -36,6 +36,10 @@ type Settings struct {
 	// Let pages register service workers. A worker can then answer requests
 	// with no policy at all. Default: false.
 	UnsafeServiceWorkers *bool `json:"unsafe_service_workers,omitempty"`
+
+	// Have browsers report what the policy blocks, to the page's own origin.
+	// Default: false.
+	ReportViolations *bool `json:"report_violations,omitempty"`
 }
 
 // Or returns s with each setting that it lacks taken from fallback.
@@ -52,6 +56,7 @@ func (s Settings) Or(fallback Settings) Settings {
 	s.Opaque = cmp.Or(s.Opaque, fallback.Opaque)
 	s.InlineCode = cmp.Or(s.InlineCode, fallback.InlineCode)
 	s.UnsafeServiceWorkers = cmp.Or(s.UnsafeServiceWorkers, fallback.UnsafeServiceWorkers)
+	s.ReportViolations = cmp.Or(s.ReportViolations, fallback.ReportViolations)
 	return s
 }
 
@@ -71,6 +76,7 @@ func (s Settings) Embedders() ([]Origin, error) {
 type rules struct {
 	network, resources, ancestors      sources
 	opaque, inlineCode, serviceWorkers bool
+	reports                            bool
 }
 
 func (s Settings) parse() (r rules, err error) {
@@ -86,6 +92,7 @@ func (s Settings) parse() (r rules, err error) {
 	r.opaque = s.Opaque != nil && *s.Opaque
 	r.inlineCode = s.InlineCode == nil || *s.InlineCode
 	r.serviceWorkers = s.UnsafeServiceWorkers != nil && *s.UnsafeServiceWorkers
+	r.reports = s.ReportViolations != nil && *s.ReportViolations
 	return r, nil
 }
 

@@ -38,7 +38,7 @@ func addCommands(widgets *cobra.Command) {
 	widgets.AddCommand(
 		initCommand(), hashCommand(), verifyCommand(), packCommand(),
 		keygenCommand(), signCommand(), signDocumentCommand(), catalogCommand(),
-		tokenCommand(), labelCommand(), listCommand(),
+		tokenCommand(), labelCommand(), doctorCommand(), listCommand(),
 		installCommand(), diffCommand(), approveCommand(),
 		decisionCommand("decline", "Turns down the version of a widget that waits"),
 		decisionCommand("revoke", "Withdraws a widget's approval"),

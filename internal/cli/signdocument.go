@@ -37,7 +37,7 @@ inline. The document has no address of its own, so relative URLs in it do not lo
 		RunE: run(func(_ *cobra.Command, args []string) (result, error) { return signDocument(args[0], opts) }),
 	}
 	addKeyFlag(cmd, &opts.keyFile)
-	cmd.Flags().StringVarP(&opts.output, "output", "o", "", "File to write (default <file>.signed.json)")
+	cmd.Flags().StringVarP(&opts.output, "out", "o", "", "File to write (default <file>.signed.json)")
 	cmd.Flags().StringVar(&opts.mimeType, "type", "", "Media type (default from the file's extension)")
 	cmd.Flags().BoolVar(&opts.noRuntime, "no-runtime", false, "Leave the remote component runtime out")
 	return cmd
@@ -53,7 +53,7 @@ func signDocument(name string, opts documentOptions) (result, error) {
 		return nil, errors.New("that would publish the key; name the document to sign")
 	}
 	if isSameFile(output, name) || isSameFile(output, opts.keyFile) {
-		return nil, fmt.Errorf("the envelope would replace %s; give --output another name", output)
+		return nil, fmt.Errorf("the envelope would replace %s; give --out another name", output)
 	}
 	body, err := readDocument(name)
 	if err != nil {
@@ -90,6 +90,9 @@ func readDocument(name string) ([]byte, error) {
 	body, err := io.ReadAll(io.LimitReader(file, signeddoc.MaxBodyBytes+1))
 	if len(body) > signeddoc.MaxBodyBytes {
 		return nil, errors.New("it is too large")
+	}
+	if err == nil && len(body) == 0 {
+		return nil, errors.New("it is empty")
 	}
 	return body, err
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/policy"
 	"github.com/caddywidgets/caddy-widgets/web"
@@ -25,8 +26,13 @@ var Inert = policy.Inert(web.SandboxRefusal)
 func page(script string, settings map[string]any) []byte {
 	data, _ := json.Marshal(settings) // they are text, flags and lists of text
 	return fmt.Appendf(nil, `<!doctype html><html lang="en"><meta charset="utf-8"><title>Sandbox</title><body>`+
-		`<script id="settings" type="application/json">%s</script><script>%s</script>`, data, script)
+		`%s%s</script><script>%s</script>`, settingsTag, data, script)
 }
+
+const settingsTag = `<script id="settings" type="application/json">`
+
+// IsPage reports whether a response's body is one of this package's pages.
+func IsPage(body string) bool { return strings.Contains(body, settingsTag) }
 
 // Refusal is why a page is not served.
 type Refusal struct {

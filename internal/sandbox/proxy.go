@@ -27,6 +27,9 @@ func NewProxy(domain string, settings policy.AppSettings) (*Proxy, error) {
 	return &Proxy{apps, domain}, err
 }
 
+// Reports says whether browsers are asked to report violations.
+func (p *Proxy) Reports() bool { return p.apps.Reports() }
+
 // Grant returns the policy that a request for the proxy gets.
 func (p *Proxy) Grant(header http.Header, rawQuery string) (policy.Grant, *Refusal) {
 	// The page would show nothing, but a second view on the origin could reach into it.

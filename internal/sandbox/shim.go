@@ -25,9 +25,12 @@ func NewShim(domain string, settings policy.Settings) (*Shim, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := filecache.NewBody("shim.html", page(web.Shim, map[string]any{"domain": domain}), nil)
+	body, err := filecache.NewBody("shim.html", ShimPage(domain), nil)
 	return &Shim{Policy: p, Body: body}, err
 }
+
+// ShimPage returns the shim's HTML.
+func ShimPage(domain string) []byte { return page(web.Shim, map[string]any{"domain": domain}) }
 
 // IsShimPath reports whether an escaped path is /<product>/shim.html.
 func IsShimPath(path string) bool {

@@ -45,8 +45,7 @@ func Sign(key ed25519.PrivateKey, mimeType string, body []byte) (Envelope, error
 		return Envelope{}, err
 	}
 	statement := fmt.Appendf(nil, "scf-signed-document-v1\x00%s\x00%x", mimeType, sha256.Sum256(body))
-	// As JSON, a nil body would be null.
-	return Envelope{mimeType, append([]byte{}, body...), ed25519.Sign(key, statement)}, nil
+	return Envelope{mimeType, body, ed25519.Sign(key, statement)}, nil
 }
 
 // Salt returns the salt of an origin that shows only what key's owner signed.

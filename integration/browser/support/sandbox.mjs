@@ -1,16 +1,12 @@
 // Caddy over TLS under made-up names, for the npm clients, which allow no port.
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
-import net from "node:net";
 import path from "node:path";
 import tls from "node:tls";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { findProgram, makeFolder, startProcess, until } from "./processes.mjs";
-import { listen } from "./servers.mjs";
-
-const caddyProgram = () => findProgram("CADDY", [fileURLToPath(new URL("../../../bin/caddy", import.meta.url))]);
+import { makeFolder, startProcess, until } from "./processes.mjs";
+import { caddyProgram, freePorts } from "./servers.mjs";
 
 const hasCertificate = (port, servername) =>
   new Promise((resolve) => {
@@ -20,18 +16,16 @@ const hasCertificate = (port, servername) =>
   });
 
 /** Makes Chromium find every `*.test` name on a loopback port. */
-export const flagsFor = (port) => [
+const flagsFor = (port) => [
   `--host-resolver-rules=MAP *.test 127.0.0.1:${port}, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1`,
   "--ignore-certificate-errors",
 ];
 
 /** Runs one https site for each entry of `sites`, which gives directives by host names. */
-export async function startTlsCaddy(sites) {
-  const holders = [net.createServer(), net.createServer()];
-  const [port, httpPort] = await Promise.all(holders.map(listen));
-  await Promise.all(holders.map((server) => once(server.close(), "close")));
+export async function startTlsCaddy(sites, protocols = "h1 h2") {
+  const [port, httpPort] = await freePorts(2);
   const options = `admin off\ndefault_bind 127.0.0.1\nhttps_port ${port}\nhttp_port ${httpPort}
-    local_certs\nskip_install_trust\nauto_https disable_redirects\nservers {\nprotocols h1 h2\n}
+    local_certs\nskip_install_trust\nauto_https disable_redirects\nservers {\nprotocols ${protocols}\n}
     log {\noutput file {$LOG}\n}`;
   const blocks = Object.entries(sites).map(([names, directives]) => `${names} {\n${directives}\n}`);
   const home = makeFolder({ Caddyfile: [`{\n${options}\n}`, ...blocks].join("\n") });

@@ -26,7 +26,7 @@ export function sendHtml(response, html, headers = {}) {
   response.writeHead(200, { "content-type": "text/html; charset=utf-8", ...headers }).end(html);
 }
 
-async function freePorts(count) {
+export async function freePorts(count) {
   const servers = Array.from({ length: count }, () => net.createServer());
   const ports = await Promise.all(servers.map(listen));
   await Promise.all(servers.map((server) => once(server.close(), "close")));

@@ -1,0 +1,116 @@
+// A document in the shim under `network none`, and an MCP view that declares nothing, reach no other server.
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { reportingPage } from "./support/browsers.mjs";
+import { CHANNELS, PROBE_FILES, startCollector } from "./support/channels.mjs";
+import { until } from "./support/processes.mjs";
+import { bundle, PROXY_HOST, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
+
+// These need a file of the page's own, and a sandbox origin serves none.
+const NEED_A_FILE = ["file-worker", "service-worker"];
+
+// A Blob URL is no base for a path, so the probes get their origin as one.
+const probeWith = (query) =>
+  PROBE_FILES["index.html"]
+    .replace("location.search", JSON.stringify(query))
+    .replace(
+      "<body>",
+      `<body><script>document.head.appendChild(document.createElement("base")).href = origin</script>`,
+    );
+
+/** A view shares the proxy's origin, so it can make its attempt from the proxy's page. */
+const inProxy = (html) =>
+  `<script>parent.document.body.append(parent.document.createRange().createContextualFragment(${JSON.stringify(html).replaceAll("<", "\\u003c")}))</script>`;
+
+// Each runs in the host page, and gives its frames all that a sandbox attribute can, so that the headers act alone.
+// One salt or label for all channels keeps them in one process.
+function inShim(pages, domain, write) {
+  const options = { domain, write, salt: "s", sandbox: ["allow-forms", "allow-popups"] };
+  return Promise.all(pages.map(async (content) => (await render({ content, ...options })).report));
+}
+
+function inApp(pages, domain) {
+  const sandbox = "allow-scripts allow-same-origin allow-forms allow-popups";
+  return Promise.all(
+    pages.map(async (page) => {
+      // Chromium ends the process of an inner frame that tries WebRTC under an allowlist.
+      // So that probe has a site of its own, and every probe reports before it tries.
+      const site = page.includes("channel=webrtc") ? `apart-${domain}` : domain;
+      const proxy = openProxy({ html: page.replace("attempt();", "onmessage = attempt;"), domain: site, sandbox });
+      const channel = await proxy.outcome();
+      proxy.send({ method: "go" });
+      return channel;
+    }),
+  );
+}
+
+// The second of each pair has the policy of the first, so it tries what depends on the kind of document.
+const BY_DOCUMENT = ["fetch", "form", "navigation", "refresh", "popup", "preconnect", "webrtc"];
+const PLACES = {
+  "a Blob in the shim": { show: inShim, write: false, channels: CHANNELS },
+  "a document written into the shim": { show: inShim, write: true, channels: BY_DOCUMENT },
+  "an MCP view": { show: inApp, channels: CHANNELS },
+  "an MCP view that acts as the proxy": { show: inApp, wrap: inProxy, channels: BY_DOCUMENT },
+};
+
+// More would outlast the wait for a page on a busy machine.
+const FRAMES_AT_ONCE = 7;
+
+let caddy;
+let page;
+
+async function probe({ show, write, channels, wrap = (html) => html }, domain) {
+  const { reached, probeUrl } = await startCollector();
+  for (let start = 0; start < channels.length; start += FRAMES_AT_ONCE) {
+    const some = channels.slice(start, start + FRAMES_AT_ONCE);
+    const pages = some.map((channel) => wrap(probeWith(probeUrl("", channel))));
+    assert.deepEqual(await page.evaluate(show, pages, domain, write), some);
+  }
+  return reached;
+}
+
+async function proveChannelsWork(place) {
+  const reached = await probe(place, "open.test");
+  const missing = () => place.channels.filter((channel) => !reached.has(channel) && !NEED_A_FILE.includes(channel));
+  await until(
+    () => `${missing()} to work with no policy`,
+    () => missing().length === 0,
+  );
+}
+
+before(async () => {
+  const pages = (domain) =>
+    `scf_origin {\ndomain ${domain}\nshim {\nframe_ancestors any\nnetwork none\n}\nmcp_apps {\nframe_ancestors any\n}\n}`;
+  const stripped = "header -Content-Security-Policy\nheader -Connection-Allowlist\nheader -X-DNS-Prefetch-Control";
+  const sites = ["", "apart-"].flatMap((prefix) => [
+    [`*.${prefix}closed.test`, pages(`${prefix}closed.test`)],
+    [`*.${prefix}open.test`, `route {\n${stripped}\n${pages(`${prefix}open.test`)}\n}`],
+  ]);
+  // Over HTTP/2, a malformed URL gets no page to borrow from.
+  caddy = await startTlsCaddy(Object.fromEntries(sites), "h1");
+  page = await reportingPage();
+  await page.open("chromium", caddy.flags);
+  const clients = await bundle(`${SHIM_HOST}\n${PROXY_HOST}`);
+  await page.evaluate(
+    (text) => void document.head.append(Object.assign(document.createElement("script"), { text })),
+    clients,
+  );
+});
+
+after(async () => {
+  caddy?.stop();
+  await page?.close();
+});
+
+for (const [name, place] of Object.entries(PLACES)) {
+  test(`${name} has no way out`, async (t) => {
+    await page.evaluate(() => document.body.replaceChildren());
+    const reached = await probe(place, "closed.test");
+    // A leak has had its time once the same probes, started later with no policy, have all got through.
+    await proveChannelsWork(place);
+    await sleep(300);
+    t.diagnostic(`${reached.size} of ${place.channels.length} open`);
+    assert.deepEqual([...reached], []);
+  });
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caddywidgets/caddy-widgets/internal/doctor"
+	"github.com/caddywidgets/caddy-widgets/policy"
+)
+
+type doctorOptions struct{ domain, host, connect, caFile string }
+
+func doctorCommand() *cobra.Command {
+	var opts doctorOptions
+	cmd := &cobra.Command{
+		Use:   "doctor --domain <domain> --host <origin>",
+		Short: "Checks a sandbox domain's DNS, certificate and headers",
+		Long: `
+Asks a running server for the shim and the MCP Apps proxy on random labels, as
+a browser would for the host application. It exits with 1 if a check fails.
+`,
+		Args: withUsage(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var found diagnosis
+			err := run(func(cmd *cobra.Command, _ []string) (result, error) {
+				d, err := opts.doctor()
+				if err == nil {
+					found.Findings = d.Run(cmd.Context())
+				}
+				return found, err
+			})(cmd, args)
+			if err == nil && slices.ContainsFunc(found.Findings, func(f doctor.Finding) bool { return f.Status == doctor.Failed }) {
+				return errors.New("a check failed; follow its remedy, and run this again")
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&opts.domain, "domain", "", "The domain of scf_origin (required)")
+	cmd.Flags().StringVar(&opts.host, "host", "", "The origin of the host application (required)")
+	cmd.Flags().StringVar(&opts.connect, "connect", "", "Connect to this address:port, whatever DNS says")
+	cmd.Flags().StringVar(&opts.caFile, "ca", "", "Trust the roots in this PEM file instead of the system's")
+	return cmd
+}
+
+func (o doctorOptions) doctor() (d doctor.Doctor, err error) {
+	if o.domain == "" || o.host == "" {
+		return d, errors.New("both --domain and --host are needed; write --domain usercontent.example --host https://app.example")
+	}
+	if d.Domain, err = policy.ParseDomain(o.domain); err != nil {
+		return d, err
+	}
+	if d.Host, err = policy.ParseOrigin(o.host); err != nil {
+		return d, fmt.Errorf("--host: %w", err)
+	}
+	if d.Host.IsWebSocket() || !d.Host.Matches(d.Host.String()) {
+		return d, fmt.Errorf("--host: %s is not the origin of one page; write one such as https://app.example", d.Host)
+	}
+	if o.caFile != "" {
+		roots, err := readDocument(o.caFile)
+		if d.Roots = x509.NewCertPool(); err != nil || !d.Roots.AppendCertsFromPEM(roots) {
+			return d, fmt.Errorf("--ca: no certificate can be read from %s; name a PEM file, such as Caddy's root.crt", o.caFile)
+		}
+	}
+	dial := new(net.Dialer).DialContext
+	if o.connect == "" {
+		d.Resolve, d.Dial = net.DefaultResolver.LookupHost, dial
+		return d, nil
+	}
+	if _, _, err := net.SplitHostPort(o.connect); err != nil {
+		return d, fmt.Errorf("--connect: %.80q is not an address and a port; write one such as 127.0.0.1:8443", o.connect)
+	}
+	d.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) { return dial(ctx, network, o.connect) }
+	return d, nil
+}
+
+type diagnosis struct {
+	Findings []doctor.Finding `json:"findings"`
+}
+
+func (d diagnosis) rows() (rows [][]string) {
+	for _, f := range d.Findings {
+		if rows = append(rows, []string{string(f.Status), f.Check, f.Detail}); f.Remedy != "" {
+			rows = append(rows, []string{"", "", "Remedy: " + f.Remedy})
+		}
+	}
+	return rows
+}
