@@ -1,11 +1,14 @@
 package widgets
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 
@@ -20,6 +23,38 @@ type adminAPI struct{}
 // CaddyModule returns the Caddy module information.
 func (adminAPI) CaddyModule() caddy.ModuleInfo {
 	return caddy.ModuleInfo{ID: "admin.api.widgets", New: func() caddy.Module { return new(adminAPI) }}
+}
+
+// adminPorts has each port on which this process has had an admin endpoint,
+// which widgets must not reach. A reload that fails does not move it back.
+var adminPorts sync.Map
+
+// anyPort stands for an endpoint whose port the config does not tell.
+const anyPort = uint16(0)
+
+func isAdminPort(port uint16) bool {
+	_, known := adminPorts.Load(port)
+	_, unknown := adminPorts.Load(anyPort)
+	return known || unknown
+}
+
+// Provision is called for each admin endpoint before it listens. Caddy does not
+// tell its modules where that is, so this reads the config that ctx holds.
+func (adminAPI) Provision(ctx caddy.Context) error {
+	config := reflect.ValueOf(ctx).FieldByName("cfg")
+	if !config.IsValid() || config.Type() != reflect.TypeFor[*caddy.Config]() || config.IsNil() {
+		adminPorts.Store(anyPort, nil)
+		return nil
+	}
+	var listen string
+	if admin := config.Elem().FieldByName("Admin"); !admin.IsNil() {
+		listen = caddy.NewReplacer().ReplaceKnown(admin.Elem().FieldByName("Listen").String(), "")
+	}
+	address, err := caddy.ParseNetworkAddress(cmp.Or(listen, caddy.DefaultAdminListen))
+	if err == nil && !address.IsUnixNetwork() {
+		adminPorts.Store(uint16(address.StartPort), nil) // 0 for an inherited descriptor
+	}
+	return err
 }
 
 // Routes implements caddy.AdminRouter.
@@ -48,4 +83,8 @@ func listWidgets(w http.ResponseWriter, r *http.Request) error {
 	return json.NewEncoder(w).Encode(map[string]any{"widgets": widgets})
 }
 
-var _ caddy.AdminRouter = adminAPI{}
+// Interface guards
+var (
+	_ caddy.AdminRouter = adminAPI{}
+	_ caddy.Provisioner = adminAPI{}
+)

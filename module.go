@@ -95,11 +95,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	a.started = make(chan struct{})
 	a.running, a.stop = context.WithCancel(context.Background())
 	a.born = time.Now()
-	port, err := adminPort(ctx)
-	a.fetcher = safefetch.New(safefetch.Options{AdminPort: port})
-	if err != nil {
-		return err
-	}
+	a.fetcher = safefetch.New(safefetch.Options{IsAdminPort: isAdminPort})
 	if a.observer, err = newObserver(ctx); err != nil {
 		return err
 	}

@@ -2,10 +2,8 @@ package widgets
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
@@ -87,7 +85,7 @@ func (wa *WidgetApproval) serveAPI(x *exchange, w http.ResponseWriter, r *http.R
 }
 
 // callLimits are the whole process's, since its memory is.
-var callLimits = broker.NewLimits()
+var callLimits = new(broker.Limits)
 
 func (a *App) newBroker(ctx caddy.Context, in *installation) (*broker.Broker, error) {
 	b := &broker.Broker{
@@ -107,22 +105,4 @@ func (a *App) newBroker(ctx caddy.Context, in *installation) (*broker.Broker, er
 	}
 	b.Agents, err = broker.NewAgents(repl.ReplaceKnown(in.Agents.URL, ""), token)
 	return b, err
-}
-
-// adminPort returns the port of Caddy's admin endpoint, or 0 if it has none.
-// Caddy does not tell its modules, so this reads the config that ctx holds.
-func adminPort(ctx caddy.Context) (int, error) {
-	config := reflect.ValueOf(ctx).FieldByName("cfg")
-	if !config.IsValid() || config.Type() != reflect.TypeFor[*caddy.Config]() {
-		return 0, errors.New("cannot tell where this version of Caddy has its admin endpoint, which widgets must not reach; upgrade caddy-widgets")
-	}
-	var listen string
-	if admin := config.Elem().FieldByName("Admin"); !admin.IsNil() {
-		if admin.Elem().FieldByName("Disabled").Bool() {
-			return 0, nil
-		}
-		listen = caddy.NewReplacer().ReplaceKnown(admin.Elem().FieldByName("Listen").String(), "")
-	}
-	address, err := caddy.ParseNetworkAddress(cmp.Or(listen, caddy.DefaultAdminListen))
-	return int(address.StartPort), err
 }

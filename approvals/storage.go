@@ -1,6 +1,7 @@
 package approvals
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -99,11 +100,13 @@ func damaged(key string) error {
 
 // StoreRecord writes a JSON record that begins with a [Header].
 func StoreRecord(ctx context.Context, storage Storage, key string, record any) error {
-	data, err := json.Marshal(record)
-	if err != nil {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false) // or markup would take six times its room
+	if err := encoder.Encode(record); err != nil {
 		return err
 	}
-	return put(ctx, storage, callTimeout, key, data)
+	return put(ctx, storage, callTimeout, key, data.Bytes())
 }
 
 func digestOf(data []byte) string {

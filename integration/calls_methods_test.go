@@ -20,7 +20,7 @@ func TestStorageBelongsToOneWidgetAndOneUser(t *testing.T) {
 	t.Parallel()
 	s, own := serveSession(t, "widget_approval", "storage")
 	notes := granted("acme.notes", "storage")
-	for _, key := range []string{"a", "A", "../../installation.json", "", "日本", strings.Repeat("k", 256)} {
+	for _, key := range []string{"a", "A", "../../installation.json", "", "日本\ufffd", strings.Repeat("k", 256)} {
 		own.wantResult("storage.set", fmt.Sprintf(`{"key": %q, "value": {"key": [%[1]q, 12345678901234567890]}}`, key), "{}")
 	}
 	own.wantResult("storage.delete", `{"key": "A"}`, "{}")
@@ -140,14 +140,14 @@ func TestFetchCarriesBodiesBothWaysWithinItsLimits(t *testing.T) {
 			t.Errorf("got %+v", f)
 		}
 	}
-	binary := bytes.Repeat([]byte{0xff, 0}, limit/2)
+	binary := bytes.Repeat([]byte{0xff, 0}, 300<<10)
 	upload := func(body []byte) string {
 		return to("/echo", `"method": "POST", "bodyBase64": "`+base64.StdEncoding.EncodeToString(body)+`"`)
 	}
 	if f := s.fetch(upload(binary)); f.Body != nil || !bytes.Equal(f.BodyBase64, binary) {
 		t.Errorf("got %d bytes back", len(f.BodyBase64))
 	}
-	s.wantError("net.fetch", upload(append(binary, 0)), 1002)
+	s.wantError("net.fetch", to("/echo", `"method": "POST", "body": "`+strings.Repeat("a", limit+1)+`"`), 1002)
 	const packed = `"headers": {"Accept": "image/png", "Accept-Encoding": "gzip"}`
 	if f := s.fetch(to("/zeros?1000", packed)); len(f.BodyBase64) != 1000 {
 		t.Errorf("got %d bytes", len(f.BodyBase64))
@@ -216,4 +216,23 @@ func TestAgentsAreUnavailableUnlessConfigured(t *testing.T) {
 	_, s := serveSession(t, "widget_approval", "agents:read", "agents:send")
 	s.wantError("agents.list", "{}", 1005)
 	s.wantError("agents.send", `{"agent": "a1", "text": "hello"}`, 1005)
+}
+
+func TestCallThatWaitedIsCheckedAgain(t *testing.T) {
+	t.Parallel()
+	const slots = 32
+	var arrived atomic.Int32
+	proceed := make(chan struct{})
+	api := "http://" + upstream(t, func(http.ResponseWriter, *http.Request) { arrived.Add(1); <-proceed })
+	s, opened := serveSession(t, "widget_approval", "net:"+api)
+	var calls sync.WaitGroup
+	for range slots + 8 {
+		calls.Go(func() { _, _ = opened.tryCall("net.fetch", fmt.Sprintf(`{"url": %q}`, api)) })
+	}
+	eventually(t, "every slot is taken", func() bool { return arrived.Load() >= slots })
+	s.approver().decide("revoke", "acme.notes").wantStatus(http.StatusOK)
+	close(proceed)
+	if calls.Wait(); arrived.Load() != slots {
+		t.Errorf("%d requests were sent, want only the %d from before the revocation", arrived.Load(), slots)
+	}
 }

@@ -24,7 +24,7 @@ func TestSessionIsForARunningWidgetAndOneUser(t *testing.T) {
 	open := func(id, body string) *response {
 		return s.apiKey().call(http.MethodPost, "/api/widgets/"+id+"/sessions", body)
 	}
-	for _, body := range []string{"", "{}", `{"user": ""}`, `{"user": 1}`, `{"user": "` + strings.Repeat("u", 257) + `"}`} {
+	for _, body := range []string{"", "{}", `{"user": ""}`, `{"user": 1}`, "{\"user\": \"jos\xe9\"}", `{"user": "` + strings.Repeat("u", 257) + `"}`} {
 		open("acme.notes", body).wantStatus(http.StatusBadRequest).wantInBody("user")
 	}
 	s.apiKey().upload(newPackage("acme.waiting")).wantStatus(http.StatusCreated)
@@ -164,7 +164,7 @@ func TestMalformedCallIsAnswered(t *testing.T) {
 		opened.send(http.MethodPost, "/_widgets/call", body, "Authorization: Bearer "+opened.Token).wantStatus(http.StatusOK).wantInBody(`"code":` + code)
 	}
 	opened.wantError("no.such", "{}", -32601)
-	for _, params := range []string{"{}", "[]", "null", `{"key": 1, "value": 1}`, `{"key": "k"}`} {
+	for _, params := range []string{"{}", "[]", "null", `{"key": 1, "value": 1}`, `{"key": "k"}`, `{"key": "\ud83d", "value": 1}`} {
 		opened.wantError("storage.set", params, -32602)
 	}
 	opened.wantError("agents.list", "{}", 1001)

@@ -121,6 +121,9 @@ func (b *Broker) agentsSend(c *call) (any, error) {
 	if err := b.spaceOf(c).CountMessage(c.Context()); err != nil {
 		return nil, err
 	}
+	if err := b.authenticate(c, 0); err != nil { // counting may have waited on another node
+		return nil, err
+	}
 	message, err := json.Marshal(map[string]any{
 		"from": "widget:" + c.ID, "trust": "unverified", "user": c.User,
 		"agent": params.Agent, "text": params.Text, "sensitive": isSensitive(params.Text),

@@ -6,6 +6,7 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 
 const (
 	maxCallBytes = 32 << 20
+	callTimeout  = 5 * time.Minute // from its first byte to the last of its answer
 
 	// Every open frame asks once a second whether it may go on. With this
 	// patience, they share the look at their widget's folder.
@@ -46,30 +48,33 @@ type call struct {
 	*http.Request
 	gate.Caller
 	params json.RawMessage
-	slots  *slots
+	slots  slots
+
+	publisher string // whose widgets alone may call here, if anyone's
 }
 
 type method struct {
 	needs widget.Permission // if it is the same for every call
+	slot  *kind             // if it has no time limit of its own to wait within
 	serve func(*Broker, *call) (any, error)
 }
 
 var methods = map[string]method{
-	"session.check": {"", (*Broker).check},
+	"session.check": {"", nil, (*Broker).check},
 
-	"storage.get":    {widget.Storage, (*Broker).storageGet},
-	"storage.set":    {widget.Storage, (*Broker).storageSet},
-	"storage.delete": {widget.Storage, (*Broker).storageDelete},
-	"storage.list":   {widget.Storage, (*Broker).storageList},
-	"net.fetch":      {"", (*Broker).fetch},
-	"agents.list":    {widget.AgentsRead, (*Broker).agentsList},
-	"agents.send":    {widget.AgentsSend, (*Broker).agentsSend},
+	"storage.get":    {widget.Storage, storing, (*Broker).storageGet},
+	"storage.set":    {widget.Storage, storing, (*Broker).storageSet},
+	"storage.delete": {widget.Storage, storing, (*Broker).storageDelete},
+	"storage.list":   {widget.Storage, storing, (*Broker).storageList},
+	"net.fetch":      {"", nil, (*Broker).fetch},
+	"agents.list":    {widget.AgentsRead, storing, (*Broker).agentsList},
+	"agents.send":    {widget.AgentsSend, storing, (*Broker).agentsSend},
 
-	"ui.openUrl":          {widget.LinksOpen, inPage},
-	"panes.open":          {widget.Panes, inPage},
-	"files.pick":          {widget.Files, inPage},
-	"files.save":          {widget.Files, inPage},
-	"clipboard.writeText": {widget.ClipboardWrite, inPage},
+	"ui.openUrl":          {widget.LinksOpen, nil, inPage},
+	"panes.open":          {widget.Panes, nil, inPage},
+	"files.pick":          {widget.Files, nil, inPage},
+	"files.save":          {widget.Files, nil, inPage},
+	"clipboard.writeText": {widget.ClipboardWrite, nil, inPage},
 }
 
 func inPage(*Broker, *call) (any, error) {
@@ -125,64 +130,60 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 		return refuse(w, http.StatusMethodNotAllowed, errors.New("send a JSON-RPC request by POST"))
 	}
 
-	// A large body is read only for a widget that may run, and then with a slot.
-	c := &call{Request: r}
-	body, err := readBody(r.Body, r.ContentLength, maxCallBytes, func() (err error) {
-		if err = b.authenticate(c, publisher, pollPatience); err == nil {
-			c.slots = b.Limits.forWidget(c.ID)
-			err = c.slots.takeLarge(r.Context())
-		}
-		return err
-	})
-	defer func() { c.slots.release() }()
-	if err != nil { // a browser that is still sending would see a broken connection, and not why
-		_, _ = io.CopyN(io.Discard, r.Body, 2*maxCallBytes)
-	}
-	request, malformed := parseRequest(body)
-
-	if !isRefusal(err) {
-		patience := time.Duration(0)
-		if request.Method == "session.check" && len(request.Params) <= len("{}") {
-			patience = pollPatience
-		}
-		err = cmp.Or(b.authenticate(c, publisher, patience), err)
-	}
-	switch {
-	case errors.Is(err, gate.ErrDeadToken):
+	ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
+	defer cancel()
+	c := &call{Request: r.WithContext(ctx), slots: slots{limits: b.Limits}, publisher: publisher}
+	defer c.slots.release()
+	id, result, err := b.answer(c)
+	if errors.Is(err, gate.ErrDeadToken) {
 		h.Set("WWW-Authenticate", "Bearer")
 		return refuse(w, http.StatusUnauthorized, err)
-	case isRefusal(err):
-		return refuse(w, http.StatusServiceUnavailable, gate.ErrStale)
 	}
-
-	var result any
-	if err = cmp.Or(err, malformed); err == nil {
-		result, err = b.dispatch(c, request)
-	}
-	respond(w, request.ID, result, b.explain(r, err))
+	h.Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusOK)
+	respond(untilDone{ctx: ctx, w: w}, id, result, b.explain(r, err))
 	return http.StatusOK
 }
 
-// unknownCaller wraps each failure to tell who is calling.
-type unknownCaller struct{ error }
-
-func (u unknownCaller) Unwrap() error { return u.error }
-
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[unknownCaller](err)
-	return ok
+func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
+	// A large body is held only for a widget that may run, and then with a slot.
+	from := untilDone{ctx: c.Context(), r: c.Body}
+	body, readErr := readBody(from, c.ContentLength, maxCallBytes, func() error {
+		if err := b.authenticate(c, pollPatience); err != nil {
+			return err
+		}
+		return b.await(c.Context(), c, large)
+	})
+	if readErr != nil { // a browser that is still sending would see a broken connection, and not why
+		_, _ = io.CopyN(io.Discard, from, 2*maxCallBytes)
+	}
+	request, malformed := parseRequest(body)
+	patience := time.Duration(0)
+	if request.Method == "session.check" && len(request.Params) <= len("{}") {
+		patience = pollPatience
+	}
+	if err = cmp.Or(b.authenticate(c, patience), readErr, malformed); err == nil {
+		result, err = b.dispatch(c, request)
+	}
+	return request.ID, result, err
 }
 
-func (b *Broker) authenticate(c *call, publisher string, patience time.Duration) (err error) {
+func (b *Broker) authenticate(c *call, patience time.Duration) (err error) {
 	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	c.Caller, err = b.Gate.Authenticate(c.Context(), token, patience)
-	if err == nil && (!strings.EqualFold(scheme, "Bearer") || publisher != "" && publisher != c.ID.Publisher()) {
+	if err == nil && (!strings.EqualFold(scheme, "Bearer") || c.publisher != "" && c.publisher != c.ID.Publisher()) {
 		err = gate.ErrDeadToken
 	}
-	if err != nil {
-		return unknownCaller{err}
+	return err
+}
+
+// await takes a slot. The widget may have been stopped while the call waited for it.
+func (b *Broker) await(ctx context.Context, c *call, k *kind) error {
+	waited, err := c.slots.take(ctx, k, c.Caller)
+	if waited && err == nil {
+		return b.authenticate(c, 0)
 	}
-	return nil
+	return err
 }
 
 func (b *Broker) dispatch(c *call, request request) (any, error) {
@@ -190,12 +191,14 @@ func (b *Broker) dispatch(c *call, request request) (any, error) {
 	if !known {
 		return nil, &rpcError{Code: codeNoMethod, Message: fmt.Sprintf("the server has no method %.80q", request.Method)}
 	}
-	if err := c.require(m.needs); err != nil {
+	err := c.require(m.needs)
+	if err == nil && m.slot != nil {
+		err = b.await(c.Context(), c, m.slot)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if c.params = request.Params; c.slots == nil {
-		c.slots = b.Limits.forWidget(c.ID)
-	}
+	c.params = request.Params
 	return m.serve(b, c)
 }
 

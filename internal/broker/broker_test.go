@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
 )
 
 func TestSensitiveTextIsMarked(t *testing.T) {
@@ -47,31 +48,33 @@ func TestBodyIsHeldLargeOnlyWithASlot(t *testing.T) {
 	}
 }
 
-func TestOneWidgetCannotTakeEverySlot(t *testing.T) {
+func TestNoUserOrWidgetCanTakeEverySlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		limits := NewLimits()
-		take := func(id approvals.ID) (*slots, error) {
+		limits := new(Limits)
+		take := func(id approvals.ID, user string, want bool) *slots {
+			t.Helper()
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			s := limits.forWidget(id)
-			return s, s.takeLarge(ctx)
-		}
-		var last *slots
-		for i := range largePerWidget + 1 {
-			s, err := take("acme.greedy")
-			if (err != nil) != (i == largePerWidget) {
-				t.Fatalf("slot %d: %v", i, err)
-			} else if err == nil {
-				last = s
+			s := &slots{limits: limits}
+			if _, err := s.take(ctx, large, gate.Caller{ID: id, User: user}); (err == nil) != want {
+				t.Fatalf("%s of %s: %v", user, id, err)
+			} else if err != nil {
+				s.release()
 			}
+			return s
 		}
-		if _, err := take("acme.other"); err != nil {
-			t.Errorf("another widget: %v", err)
+		first := take("acme.a", "u1", true)
+		take("acme.a", "u1", true)
+		take("acme.a", "u1", false)
+		take("acme.a", "u2", true)
+		take("acme.a", "u3", true)
+		take("acme.a", "u4", false)
+		for _, user := range []string{"u1", "u2", "u3", "u4"} {
+			take("acme.b", user, true)
 		}
-		last.release()
-		if _, err := take("acme.greedy"); err != nil {
-			t.Errorf("after a release: %v", err)
-		}
+		take("acme.c", "u1", false)
+		first.release()
+		take("acme.c", "u1", true)
 	})
 }
 

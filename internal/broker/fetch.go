@@ -43,7 +43,7 @@ func (b *Broker) fetch(c *call) (any, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), timeout)
 	defer cancel()
-	if err := c.slots.takeFetch(ctx); err != nil {
+	if err := b.await(ctx, c, fetching); err != nil {
 		return nil, err
 	}
 
@@ -59,7 +59,7 @@ func (b *Broker) fetch(c *call) (any, error) {
 
 	result := &fetchResult{response: response}
 	if response.Request.Method != http.MethodHead { // whose Content-Length is of no body
-		result.body, err = readBody(response.Body, response.ContentLength, safefetch.MaxBody, func() error { return c.slots.takeLarge(ctx) })
+		result.body, err = readBody(response.Body, response.ContentLength, safefetch.MaxBody, func() error { return b.await(ctx, c, large) })
 	}
 	return result, err
 }

@@ -6,92 +6,89 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
+	"github.com/caddywidgets/caddy-widgets/internal/turns"
 )
 
-// A call that finds no slot free waits for one. Memory is bounded because only
-// a call with a large slot may hold a body of over smallBody bytes, and no
-// widget can take all of those.
-const (
-	smallBody = 256 << 10
+// smallBody is the most that a call may hold without a slot of the kind large.
+const smallBody = 256 << 10
 
-	fetchesPerWidget = 64
-	largePerWidget   = 4
-	largeInAll       = 8
+// A kind of slot has a number for each user of a widget, for each widget and
+// in all, so that none of them can starve the others. A call that finds none
+// free waits for one.
+type kind struct{ perUser, perWidget, inAll int }
+
+var (
+	fetching = &kind{32, 256, 2048}
+	storing  = &kind{4, 32, 64} // and talking to agents: each may hold a value or an answer of 1 MiB
+	large    = &kind{2, 4, 8}
 )
 
-// Limits bounds the calls that are under way. It is safe for concurrent use.
+// Limits bounds the calls that are under way. The zero value has every slot free.
 type Limits struct {
-	large   chan struct{}
-	widgets sync.Map // approvals.ID to *widgetLimits
+	lines turns.Lines[share]
 }
 
-type widgetLimits struct{ fetches, large chan struct{} }
-
-// NewLimits returns limits with every slot free.
-func NewLimits() *Limits {
-	return &Limits{large: make(chan struct{}, largeInAll)}
+type share struct {
+	*kind
+	id   approvals.ID
+	user string
 }
 
 // slots are those that one call holds.
 type slots struct {
-	all     *Limits
-	id      approvals.ID
-	held    []chan struct{}
+	limits  *Limits
+	held    []func()
 	isLarge bool
 }
 
-func (l *Limits) forWidget(id approvals.ID) *slots { return &slots{all: l, id: id} }
-
-func (s *slots) ofWidget() *widgetLimits {
-	known, ok := s.all.widgets.Load(s.id)
-	if !ok {
-		known, _ = s.all.widgets.LoadOrStore(s.id, &widgetLimits{make(chan struct{}, fetchesPerWidget), make(chan struct{}, largePerWidget)})
-	}
-	return known.(*widgetLimits)
-}
-
-// takeFetch needs no slot for a call that is large already. Waiting for one
-// could deadlock with the fetches that wait to become large.
-func (s *slots) takeFetch(ctx context.Context) error {
+// take needs no further slot for a call that is large already. Waiting for one
+// could deadlock with the calls that have it and wait to become large.
+func (s *slots) take(ctx context.Context, k *kind, caller gate.Caller) (waited bool, err error) {
 	if s.isLarge {
-		return nil
+		return false, nil
 	}
-	return s.take(ctx, s.ofWidget().fetches)
-}
-
-func (s *slots) takeLarge(ctx context.Context) error {
-	if s.isLarge {
-		return nil
+	s.isLarge = k == large
+	shares := [...]share{{k, caller.ID, caller.User}, {k, caller.ID, ""}, {k, "", ""}}
+	for i, limit := range [...]int{k.perUser, k.perWidget, k.inAll} {
+		done, slow, err := s.limits.lines.Take(ctx, shares[i], limit)
+		if err != nil {
+			return true, overLimit(limit, "%d calls like this one were under way for all of its time; make fewer at once", limit)
+		}
+		s.held, waited = append(s.held, done), waited || slow
 	}
-	s.isLarge = true
-	ctx, cancel := context.WithTimeout(ctx, safefetch.MaxTimeout)
-	defer cancel()
-	if err := s.take(ctx, s.ofWidget().large); err != nil {
-		return err
-	}
-	return s.take(ctx, s.all.large)
-}
-
-func (s *slots) take(ctx context.Context, from chan struct{}) error {
-	select {
-	case from <- struct{}{}:
-		s.held = append(s.held, from)
-		return nil
-	case <-ctx.Done():
-		return overLimit(cap(from), "%d calls like this one were under way for all of its time; make fewer at once", cap(from))
-	}
+	return waited, nil
 }
 
 func (s *slots) release() {
-	if s != nil {
-		for _, from := range s.held {
-			<-from
-		}
+	for _, done := range s.held {
+		done()
 	}
+}
+
+// untilDone ends a transfer that trickles, and would keep its slots for good.
+// Caddy's own timeouts end one that stalls.
+type untilDone struct {
+	ctx context.Context
+	r   io.Reader
+	w   io.Writer
+}
+
+func (u untilDone) Read(p []byte) (int, error) {
+	if err := u.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return u.r.Read(p)
+}
+
+func (u untilDone) Write(p []byte) (int, error) {
+	if err := u.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return u.w.Write(p)
 }
 
 // readBody reads up to limit bytes, of a body whose length is -1 if unknown.
@@ -103,7 +100,7 @@ func readBody(r io.Reader, length int64, limit int, becomeLarge func() error) ([
 	}
 	var body bytes.Buffer
 	if length <= smallBody {
-		body.Grow(int(max(length, 0)) + bytes.MinRead)
+		body.Grow(int(min(max(length, 0), 16<<10)) + bytes.MinRead) // the length is only a claim
 		if n, err := body.ReadFrom(io.LimitReader(r, smallBody+1)); err != nil || n <= smallBody {
 			return body.Bytes(), brokenOff(err)
 		}

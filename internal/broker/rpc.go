@@ -86,6 +86,9 @@ func (b *Broker) explain(r *http.Request, err error) *rpcError {
 	if r.Context().Err() != nil {
 		return &rpcError{Code: codeCancelled, Message: "the call was given up"}
 	}
+	if errors.Is(err, approvals.ErrStale) { // the log has it already
+		return &rpcError{Code: codeUnavailable, Message: "the server cannot read its approvals at the moment; try again later"}
+	}
 	b.OnError(err)
 	if errors.Is(err, approvals.ErrStorage) || errors.Is(err, errAgents) {
 		return &rpcError{Code: codeUnavailable, Message: "the server cannot do this at the moment, and its log says why; try again later"}
@@ -99,12 +102,10 @@ type streamed interface {
 }
 
 // respond ignores errors of the writer: a client that has left is no error of ours.
-func respond(w http.ResponseWriter, id json.RawMessage, result any, failure *rpcError) {
+func respond(w io.Writer, id json.RawMessage, result any, failure *rpcError) {
 	if id == nil {
 		id = json.RawMessage("null")
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(http.StatusOK)
 	member := `,"result":`
 	if failure != nil {
 		member, result = `,"error":`, failure
@@ -113,7 +114,9 @@ func respond(w http.ResponseWriter, id json.RawMessage, result any, failure *rpc
 	if large, ok := result.(streamed); ok {
 		large.writeJSON(w)
 	} else {
-		_ = json.NewEncoder(w).Encode(result)
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(result)
 	}
 	_, _ = io.WriteString(w, "}")
 }

@@ -3,6 +3,7 @@ package broker
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 )
@@ -11,16 +12,21 @@ func (b *Broker) spaceOf(c *call) userdata.Space { return b.Data.Space(c.ID, c.L
 
 func readItem(c *call) (key string, value json.RawMessage, err error) {
 	var params struct {
-		Key   *string         `json:"key"`
+		Key   json.RawMessage `json:"key"`
 		Value json.RawMessage `json:"value"`
 	}
 	if err := c.decode(&params); err != nil {
 		return "", nil, err
 	}
-	if params.Key == nil {
-		return "", nil, invalidParams("key is missing; give a string")
+	if !bytes.HasPrefix(params.Key, []byte(`"`)) || json.Unmarshal(params.Key, &key) != nil {
+		return "", nil, invalidParams("key must be a string")
 	}
-	return *params.Key, params.Value, nil
+	// Decoding turns half of a surrogate pair into U+FFFD, which would make two keys one.
+	written := strings.ToLower(string(params.Key[:min(len(params.Key), 8*userdata.MaxKeyBytes)]))
+	if len(key) <= userdata.MaxKeyBytes && strings.Count(key, "\ufffd") > strings.Count(written, `\ufffd`)+bytes.Count(params.Key, []byte("\ufffd")) {
+		return "", nil, invalidParams("key has half of a character; cut strings between code points")
+	}
+	return key, params.Value, nil
 }
 
 func (b *Broker) storageGet(c *call) (any, error) {

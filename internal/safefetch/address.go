@@ -1,7 +1,9 @@
 package safefetch
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/netip"
@@ -44,7 +46,7 @@ func isPublic(ip netip.Addr) bool {
 func (c *Client) check(host string, to netip.AddrPort) error {
 	ip := to.Addr().Unmap()
 	public := isPublic(ip)
-	if int(to.Port()) == c.opts.AdminPort && (!public || isOwn(ip)) {
+	if c.opts.IsAdminPort(to.Port()) && (!public || isOwn(ip)) {
 		return errAdmin
 	}
 	if literal, err := netip.ParseAddr(host); err == nil && literal.Unmap() == ip {
@@ -64,8 +66,31 @@ func isOwn(ip netip.Addr) bool {
 	})
 }
 
+type callKey struct{}
+
+// callOf returns the context of the call that a dial is for. net/http lets a
+// dial outlive its request, and a widget could pile up sockets that way.
+func callOf(dial context.Context) context.Context {
+	return dial.Value(callKey{}).(context.Context)
+}
+
+func (c *Client) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := c.dial(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	host, _, _ := net.SplitHostPort(address) // dial has read it
+	secured := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: c.opts.RootCAs, NextProtos: []string{"h2", "http/1.1"}})
+	if err := secured.HandshakeContext(callOf(ctx)); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return secured, nil
+}
+
 // dial looks a name up once, checks every answer, and connects only to those.
 func (c *Client) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	ctx = callOf(ctx)
 	host, portText, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -98,5 +123,5 @@ func (c *Client) dial(ctx context.Context, _, address string) (net.Conn, error) 
 			return conn, nil
 		}
 	}
-	return nil, errNoAnswer
+	return nil, cmp.Or(ctx.Err(), errNoAnswer)
 }

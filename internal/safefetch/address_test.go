@@ -34,7 +34,7 @@ func newNetwork(t *testing.T, handler http.HandlerFunc, answers map[string][][]s
 	t.Cleanup(server.Close)
 	n := &network{answers: answers}
 	n.Client = New(Options{
-		AdminPort: 2019,
+		IsAdminPort: func(port uint16) bool { return port == 2019 },
 		Lookup: func(_ context.Context, host string) (ips []netip.Addr, err error) {
 			n.mu.Lock()
 			defer n.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -37,13 +38,15 @@ const (
 // error but a [NotGrantedError] is the network's, or the refusal of an address or a redirect.
 var ErrInvalid = errors.New("the request is not valid")
 
-// Options describe a client. The zero value uses the system's resolver and dialer.
+// Options describe a client. All but IsAdminPort default to the system's.
 type Options struct {
-	// AdminPort is refused on this machine and on every address that is not public.
-	AdminPort int
+	// IsAdminPort reports a port that is refused on this machine, and on every address that is not public.
+	IsAdminPort func(port uint16) bool
 
 	Lookup func(ctx context.Context, host string) ([]netip.Addr, error)
 	Dial   func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
+
+	RootCAs *x509.CertPool
 }
 
 // Client has no cookies, no proxy and no credentials. It is safe for concurrent use.
@@ -67,11 +70,11 @@ func New(opts Options) *Client {
 	c := &Client{opts: opts}
 	c.transport = &http.Transport{
 		DialContext:            c.dial,
+		DialTLSContext:         c.dialTLS,
 		ForceAttemptHTTP2:      true,
 		MaxIdleConns:           256,
 		MaxIdleConnsPerHost:    64,
 		IdleConnTimeout:        time.Minute,
-		TLSHandshakeTimeout:    DefaultTimeout,
 		MaxResponseHeaderBytes: maxHeaders,
 	}
 	return c
@@ -90,7 +93,7 @@ type Request struct {
 // Do sends a request for a widget that has these permissions. The caller limits
 // the time, and how much of the response it reads. Errors are fit for the widget to see.
 func (c *Client) Do(ctx context.Context, permissions []string, r Request) (*http.Response, error) {
-	request, err := r.prepare(ctx)
+	request, err := r.prepare(context.WithValue(ctx, callKey{}, ctx))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
@@ -102,6 +105,10 @@ func (c *Client) Do(ctx context.Context, permissions []string, r Request) (*http
 		return checkRedirect(next, via, permissions)
 	}}
 	response, err := client.Do(request)
+	if err == nil && response.StatusCode < http.StatusOK { // its body is the connection, which no context ends
+		_ = response.Body.Close()
+		err = errors.New("it switched to another protocol")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot fetch from %s: %s", request.URL.Host, Describe(err))
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -32,7 +31,7 @@ func update[R any, P interface {
 	count() *counter
 }](ctx context.Context, s Space, name string, change func(context.Context, P) (before func() error, err error)) error {
 	key := s.dir + name
-	done, err := s.turns.take(ctx, key)
+	done, _, err := s.writers.Take(ctx, key, 1)
 	if err != nil {
 		return err
 	}
@@ -74,46 +73,6 @@ func update[R any, P interface {
 		if !errors.Is(err, approvals.ErrOvertaken) {
 			return err
 		}
-	}
-}
-
-// turns lines up this process's writers of each key, which would otherwise wait on each other's storage lock.
-type turns struct {
-	mu    sync.Mutex
-	lines map[string]*line
-}
-
-type line struct {
-	turn    chan struct{}
-	waiting int
-}
-
-func (t *turns) take(ctx context.Context, key string) (done func(), err error) {
-	t.mu.Lock()
-	if t.lines == nil {
-		t.lines = map[string]*line{}
-	}
-	l := t.lines[key]
-	if l == nil {
-		l = &line{turn: make(chan struct{}, 1)}
-		t.lines[key] = l
-	}
-	l.waiting++
-	t.mu.Unlock()
-
-	leave := func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if l.waiting--; l.waiting == 0 {
-			delete(t.lines, key)
-		}
-	}
-	select {
-	case l.turn <- struct{}{}:
-		return func() { <-l.turn; leave() }, nil
-	case <-ctx.Done():
-		leave()
-		return nil, ctx.Err()
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/turns"
 )
 
 // The limits of one widget for one user. Keys count toward MaxBytes.
@@ -42,7 +43,9 @@ func (e *LimitError) Error() string { return e.Message }
 type Store struct {
 	storage approvals.Storage
 	prefix  string
-	turns   turns
+
+	// writers lines up this process's writers of a key, which would otherwise wait on each other's storage lock.
+	writers turns.Lines[string]
 }
 
 // New returns the store of the installation that has this name.
@@ -194,7 +197,7 @@ func (s Space) settle(ctx context.Context, last item) error {
 
 // List returns the keys that start with prefix, sorted.
 func (s Space) List(ctx context.Context, prefix string) ([]string, error) {
-	done, err := s.turns.take(ctx, s.dir+"head.json")
+	done, _, err := s.writers.Take(ctx, s.dir+"head.json", 1)
 	if err != nil {
 		return nil, err
 	}
