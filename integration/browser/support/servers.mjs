@@ -74,11 +74,15 @@ export async function startCaddy(sites) {
   };
 }
 
-/** Packages the files given for each widget id, and returns a `widget_approval` block that approves them all. */
+/**
+ * Packages the files given for each widget id, and returns a `widget_approval` block that approves them all.
+ * "widget.json", if given, is an object of fields for the manifest.
+ */
 export function approvedWidgets(filesById) {
   const files = Object.entries(filesById).flatMap(([id, own]) => {
     const contributes = { panes: [{ name: "main", label: "Main" }] };
-    const manifest = JSON.stringify({ manifestVersion: 1, id, name: id, version: "1.0.0", contributes });
+    const defaults = { manifestVersion: 1, id, name: id, version: "1.0.0", contributes };
+    const manifest = JSON.stringify({ ...defaults, ...own["widget.json"] });
     return Object.entries({ ...own, "widget.json": manifest }).map(([name, content]) => [`${id}/${name}`, content]);
   });
   const root = makeFolder(Object.fromEntries(files));
