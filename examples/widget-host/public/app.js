@@ -1,0 +1,72 @@
+const frames = [...document.querySelectorAll("widget-frame")];
+const palette = document.querySelector("#commands");
+
+// A widget's words go in as text, never as HTML.
+const make = (tag, textContent, properties) => Object.assign(document.createElement(tag), { textContent }, properties);
+
+async function openSession({ dataset }) {
+  const response = await fetch(`sessions/${dataset.widget}`, { method: "POST" });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+function drawCommands() {
+  const buttons = frames.flatMap((frame) =>
+    frame.commands.map(({ id, title }) => {
+      const onclick = () => {
+        palette.hidePopover();
+        frame.runCommand(id);
+      };
+      const button = make("button", title, { onclick });
+      button.append(make("small", frame.dataset.widget));
+      return button;
+    }),
+  );
+  palette.replaceChildren(...buttons);
+}
+
+function drawStatusItems() {
+  const buttons = frames.flatMap((frame) =>
+    frame.statusItems.map(({ text, tooltip, tone, hidden, command, alignment }) =>
+      make("button", text, {
+        title: tooltip,
+        className: `${alignment} ${tone ?? ""}`,
+        hidden,
+        disabled: !command,
+        onclick: () => frame.runCommand(command, "status"),
+      }),
+    ),
+  );
+  document.querySelector("#status").replaceChildren(...buttons);
+}
+
+let messagesDrawn = 0;
+
+async function drawInbox() {
+  const messages = await (await fetch("inbox")).json();
+  if (messages.length === messagesDrawn) return;
+  messagesDrawn = messages.length;
+  const items = messages.reverse().map(({ from, trust, agent, text, sensitive }) => {
+    const item = make("li", text);
+    item.prepend(make("small", `${from} to ${agent}, ${trust}${sensitive ? ", looks sensitive" : ""}`));
+    return item;
+  });
+  document.querySelector("#inbox").replaceChildren(...items);
+}
+
+for (const frame of frames) {
+  // A function, so that the element can renew the session and reload the widget.
+  frame.session = () => openSession(frame);
+  frame.addEventListener("commands", drawCommands);
+  frame.addEventListener("statusitems", drawStatusItems);
+}
+setInterval(drawInbox, 1000);
+
+try {
+  // An application that knows its widget origin can name host.js in a <script> instead.
+  const { call_url } = await Promise.any(frames.map(openSession));
+  await import(new URL("host.js", call_url));
+} catch (error) {
+  const textContent = `No widget could be opened: ${(error.errors?.[0] ?? error).message}`;
+  Object.assign(document.querySelector("#trouble"), { textContent, hidden: false });
+}
