@@ -62,7 +62,7 @@ func TestVerifyCanRequireASigner(t *testing.T) {
 
 func TestVerifySaysWhatAWidgetMayDo(t *testing.T) {
 	inWorkspace(t)
-	edit(t, notesManifest, `"permissions": []`, `"permissions": ["links:open"], "kind": "trusted", "entry": "app.js"`)
+	edit(t, notesManifest, `"permissions": ["storage"]`, `"permissions": ["links:open"], "kind": "trusted", "entry": "app.js"`)
 	wantText(t, succeed(t, "verify", notes).stdout, "full access", "Open web pages in the browser [links:open]")
 }
 
