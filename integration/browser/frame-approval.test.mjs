@@ -1,13 +1,12 @@
 // An open frame lives only as long as its approval, and a renewal cannot stretch that.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { BROWSERS } from "./support/browsers.mjs";
+import { makeZip } from "./support/console.mjs";
 import { openHost, PUPPET, puppet, startGate } from "./support/frames.mjs";
-import { makeFolder } from "./support/processes.mjs";
-import { caddyProgram } from "./support/servers.mjs";
+import { until } from "./support/processes.mjs";
 
 const permissions = ["storage"];
 
@@ -17,16 +16,7 @@ const TRUSTED = `export default async (container, client) => {
   window.trustedClient = client;
 }`;
 
-function zipOf(id, version) {
-  const contributes = { panes: [{ name: "main", label: "Main" }] };
-  const manifest = JSON.stringify({ manifestVersion: 1, id, name: id, version, permissions, contributes });
-  const folder = makeFolder({ [`${id}/index.html`]: PUPPET, [`${id}/widget.json`]: manifest });
-  const zip = path.join(folder, "widget.zip");
-  execFileSync(caddyProgram(), ["widgets", "pack", path.join(folder, id), "--out", zip]);
-  return fs.readFileSync(zip);
-}
-
-const expiringSoon = (session) => ({ ...session, expires: new Date(Date.now() + 2000).toISOString() });
+const zipOf = (id, version) => fs.readFileSync(makeZip(id, { version, permissions, files: { "index.html": PUPPET } }));
 
 for (const browser of BROWSERS) {
   describe(`approval in ${browser}`, () => {
@@ -40,7 +30,7 @@ for (const browser of BROWSERS) {
       replace: (id) => gate.install(zipOf(id, "2.0.0")),
     };
 
-    /** The element's first session is `first`. It then waits for the test to call `renewWith`. */
+    /** The element's first session is `first`. Half an hour later it waits for the test to call `renewWith`. */
     async function addRenewing(first) {
       const index = await host.evaluate((session) => {
         window.asked = 0;
@@ -50,8 +40,22 @@ for (const browser of BROWSERS) {
       }, first);
       const frame = host.handle(index);
       await frame.widget((client) => client.storage.list());
-      await host.evaluate(() => until(() => asked === 2));
+      await host.evaluate(() => {
+        const earlier = Date.now;
+        Date.now = () => earlier() + 31 * 60_000;
+        return until(() => asked === 2).finally(() => Object.assign(Date, { now: earlier }));
+      });
       return frame;
+    }
+
+    /** Turns a widget off and on again while no check can see it. */
+    async function flickerUnseen(id) {
+      await host.evaluate(() => {
+        window.intercept = ({ method }) => (method === "session.check" ? Response.json({ result: {} }) : undefined);
+        return until(() => calls.at(-1).status);
+      });
+      await gate.decide(id, "disable");
+      await gate.decide(id, "enable");
     }
 
     before(async () => {
@@ -96,11 +100,7 @@ for (const browser of BROWSERS) {
     test("a call that meets a 401 stops the frame, though no check has noticed", async () => {
       const frame = await host.add("test.flicker");
       await frame.widget((client) => client.storage.list());
-      await host.evaluate(() => {
-        window.intercept = ({ method }) => (method === "session.check" ? Response.json({ result: {} }) : undefined);
-      });
-      await gate.decide("test.flicker", "disable");
-      await gate.decide("test.flicker", "enable");
+      await flickerUnseen("test.flicker");
       await frame.widget((client) => void setTimeout(() => client.storage.list()));
       assert.equal(await frame.stopped(), "unapproved");
     });
@@ -117,33 +117,33 @@ for (const browser of BROWSERS) {
     });
 
     test("a session is renewed before it expires, without a reload", async () => {
-      const frame = await addRenewing(expiringSoon(await gate.session("test.plain")));
-      const renewed = await gate.session("test.plain");
+      const frame = await addRenewing(await gate.session("test.plain"));
+      const first = await host.evaluate(() => calls[0].token);
+      // Sessions that are opened within one second are alike.
+      const renewed = await until("a new token", () =>
+        gate.session("test.plain").then((next) => next.token !== first && next),
+      );
       await host.evaluate(async (session) => {
         renewWith(session);
         await until(() => calls.at(-1).token === session.token && calls.at(-1).status === 200);
       }, renewed);
-      assert.notEqual(await host.evaluate(() => calls[0].token), renewed.token);
       assert.deepEqual(await frame.widget((client) => client.storage.list()), []);
       assert.equal((await frame.emitted("ready")).length, 1);
     });
 
     test("a renewal does not carry on onto another package", async () => {
-      const frame = await addRenewing(expiringSoon(await gate.session("test.plain")));
+      const frame = await addRenewing(await gate.session("test.plain"));
       await host.evaluate((session) => renewWith(session), await gate.session("test.flicker"));
       assert.equal(await frame.stopped(), "unapproved");
     });
 
     test("a renewal does not hide that the widget was off meanwhile", async () => {
-      const frame = await addRenewing(expiringSoon(await gate.session("test.flicker")));
-      // Until the new session is handed over, no check can see the gap.
-      await host.evaluate(() => Object.assign(window, { intercept: () => Response.json({ result: {} }) }) && null);
-      await gate.decide("test.flicker", "disable");
-      await gate.decide("test.flicker", "enable");
+      const frame = await addRenewing(await gate.session("test.flicker"));
+      await flickerUnseen("test.flicker");
       await host.evaluate(
         (session) => {
-          window.intercept = undefined;
           renewWith(session);
+          window.intercept = undefined;
         },
         await gate.session("test.flicker"),
       );

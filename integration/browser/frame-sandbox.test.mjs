@@ -114,7 +114,7 @@ for (const browser of BROWSERS) {
         async (code, given) => {
           // biome-ignore lint/suspicious/noDocumentCookie: the cookie that a widget must not read
           document.title = document.cookie = localStorage.secret = "secret";
-          const plain = addFrame(URL.createObjectURL(new Blob(["<body>"], { type: "text/html" })));
+          const plain = document.body.appendChild(Object.assign(document.createElement("iframe"), { srcdoc: "<p>" }));
           await new Promise((onload) => Object.assign(plain, { onload }));
           const report = await plain.contentWindow.eval(`(${code})`)(null, given);
           await until(() => location.hash === "#moved");
@@ -163,7 +163,7 @@ for (const browser of BROWSERS) {
       assert.deepEqual([...afterLoad.reached], []);
     });
 
-    test("it says so and offers a reload; moving within its page is no navigation", async () => {
+    test("it says so and offers a reload; a fragment or a download link is no navigation", async () => {
       const frame = await host.add("test.puppet");
       await frame.widget(() => setTimeout(() => location.reload()));
       await frame.stopped();
@@ -176,7 +176,14 @@ for (const browser of BROWSERS) {
       assert.match(said, /tried to leave its page.*Reload/);
       await frame.widget(async (client) => {
         await new Promise((onhashchange) => Object.assign(window, { onhashchange }).location.assign("#part"));
+        const href = URL.createObjectURL(new Blob(["text"]));
+        Object.assign(document.createElement("a"), { href, download: "a.txt" }).click();
         await client.meta.get();
+      });
+      // Long enough for the report of a blocked download to arrive.
+      await frame.element(() => {
+        const sent = calls.length;
+        return until(() => calls[sent]?.status);
       });
       assert.equal(await frame.element(({ status }) => status), "ready");
     });

@@ -27,6 +27,7 @@ var ErrDeadToken = errors.New("the session has ended, or its widget is no longer
 type Session struct {
 	Token   string           `json:"token"`
 	Expires time.Time        `json:"expires"`
+	User    string           `json:"user"` // so that a page can tell which frames share storage
 	Path    string           `json:"path"`
 	URL     string           `json:"url,omitempty"`
 	CallURL string           `json:"call_url"`
@@ -60,6 +61,7 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 	session := &Session{
 		Token:   claims + "~" + s.snapshot.Sign(tokenPurpose, claims),
 		Expires: expires,
+		User:    user,
 		Path:    addressOf(s.approved.Version, s.snapshot).Base(),
 		CallURL: g.origin(id) + CallPath,
 		Widget:  manifest,

@@ -14,7 +14,11 @@ const CHROMIUM_FLAGS = [
 
 function chromiumProfile() {
   // Some distributions block third-party storage and preconnection by default, which would hide a leak.
-  const preferences = { profile: { cookie_controls_mode: 0 }, net: { network_prediction_options: 0 } };
+  const preferences = {
+    profile: { cookie_controls_mode: 0 },
+    net: { network_prediction_options: 0 },
+    download: { default_directory: makeFolder() },
+  };
   return makeFolder({ "Default/Preferences": JSON.stringify(preferences) });
 }
 

@@ -107,7 +107,11 @@ async function prepareHost(gateUrl) {
   await import(`${gateUrl}/_widgets/host.js`);
 
   window.until = async (probe) => {
-    for (const deadline = Date.now() + 25_000; Date.now() < deadline; await new Promise((go) => setTimeout(go, 20))) {
+    for (
+      const end = performance.now() + 25_000;
+      performance.now() < end;
+      await new Promise((go) => setTimeout(go, 20))
+    ) {
       const found = await probe();
       if (found) return found;
     }

@@ -45,9 +45,11 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, url: UR
 
   // This one file, so that a widget that leaves before it has loaded cannot put another document in its place.
   const onlyEntry = restrictFrames(page, url.origin + url.pathname);
-  page.addEventListener("securitypolicyviolation", ({ originalPolicy, disposition }) => {
-    if (disposition !== "enforce") return;
-    if (originalPolicy.trim() === onlyEntry || originalPolicy.trim() === "frame-src 'none'") navigated();
+  let hasLoaded = false;
+  page.addEventListener("securitypolicyviolation", ({ originalPolicy, disposition, blockedURI }) => {
+    // Firefox reports a link that downloads a blob in this way. A real navigation goes on to fire load.
+    if (disposition !== "enforce" || (hasLoaded && /^(blob|data)\b/.test(blockedURI))) return;
+    if (hasLoaded || originalPolicy.trim() === onlyEntry) navigated();
     else occupant.stop(blockedByHost("frame-src", url));
   });
 
@@ -58,6 +60,7 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, url: UR
   inner.style.cssText = FILL;
   inner.src = url.href;
   await loaded(inner, page.body);
+  hasLoaded = true;
   inner.addEventListener("load", navigated);
   restrictFrames(page, "'none'");
   offer();
