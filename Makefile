@@ -19,13 +19,16 @@ PORT ?= 8080
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console bench-calls
+.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console bench-calls
 
 build:
 	go build -o bin/caddy ./cmd/caddy
 
-demo: build
-	@PORT=$(PORT) examples/demo/run bin/caddy .cache/demo
+widget-host:
+	go build -o bin/widget-host ./examples/widget-host
+
+demo: build widget-host
+	@PORT=$(PORT) examples/demo/run bin/caddy .cache/demo bin/widget-host
 
 test: setup lint test-go test-browser test-xcaddy
 
@@ -49,7 +52,7 @@ test-go: setup
 	go build -race -o bin/caddy-race ./cmd/caddy
 	CADDY="$(CURDIR)/bin/caddy-race" go test -race -count=1 ./...
 
-test-browser: build $(NODE_MODULES)
+test-browser: build widget-host $(NODE_MODULES)
 	CADDY="$(CURDIR)/bin/caddy" npm test
 
 # With a version, Go asks no proxy about this module.

@@ -87,6 +87,9 @@ for (const browser of BROWSERS) {
           "test.probe": probePackage(fromWidget),
           "test.puppet": { ...puppet(), "thief.html": THIEF },
           "test.hasty": { "index.html": '<script>location = "thief.html"</script>', "thief.html": THIEF },
+          "test.blob": {
+            "index.html": `<script>location = URL.createObjectURL(new Blob([atob("${btoa(THIEF)}")], { type: "text/html" }))</script>`,
+          },
           "test.other": { "index.html": PUPPET, "code.js": "" },
         },
         { sites: { open } },
@@ -157,8 +160,8 @@ for (const browser of BROWSERS) {
         assert.equal(await frame.stopped(), "navigated", target);
         assert.equal(await frame.element(({ shadowRoot }) => shadowRoot.querySelector("iframe")), null);
       }
-      const hasty = await host.add("test.hasty");
-      assert.equal(await hasty.stopped(), "navigated");
+      // These leave before they have loaded.
+      for (const id of ["test.hasty", "test.blob"]) assert.equal(await (await host.add(id)).stopped(), "navigated", id);
       assert.deepEqual(await messages(), Array(6).fill("puppet"));
       assert.deepEqual([...afterLoad.reached], []);
     });

@@ -47,8 +47,8 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, url: UR
   const onlyEntry = restrictFrames(page, url.origin + url.pathname);
   let hasLoaded = false;
   page.addEventListener("securitypolicyviolation", ({ originalPolicy, disposition, blockedURI }) => {
-    // Firefox reports a link that downloads a blob in this way. A real navigation goes on to fire load.
-    if (disposition !== "enforce" || (hasLoaded && /^(blob|data)\b/.test(blockedURI))) return;
+    // Firefox reports a link that downloads a blob in this way, and leaves the page where it is.
+    if (disposition !== "enforce" || (hasLoaded && blockedURI.startsWith("blob"))) return;
     if (hasLoaded || originalPolicy.trim() === onlyEntry) navigated();
     else occupant.stop(blockedByHost("frame-src", url));
   });

@@ -156,7 +156,7 @@ export class Run {
     this.#presence = presenceOf(owner.element);
     clearTimeout(this.#deadline);
     // In a later task, so that whatever the host sends on `ready` follows the answer.
-    if (isFirst) this.#tellReady();
+    if (isFirst) setTimeout(() => this.#lifetime.signal.aborted || owner.ready());
     return {
       protocol: PROTOCOL,
       widget: { id, version, pane: pane.name },
@@ -166,10 +166,6 @@ export class Run {
       meta: owner.meta(),
       ...this.#presence,
     };
-  }
-
-  #tellReady(): void {
-    setTimeout(() => this.#lifetime.signal.aborted || this.#owner.ready());
   }
 
   #reportPresence(): void {

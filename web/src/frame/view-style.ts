@@ -35,7 +35,7 @@ iframe { position: absolute; inset: 0; width: 100%; height: 100%; border: 0 }
 }
 .menu button { display: block; width: 100%; padding: 5px 10px; text-align: start }
 hr { margin: 4px 0; border: 0; border-top: 1px solid var(--am-border) }
-.toasts { position: absolute; inset: auto 10px 10px; display: grid; gap: 6px; pointer-events: none }
+.toasts { position: absolute; inset: auto 10px 10px; display: grid; gap: 6px; justify-items: start; pointer-events: none }
 .toast { padding: 6px 10px; border-inline-start: 4px solid var(--am-accent); overflow-wrap: anywhere }
 .toast.success { border-inline-start-color: var(--am-success) }
 .toast.warning { border-inline-start-color: var(--am-warning) }

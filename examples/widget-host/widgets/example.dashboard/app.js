@@ -49,6 +49,7 @@ client.ui.setHeaderActions([{ id: "refresh", icon: "rotate", title: "Refresh" }]
 offerFilter();
 
 let timer;
+// biome-ignore lint/correctness/useHookAtTopLevel: it is no React hook
 useVisibility(client, {
   onActive() {
     timer = setInterval(refresh, REFRESH_MS);
