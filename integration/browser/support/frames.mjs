@@ -1,6 +1,6 @@
 // A real gate and console, and a host page whose <widget-frame>s a test can reach into.
-import { createHash, randomUUID } from "node:crypto";
 import { launchChromium, reportingPage } from "./browsers.mjs";
+import { widgetsCommand } from "./console.mjs";
 import { approvedWidgets, startCaddy } from "./servers.mjs";
 
 /** Runs in a widget: evaluates what the top page sends, with `subject` as the first argument. */
@@ -57,17 +57,17 @@ export const puppet = (manifest = {}) => ({ "index.html": PUPPET, "widget.json":
 
 /** Serves the packages under a prefix. `settings` are more lines for the gate, and `sites` more sites. */
 export async function startGate(packages, { settings = "", sites = {} } = {}) {
-  const [approver, apiKey] = [randomUUID(), randomUUID()];
-  const digest = (token) => createHash("sha256").update(token).digest("hex");
+  const approver = widgetsCommand("token", "reviewer");
+  const apiKey = widgetsCommand("token", "host", "--api-key");
   const block = approvedWidgets(packages);
   const caddy = await startCaddy({
     ...sites,
     gate: `handle_path /gate/* {\n${block.replace(/}$/, `${settings}\n}`)}\n}`,
-    console: `widget_console {\napprover person ${digest(approver)}\napi_key host ${digest(apiKey)}\n}`,
+    console: `widget_console {\n${approver.line}\n${apiKey.line}\n}`,
   });
   const url = `${caddy.origins.gate}/gate`;
 
-  async function ask(token, path, body) {
+  async function ask({ token }, path, body) {
     const response = await fetch(`${caddy.origins.console}/api/widgets${path}`, {
       method: "POST",
       headers: { authorization: `Bearer ${token}` },
