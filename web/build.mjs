@@ -4,6 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { notices } from "./notices.mjs";
 
 const web = path.dirname(fileURLToPath(import.meta.url));
 
@@ -23,10 +24,13 @@ const bundles = [
   { name: "sandbox-refusal.js", entry: "src/sandbox/refusal.ts", format: "iife", inlined: true },
 ];
 
+/** The code of the bundles so far, by name. The host carries the runtime, to inline it. */
+const built = new Map();
+
 /** @returns {Promise<string>} */
 async function compile({ entry, format, verbatim }) {
   if (verbatim) return fs.readFileSync(path.join(web, entry), "utf8");
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     absWorkingDir: web,
     entryPoints: [entry],
     format,
@@ -35,8 +39,10 @@ async function compile({ entry, format, verbatim }) {
     target: "es2022",
     charset: "ascii",
     write: false,
+    metafile: true,
+    define: { RUNTIME_SOURCE: JSON.stringify(built.get("rc-runtime.js") ?? "") },
   });
-  return outputFiles[0].text.trimEnd();
+  return outputFiles[0].text.trimEnd() + notices(web, Object.keys(metafile.inputs));
 }
 
 /** @returns {string | undefined} why `code` cannot be shipped */
@@ -49,6 +55,7 @@ function defect({ inlined, maxGzipped = Infinity }, code, gzipped) {
 
 for (const bundle of bundles) {
   const code = await compile(bundle);
+  built.set(bundle.name, code);
   const gzipped = gzipSync(code).length;
   const file = path.join(web, "dist", bundle.name);
   let problem = defect(bundle, code, gzipped);

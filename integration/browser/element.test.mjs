@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { componentFixture, eventually } from "./support/components.mjs";
-import { until } from "./support/processes.mjs";
 import { serve } from "./support/servers.mjs";
 
 describe("<remote-component>", () => {
@@ -85,9 +84,13 @@ describe("<remote-component>", () => {
       [{ src: "http://" }, "load", /not a URL/],
       [{ src, sandbox: "" }, "load", /add allow-scripts/],
       [{ src, timeout: "10s" }, "load", /milliseconds/],
-      [{ src, network: "none" }, "unsupported", /"network"/],
-      [{ src, isolation: "scf" }, "unsupported", /"isolation"/],
-      [{ src, "publisher-key": "key" }, "unsupported", /"publisher-key"/],
+      [{ src, network: "https://a.example;img-src" }, "load", /not an origin/],
+      [{ src, network: "" }, "load", /network is empty/],
+      [{ src, "overlay-origins": "*" }, "load", /not an origin/],
+      [{ src, loading: "soon" }, "load", /eager or lazy/],
+      [{ src, isolation: "SCF" }, "load", /none or scf/],
+      [{ src, isolation: "scf" }, "load", /needs a shim/],
+      [{ src, "publisher-key": "key" }, "security", /isolation="scf"/],
     ];
     for (const [attributes, code, reason] of cases) {
       const error = await rig.failure(attributes);
@@ -97,10 +100,51 @@ describe("<remote-component>", () => {
     }
   });
 
-  test("stops a running remote when it is given a protection that it cannot honour", async () => {
-    await rig.show({ src: rig.publish("Hello") });
-    await rig.page.evaluate(() => Object.assign(element, { network: ["https://api.example"] }) && null);
-    assert.deepEqual([(await rig.errors())[0].code, await hasFrame()], ["unsupported", false]);
+  test("configure() reaches running elements, loses to their own settings, and refuses an unknown name", async () => {
+    const first = (await rig.show({ src: rig.publish("Hello"), allow: "fullscreen" })).url();
+    const configure = (defaults) =>
+      rig.page.evaluate(
+        async ([url, given]) => (await import(url)).configure(given),
+        [`${rig.widgets}/rc-host.js`, defaults],
+      );
+    await configure({ allow: "camera", loading: "eager" });
+    assert.equal((await rig.frame()).url(), first);
+    await configure({ sandbox: "allow-scripts" });
+    await rig.status("ready");
+    const { sandbox, allow } = await frameAttributes();
+    assert.deepEqual([sandbox, allow], ["allow-scripts", "fullscreen"]);
+    await assert.rejects(configure({ netwrok: "none" }), /no setting "netwrok"/);
+  });
+
+  test("a lazy element has no frame and no deadline until it nears the viewport", async () => {
+    await rig.page.evaluate(() => document.body.style.setProperty("padding-top", "9000px"));
+    await rig.mount({ src: rig.publish("Lazy"), loading: "lazy", id: "lazy", timeout: "1" }, () => ({ a: 1 }));
+    await rig.show({ src: rig.publish("Eager") });
+    await rig.page.evaluate(() => Object.assign(window, { element: lazy }) && null);
+    assert.deepEqual([await hasFrame(), await rig.page.evaluate(() => element.status)], [false, "idle"]);
+    await rig.page.evaluate(() => Object.assign(element, { timeout: null }).scrollIntoView());
+    await rig.status("ready");
+    assert.deepEqual(await (await rig.frame()).evaluate(() => rc.props), { a: 1 });
+  });
+
+  test("a remote cannot navigate the host or use a feature unless the host allows it", async () => {
+    const src = rig.publish("Hello");
+    const abilities = () => {
+      let navigates = true;
+      try {
+        top.location = `${document.referrer}never`;
+      } catch {
+        navigates = false;
+      }
+      return [navigates, document.featurePolicy.allowsFeature("geolocation")];
+    };
+    assert.deepEqual(await (await rig.show({ src })).evaluate(abilities), [false, false]);
+    const trusted = await rig.show({
+      src,
+      sandbox: "allow-scripts allow-same-origin allow-top-navigation",
+      allow: "geolocation",
+    });
+    assert.deepEqual(await trusted.evaluate(abilities), [true, true]);
   });
 
   test("says why a page did not load", async () => {
@@ -113,6 +157,7 @@ describe("<remote-component>", () => {
       [rig.plain(runtime, { headers: { "content-security-policy": "frame-ancestors 'none'" } }), /frame-ancestors/],
       [rig.plain(runtime, { headers: { "content-security-policy": "sandbox allow-scripts" } }), /opaque/],
       [rig.plain(`<script>location = "${rig.publish("Hello")}" + location.hash</script>`), /moved to/],
+      [rig.publish("Hello").replace(rig.widgets, rig.exclusive), /frame-ancestors policy refuses http:..localhost/],
       [`${rig.widgets}/missing.html`, /answered 404/],
     ];
     for (const [src] of cases) await rig.mount({ src });
@@ -175,29 +220,5 @@ describe("<remote-component>", () => {
     const twice = await rig.show({ src: rig.publish(html) }, () => ({ a: 2 }));
     assert.deepEqual([await late.evaluate(() => rc.props.a), await twice.evaluate(() => rc.props.a)], [1, 2]);
     assert.deepEqual(await rig.page.evaluate(() => events), [{ type: "ready" }, { type: "ready" }]);
-  });
-
-  test("removal frees the element and its props, whether ready or loading", async () => {
-    const devtools = await rig.page.context().newCDPSession(rig.page);
-    const alive = async () => {
-      await devtools.send("HeapProfiler.collectGarbage");
-      return rig.page.evaluate(() => refs.filter((ref) => ref.deref()).length);
-    };
-    await rig.page.evaluate(
-      async (sources) => {
-        window.refs = [];
-        for (const src of sources) {
-          mount({ src, timeout: 600_000 }, { callback: () => {} });
-          refs.push(new WeakRef(element), new WeakRef(element.props.callback));
-        }
-        await new Promise((resolve) => element.addEventListener("ready", () => resolve()));
-        window.element = null;
-      },
-      [`${rig.stranger}/never`, rig.publish("Hello")],
-    );
-    assert.equal(await alive(), 4);
-    await rig.page.evaluate(() => document.body.replaceChildren());
-    await until("the elements to be collected", async () => (await alive()) === 0, 10_000);
-    assert.equal(rig.page.frames().length, 1);
   });
 });

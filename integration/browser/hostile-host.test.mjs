@@ -3,30 +3,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { componentFixture, eventually } from "./support/components.mjs";
-
-/** Runs in the host. Resolves to the runtime's first request. */
-function handwrittenHost(src) {
-  const frame = Object.assign(document.createElement("iframe"), { src, width: 300 });
-  window.requests = [];
-  window.received = [];
-  window.resultWith = (props) => {
-    const [{ id, params }] = requests;
-    const theme = { inherited: {}, vars: {}, fonts: [], lang: "", rootFontSize: "" };
-    const init = { src, props, theme, layout: { width: 300, height: null, offsetX: 0, offsetY: 0 } };
-    return { jsonrpc: "2.0", id, result: { nonce: params.nonce, protocol: 3, init } };
-  };
-  window.answer = (message) => {
-    const { port1, port2 } = new MessageChannel();
-    window.port = Object.assign(port1, { onmessage: ({ data }) => received.push(data) });
-    frame.contentWindow.postMessage(message, "*", [port2]);
-  };
-  window.changeProps = (params) =>
-    port.postMessage({ jsonrpc: "2.0", method: "rc/notifications/props-changed", params });
-  return new Promise((resolve) => {
-    addEventListener("message", ({ data }) => resolve(requests[requests.push(data) - 1]));
-    document.body.append(frame);
-  });
-}
+import { handwrittenHost } from "./support/handwritten.mjs";
 
 describe("a hostile host", () => {
   const rig = componentFixture();

@@ -3,56 +3,19 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { componentFixture, eventually } from "./support/components.mjs";
-
-/** Runs in the remote. */
-function handwrittenRemote() {
-  window.answers = [];
-  window.received = [];
-  window.nonce = new URLSearchParams(location.hash.slice(1)).get("rc-nonce");
-  window.hello = (session, overrides) => {
-    const params = { nonce, session, protocol: { min: 3, max: 3 }, runtime: "0.3.0", ...overrides };
-    top.postMessage({ jsonrpc: "2.0", id: session, method: "rc/initialize", params }, "*");
-  };
-  addEventListener("message", ({ data, ports }) => {
-    answers.push(data);
-    window.port = ports[0];
-    port?.addEventListener("message", (event) => received.push(event.data));
-    port?.start();
-  });
-  let lastId = 100;
-  window.request = (method, params, id = ++lastId) =>
-    new Promise((resolve) => {
-      port.addEventListener("message", ({ data }) => data.id === id && resolve(data));
-      port.postMessage({ jsonrpc: "2.0", id, method, params });
-    });
-  window.call = (path, args = { v: [] }, id = undefined) =>
-    request("rc/call", { ref: { scope: "props", path }, args }, id);
-  window.notify = (name, params) => port.postMessage({ jsonrpc: "2.0", method: `rc/notifications/${name}`, params });
-}
+import { handwrittenRemotes, HANDWRITTEN_PAGE as PAGE } from "./support/handwritten.mjs";
 
 describe("a hostile remote", () => {
   const rig = componentFixture();
-  const PAGE = `<script>(${handwrittenRemote})()</script>`;
-
-  async function mount(makeProps, attributes) {
-    await rig.mount({ src: rig.plain(PAGE), ...attributes }, makeProps);
-    const frame = await rig.frame();
-    await frame.waitForLoadState();
-    return frame;
-  }
-
-  async function handshake(frame, session = "honest-session") {
-    await frame.evaluate((id) => hello(id), session);
-    await eventually(frame, (id) => answers.at(-1)?.id === id, session);
-    return frame;
-  }
-
-  const connect = async (makeProps, attributes) => handshake(await mount(makeProps, attributes));
+  const { connect, handshake } = handwrittenRemotes(rig);
   const answeredIds = (frame) => frame.evaluate(() => answers.map(({ id }) => id));
 
   test("an honest handshake and a change of props have the published form", async () => {
     const frame = await connect(() => ({ city: "Lisbon", items: [{ go() {} }], gone: 1 }));
     const [answer, nonce] = await frame.evaluate(() => [answers[0], nonce]);
+    // What a theme holds has tests of its own.
+    const { theme } = answer.result.init;
+    assert.deepEqual(Object.keys(theme), ["inherited", "vars", "fonts", "lang", "rootFontSize"]);
     assert.deepEqual(answer, {
       jsonrpc: "2.0",
       id: "honest-session",
@@ -62,7 +25,8 @@ describe("a hostile remote", () => {
         init: {
           src: frame.url().split("#")[0],
           props: { city: { v: "Lisbon" }, items: { v: [{ go: null }], f: [[0, "go"]] }, gone: { v: 1 } },
-          theme: { inherited: {}, vars: {}, fonts: [], lang: "", rootFontSize: "" },
+          theme,
+          nativeTab: true,
           layout: { width: 600, height: null, offsetX: 0, offsetY: 0 },
         },
       },
@@ -212,7 +176,7 @@ describe("a hostile remote", () => {
     const errors = await frame.evaluate(async () => {
       call(["hang"], { v: [] }, 7);
       const refused = [request("constructor", {}), request("rc/call", {}), call(["hang"], { v: [] }, 7)];
-      refused.push(request("rc/overlay/open", {}));
+      refused.push(request("rc/overlay/open", { id: "o1", kind: "dialog", content: { props: { v: {} } } }));
       for (let count = 1; count < 1000; count++) call(["hang"]);
       refused.push(call(["hang"]));
       return (await Promise.all(refused)).map(({ error }) => `${error.code} ${error.data.code}`);

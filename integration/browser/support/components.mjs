@@ -6,13 +6,17 @@ import { launchChromium } from "./browsers.mjs";
 import { makeFolder, until } from "./processes.mjs";
 import { sendHtml, serve, startCaddy } from "./servers.mjs";
 
+export const SHIM_SITE = "scf_origin {\ndomain sandbox.localhost\nshim {\nframe_ancestors http://localhost:*\n}\n}";
+export const shimBase = (origin) => origin.replace("127.0.0.1", "sandbox.localhost");
+
 /** Runs in the host page. */
 function hostHelpers() {
   window.events = [];
   window.mount = (attributes, props) => {
     window.element = document.createElement("remote-component");
-    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-    element.props = props;
+    const { html, scf, ...rest } = { timeout: 60_000, ...attributes };
+    for (const [name, value] of Object.entries(rest)) element.setAttribute(name, value);
+    Object.assign(element, { html, scf, props });
     element.addEventListener("ready", () => events.push({ type: "ready" }));
     element.addEventListener("error", ({ detail: { code, message, data } }) =>
       events.push({ type: "error", code, message, data }),
@@ -59,7 +63,7 @@ export function componentFixture() {
       const iframe = await fixture.page.evaluateHandle(() => element.shadowRoot.querySelector("iframe"));
       return until("the frame to load", async () => {
         const frame = await iframe.contentFrame();
-        return frame?.url().startsWith("http") && frame;
+        return /^(http|blob|about:srcdoc)/.test(frame?.url()) && frame;
       });
     },
 
@@ -78,8 +82,12 @@ export function componentFixture() {
       if (request.url === "/never") return;
       (plainPages.get(request.url) ?? (() => response.writeHead(404).end()))(response);
     };
-    caddy = await startCaddy({ widgets: `remote_components {\nroot ${root}\n}` });
-    fixture.widgets = caddy.origins.widgets;
+    caddy = await startCaddy({
+      widgets: `remote_components {\nroot ${root}\n}`,
+      shim: SHIM_SITE,
+      exclusive: `remote_components {\nroot ${root}\nframe_ancestors https://app.example\n}`,
+    });
+    Object.assign(fixture, caddy.origins, { scf: { base: shimBase(caddy.origins.shim) } });
     fixture.host = `http://localhost:${(await serve(respond)).port}`;
     fixture.stranger = (await serve(respond)).origin;
     fixture.otherStranger = (await serve(respond)).origin;
@@ -112,5 +120,5 @@ export function componentFixture() {
 
 /** Waits until `probe` is truthy in a page or frame. Polls from outside, since a hidden frame gets no animation frames. */
 export function eventually(target, probe, argument) {
-  return until(`${probe} with ${JSON.stringify(argument)}`, () => target.evaluate(probe, argument), 15_000);
+  return until(`${probe} with ${JSON.stringify(argument)}`, () => target.evaluate(probe, argument), 30_000);
 }

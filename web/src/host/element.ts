@@ -4,27 +4,46 @@ import { RemoteComponentError } from "../protocol/errors.ts";
 import { MAX_PROPS } from "../protocol/messages.ts";
 import { isObject } from "../rpc/shape.ts";
 import { Load } from "./load.ts";
+import { type Defaults, type Options, type ScfOptions, setDefaults, withDefaults } from "./options.ts";
 import type { Props } from "./props.ts";
-import { ALLOW_SAME_ORIGIN, allowsSameOrigin, readSettings, UNSUPPORTED } from "./settings.ts";
+import { readSettings } from "./settings.ts";
 import { Stage } from "./stage.ts";
+import { focusNeighbour } from "./tab-order.ts";
 
 export type Status = "idle" | "loading" | "ready" | "error";
 
-/** The properties that mirror an attribute. */
+export interface RemoteComponentEventMap extends Omit<HTMLElementEventMap, "error"> {
+  ready: Event;
+  error: CustomEvent<RemoteComponentError>;
+}
+
+const ALLOW_SAME_ORIGIN = "dangerously-allow-same-origin";
+
+/** The properties that mirror an attribute. A list is written with commas. */
 const REFLECTED: Record<string, string> = {
   src: "src",
   sandbox: "sandbox",
   allow: "allow",
   timeout: "timeout",
   frameTitle: "frame-title",
-  ...UNSUPPORTED,
+  network: "network",
+  isolation: "isolation",
+  instanceId: "instance-id",
+  publisherKey: "publisher-key",
+  overlayOrigins: "overlay-origins",
+  loading: "loading",
 };
 
+const connected = new Set<RemoteComponentElement>();
+
 export class RemoteComponentElement extends HTMLElement {
-  // The timeout is read when a load starts; changing it restarts nothing.
-  static readonly observedAttributes = [...Object.values(REFLECTED), ALLOW_SAME_ORIGIN].filter(
-    (name) => name !== "timeout",
-  );
+  static readonly observedAttributes = [...Object.values(REFLECTED), ALLOW_SAME_ORIGIN];
+
+  /** Sets defaults for all elements, and loads those again whose settings change by it. */
+  static configure(defaults: Defaults): void {
+    setDefaults(defaults);
+    for (const element of connected) element.#reloadIfChanged();
+  }
 
   static {
     for (const [property, attribute] of Object.entries(REFLECTED)) {
@@ -45,10 +64,27 @@ export class RemoteComponentElement extends HTMLElement {
   declare allow: string | null;
   declare timeout: string | number | null;
   declare frameTitle: string | null;
+  declare network: string | readonly string[] | null;
+  declare isolation: "scf" | "none" | null;
+  declare instanceId: string | null;
+  declare publisherKey: string | null;
+  declare overlayOrigins: string | readonly string[] | null;
+  declare loading: "eager" | "lazy" | null;
+
+  declare addEventListener: (<Type extends keyof RemoteComponentEventMap>(
+    type: Type,
+    listener: (event: RemoteComponentEventMap[Type]) => unknown,
+    options?: boolean | AddEventListenerOptions,
+  ) => void) &
+    HTMLElement["addEventListener"];
 
   readonly #stage = new Stage(this);
   #load: Load | undefined;
   #props: Props = Object.freeze({});
+  #html: string | null = null;
+  #scf: Readonly<ScfOptions> | null = null;
+  /** The settings of the current load, as text. */
+  #loaded = "";
   #status: Status = "idle";
   #error: RemoteComponentError | undefined;
   #updateQueued = false;
@@ -77,8 +113,29 @@ export class RemoteComponentElement extends HTMLElement {
     this.#queueUpdate();
   }
 
+  /** A document to show in place of `src`. */
+  get html(): string | null {
+    return this.#html;
+  }
+
+  set html(html: string | null | undefined) {
+    this.#html = html === null || html === undefined ? null : String(html);
+    this.#reloadIfChanged();
+  }
+
+  get scf(): Readonly<ScfOptions> | null {
+    return this.#scf;
+  }
+
+  set scf(scf: ScfOptions | null | undefined) {
+    if (scf && !isObject(scf)) throw new TypeError('scf must be an object, such as {salt: "instance"}.');
+    this.#scf = scf ? Object.freeze({ ...scf }) : null;
+    this.#reloadIfChanged();
+  }
+
+  /** Frameworks write a false value as the text "false", which must not switch a guard off. */
   get dangerouslyAllowSameOrigin(): boolean {
-    return allowsSameOrigin(this);
+    return ["", "true", ALLOW_SAME_ORIGIN].includes(this.getAttribute(ALLOW_SAME_ORIGIN) ?? "false");
   }
 
   set dangerouslyAllowSameOrigin(allowed: boolean) {
@@ -89,29 +146,49 @@ export class RemoteComponentElement extends HTMLElement {
   /** Loads the remote again in a new frame. */
   reload(): void {
     if (!this.isConnected) return;
-    this.#stop(this.src ? "loading" : "idle");
+    const options = this.#options();
+    this.#loaded = fingerprint(options);
+    this.#stop(hasContent(options) && options.loading !== "lazy" ? "loading" : "idle");
     this.#loadWanted = true;
     this.#queueUpdate();
   }
 
+  /** Moves the focus to the remote's first tab stop, or on to the host's next if it has none. */
+  override focus(): void {
+    this.#load?.focus("first");
+  }
+
   connectedCallback(): void {
+    connected.add(this);
     this.reload();
     this.#adoptEarlyProperties();
   }
 
   disconnectedCallback(): void {
+    connected.delete(this);
     this.#loadWanted = false;
     this.#stop("idle");
   }
 
-  attributeChangedCallback(name: string, before: string | null, after: string | null): void {
+  attributeChangedCallback(name: string): void {
     if (name === "frame-title") this.#updateTitle();
-    else if (before !== after) this.reload();
+    else this.#reloadIfChanged();
+  }
+
+  #options(): Options {
+    const { html, scf, dangerouslyAllowSameOrigin } = this;
+    const attributes = Object.entries(REFLECTED).map(([property, name]) => [property, this.getAttribute(name)]);
+    return withDefaults({ ...Object.fromEntries(attributes), html, scf, dangerouslyAllowSameOrigin });
+  }
+
+  #reloadIfChanged(): void {
+    if (!this.isConnected) return;
+    if (this.#status === "idle" || fingerprint(this.#options()) !== this.#loaded) this.reload();
   }
 
   /** A property that was set before this class was defined hides its accessor. */
   #adoptEarlyProperties(): void {
-    for (const name of [...Object.keys(REFLECTED), "dangerouslyAllowSameOrigin", "props"]) {
+    for (const name of [...Object.keys(REFLECTED), "dangerouslyAllowSameOrigin", "html", "scf", "props"]) {
       if (!Object.hasOwn(this, name)) continue;
       const value: unknown = Reflect.get(this, name);
       Reflect.deleteProperty(this, name);
@@ -132,13 +209,13 @@ export class RemoteComponentElement extends HTMLElement {
 
   #start(): void {
     this.#loadWanted = false;
+    const options = this.#options();
+    if (!hasContent(options)) return;
+    const stage = this.#stage;
     try {
-      const settings = readSettings(this);
-      if (!settings) {
-        this.#setStatus("idle");
-        return;
-      }
-      this.#load = new Load(settings, this.#stage, {
+      this.#load = new Load(readSettings(options, this.baseURI), {
+        stage,
+        focusExit: (direction) => stage.frame && focusNeighbour(stage.frame, direction),
         loading: () => this.#setStatus("loading"),
         ready: () => {
           this.#setStatus("ready");
@@ -180,4 +257,14 @@ export class RemoteComponentElement extends HTMLElement {
   #updateTitle(): void {
     this.#stage.setTitle(this.frameTitle || "Remote component");
   }
+}
+
+function hasContent({ src, html }: Options): boolean {
+  return html !== undefined || Boolean(src?.trim());
+}
+
+/** Leaves out what does not concern a remote that is already running. */
+function fingerprint(options: Options): string {
+  const names = Object.keys(options).filter((name) => !["timeout", "loading", "frameTitle"].includes(name));
+  return JSON.stringify(options, [...names.sort(), "base", "salt"]);
 }

@@ -1,19 +1,19 @@
 // One attempt to show a remote: its frame, the host's half of the handshake, and the timers.
 
-import { RemoteComponentError, toWireError } from "../protocol/errors.ts";
-import { type Init, type InitializeRequest, initializeRequest, PROTOCOL } from "../protocol/messages.ts";
-import { randomToken, withNonce } from "../protocol/nonce.ts";
-import { explainSilence } from "./diagnose.ts";
+import { type ErrorCode, RemoteComponentError, toWireError } from "../protocol/errors.ts";
+import { type FocusParams, type InitializeRequest, initializeRequest, PROTOCOL } from "../protocol/messages.ts";
+import { type FramePlan, planFrame } from "./frame-plan.ts";
 import { type Props, SharedProps } from "./props.ts";
-import { Session, type SessionEvents } from "./session.ts";
+import { type Holder, Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
-import type { Stage } from "./stage.ts";
 
 /** How long a loaded frame may stay silent. */
 const MAX_SILENCE_MS = 3000;
+/** How close to the viewport a lazy remote starts to load. */
+const LAZY_MARGIN = "400px";
 
-export interface LoadEvents extends SessionEvents {
-  /** A document in the frame has connected. That happens again if it reloads itself. */
+export interface LoadHolder extends Holder {
+  /** The frame is on its way, or a document in it has connected. That happens again if it reloads itself. */
   loading(): void;
   /** The attempt is over, and must be closed. */
   failed(error: RemoteComponentError): void;
@@ -21,10 +21,7 @@ export interface LoadEvents extends SessionEvents {
 
 export class Load {
   readonly #settings: Settings;
-  readonly #stage: Stage;
-  readonly #events: LoadEvents;
-  readonly #frame: HTMLIFrameElement;
-  readonly #nonce = randomToken();
+  readonly #holder: LoadHolder;
   readonly #props = new SharedProps();
   readonly #lifetime = new AbortController();
   #session: Session | undefined;
@@ -34,29 +31,71 @@ export class Load {
   #readyTimer: number | undefined;
   #silenceTimer: number | undefined;
 
-  constructor(settings: Settings, stage: Stage, events: LoadEvents) {
+  constructor(settings: Settings, holder: LoadHolder) {
     this.#settings = settings;
-    this.#stage = stage;
-    this.#events = events;
-    const { signal } = this.#lifetime;
-    addEventListener("message", (event) => this.#onMessage(event), { signal });
-    this.#frame = stage.mount(withNonce(settings.url, this.#nonce), settings, () => this.#session?.sendLayout());
-    this.#frame.addEventListener("load", () => this.#awaitHandshake(), { signal, once: true });
-    this.#awaitReady();
+    this.#holder = holder;
+    if (settings.lazy) this.#startWhenNear();
+    else void this.#start();
   }
 
   setProps(props: Props): void {
     const { change, errors } = this.#props.replace(props);
     if (change) this.#session?.sendProps(change);
-    for (const error of errors) this.#events.error(error);
+    for (const error of errors) this.#holder.error(error);
+  }
+
+  focus(target: FocusParams["target"]): void {
+    this.#session?.focus(target);
   }
 
   close(): void {
     clearTimeout(this.#readyTimer);
     clearTimeout(this.#silenceTimer);
-    this.#stage.unmount();
+    this.#holder.stage.unmount();
     this.#lifetime.abort();
     this.#session?.close();
+  }
+
+  #startWhenNear(): void {
+    const { signal } = this.#lifetime;
+    const onSighting = (entries: IntersectionObserverEntry[]): void => {
+      if (signal.aborted || !entries.some((entry) => entry.isIntersecting)) return;
+      observer.disconnect();
+      void this.#start();
+    };
+    const observer = new IntersectionObserver(onSighting, { rootMargin: LAZY_MARGIN });
+    observer.observe(this.#holder.stage.element);
+    signal.addEventListener("abort", () => observer.disconnect());
+  }
+
+  async #start(): Promise<void> {
+    const { signal } = this.#lifetime;
+    this.#awaitReady();
+    this.#holder.loading();
+    try {
+      const plan = await planFrame(this.#settings, signal);
+      if (!signal.aborted) this.#mount(plan);
+    } catch (error) {
+      const code = error instanceof RemoteComponentError ? error.code : "load";
+      this.#fail(code, (error as Error).message);
+    }
+  }
+
+  #mount(plan: FramePlan): void {
+    const { signal } = this.#lifetime;
+    const { sandbox, allow, network } = this.#settings;
+    const attributes = { sandbox: sandbox.join(" "), allow, ...plan.attributes };
+    const frame = this.#holder.stage.mount(attributes, () => this.#session?.resized());
+    const onMessage = ({ source, origin, data }: MessageEvent<unknown>): void => {
+      if (source && source === frame.contentWindow && initializeRequest(data)) this.#onRequest(plan, origin, data);
+    };
+    addEventListener("message", onMessage, { signal });
+    const isOnItsWay = plan.start?.(frame, (reason) => this.#fail("load", `was refused by the shim: ${reason}`));
+    frame.addEventListener("load", () => this.#awaitHandshake(plan, isOnItsWay), { signal });
+    if (plan.attributes.csp && network !== "public" && !("csp" in frame)) {
+      const what = "is held only to its server's policy: this browser cannot apply network to it. Set it there too.";
+      this.#holder.error(this.#error("unsupported", what));
+    }
   }
 
   /** A document that keeps reconnecting does not move the deadline. */
@@ -69,73 +108,70 @@ export class Load {
     }, timeoutMs);
   }
 
-  #awaitHandshake(): void {
-    const { signal } = this.#lifetime;
+  #awaitHandshake(plan: FramePlan, isOnItsWay?: () => boolean): void {
+    clearTimeout(this.#silenceTimer);
     this.#silenceTimer = setTimeout(async () => {
-      if (this.#session) return;
-      const reason = this.#mismatch ?? (await explainSilence(this.#settings.url, signal));
-      if (!this.#session && !signal.aborted) this.#fail("load", `did not start: ${reason}`);
+      if (this.#session || isOnItsWay?.()) return;
+      const reason = this.#mismatch ?? (await plan.explainSilence());
+      if (!this.#session) this.#fail("load", `did not start: ${reason}`);
     }, MAX_SILENCE_MS);
   }
 
-  #fail(code: "timeout" | "load" | "protocol", what: string): void {
-    this.#events.failed(new RemoteComponentError(code, `${this.#settings.url.href} ${what}`));
+  #error(code: ErrorCode, what: string): RemoteComponentError {
+    return new RemoteComponentError(code, `${this.#settings.url?.href ?? "The html document"} ${what}`);
   }
 
-  #onMessage({ source, origin, data }: MessageEvent<unknown>): void {
-    if (!source || source !== this.#frame.contentWindow || !initializeRequest(data)) return;
-    const { nonce, session, protocol } = data.params;
-    if (origin !== this.#settings.origin) {
+  #fail(code: ErrorCode, what: string): void {
+    if (!this.#lifetime.signal.aborted) this.#holder.failed(this.#error(code, what));
+  }
+
+  #onRequest(plan: FramePlan, origin: string, request: InitializeRequest): void {
+    const { nonce, session, protocol } = request.params;
+    if (origin !== plan.origin) {
       this.#mismatch =
         origin === "null"
           ? "its server makes it opaque. Set a sandbox without allow-same-origin."
           : `the frame moved to ${origin}. Point src at the final address.`;
-    } else if (nonce !== this.#nonce) {
+    } else if (nonce !== plan.nonce) {
       this.#mismatch = "its handshake had the wrong nonce. The URL's fragment must last until the runtime starts.";
     } else if (protocol.min > PROTOCOL || protocol.max < PROTOCOL) {
-      this.#refuse(data);
+      this.#refuse(plan, request);
     } else if (session !== this.#sessionId) {
-      this.#accept(data);
+      this.#accept(plan, request);
     }
   }
 
-  #accept({ id, params }: InitializeRequest): void {
+  #accept(plan: FramePlan, { id, params }: InitializeRequest): void {
     this.#session?.close();
-    this.#stage.showFrame(false);
+    this.#holder.stage.showFrame(false);
     this.#sessionId = params.session;
     this.#mismatch = undefined;
     this.#awaitReady();
 
     const { port1, port2 } = new MessageChannel();
-    const init: Init = {
-      src: this.#settings.url.href,
-      props: this.#props.all,
-      theme: { inherited: {}, vars: {}, fonts: [], lang: "", rootFontSize: "" },
-      layout: this.#stage.layout,
-    };
-    this.#session = new Session(port1, init.layout, this.#stage, this.#props, {
-      error: this.#events.error,
+    this.#session = new Session(port1, this.#settings, this.#props, {
+      ...this.#holder,
       ready: () => {
         clearTimeout(this.#readyTimer);
         this.#readyTimer = undefined;
-        this.#events.ready();
+        this.#holder.ready();
       },
     });
-    this.#answer({ id, result: { nonce: this.#nonce, protocol: PROTOCOL, init } }, [port2]);
-    this.#events.loading();
+    this.#answer(plan, { id, result: { nonce: plan.nonce, protocol: PROTOCOL, init: this.#session.init } }, [port2]);
+    this.#holder.loading();
   }
 
-  #refuse({ id, params: { protocol } }: InitializeRequest): void {
+  #refuse(plan: FramePlan, { id, params: { protocol } }: InitializeRequest): void {
     const what = `speaks protocol ${protocol.min} to ${protocol.max}, and this host ${PROTOCOL}. Update the older one.`;
     const wire = toWireError(new RemoteComponentError("protocol", `The remote ${what}`));
-    const data = { ...wire, nonce: this.#nonce, supported: { min: PROTOCOL, max: PROTOCOL } };
-    this.#answer({ id, error: { code: -32600, message: wire.message, data } });
+    const data = { ...wire, nonce: plan.nonce, supported: { min: PROTOCOL, max: PROTOCOL } };
+    this.#answer(plan, { id, error: { code: -32600, message: wire.message, data } });
     this.#fail("protocol", what);
   }
 
   /** Names the origin, so that a frame that has since navigated away gets nothing. An opaque one has no name. */
-  #answer(message: object, ports: MessagePort[] = []): void {
-    const { origin } = this.#settings;
-    this.#frame.contentWindow?.postMessage({ jsonrpc: "2.0", ...message }, origin === "null" ? "*" : origin, ports);
+  #answer({ origin }: FramePlan, message: object, ports: MessagePort[] = []): void {
+    const target = this.#holder.stage.frame?.contentWindow;
+    target?.postMessage({ jsonrpc: "2.0", ...message }, origin === "null" ? "*" : origin, ports);
   }
 }

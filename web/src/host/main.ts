@@ -1,9 +1,23 @@
 // rc-host.js: defines <remote-component>.
 
 import { RemoteComponentElement } from "./element.ts";
+import type { Defaults } from "./options.ts";
 
 export { type ErrorCode, RemoteComponentError } from "../protocol/errors.ts";
+export type { RemoteComponentEventMap, Status } from "./element.ts";
+export type { Defaults, ScfOptions } from "./options.ts";
 export { RemoteComponentElement };
 
-// A page may import this module from several widget origins.
+declare global {
+  interface HTMLElementTagNameMap {
+    "remote-component": RemoteComponentElement;
+  }
+}
+
+// A page may import this module from several widget origins. The first copy serves them all.
 if (!customElements.get("remote-component")) customElements.define("remote-component", RemoteComponentElement);
+
+/** Sets defaults for all elements. Elements whose settings change by it load again. */
+export function configure(defaults: Defaults): void {
+  (customElements.get("remote-component") as typeof RemoteComponentElement).configure(defaults);
+}

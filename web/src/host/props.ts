@@ -10,7 +10,6 @@ export type Props = Readonly<Record<string, unknown>>;
 
 export class SharedProps {
   #encoded = new Map<string, Encoded>();
-  /** By the JSON of each path. A call is looked up here and never walks the host's objects. */
   #functions = new Map<string, AnyFunction>();
   #refusals = new Set<string>();
 
@@ -50,8 +49,6 @@ export class SharedProps {
   #add(key: string, value: unknown): void {
     const { wire, functions } = encode(value, "props", [key]);
     this.#encoded.set(key, wire);
-    for (const [index, target] of functions.entries()) {
-      this.#functions.set(JSON.stringify([key, ...(wire.f?.[index] ?? [])]), target);
-    }
+    for (const [path, target] of functions) this.#functions.set(path, target);
   }
 }

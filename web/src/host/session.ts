@@ -4,62 +4,114 @@ import { answerCall } from "../protocol/calls.ts";
 import { dialect, fromWireError, RemoteComponentError } from "../protocol/errors.ts";
 import * as messages from "../protocol/messages.ts";
 import { Channel, handler } from "../rpc/channel.ts";
-import { anything } from "../rpc/shape.ts";
+import { OverlayStack } from "./overlay-stack.ts";
 import type { SharedProps } from "./props.ts";
+import type { Settings } from "./settings.ts";
 import { type Stage, TOLERANCE_PX } from "./stage.ts";
+import type { ThemeWatcher } from "./theme.ts";
 
 /** How long a remote that was measured at another width has to catch up before it is shown anyway. */
 const MAX_REVEAL_WAIT_MS = 250;
 
-export interface SessionEvents {
+/** What holds a remote: the element, or an overlay. */
+export interface Holder {
+  stage: Stage;
+  /** Set for the content of an overlay. `open` holds all the overlays of one element, nested ones included. */
+  overlay?: { kind: messages.OverlayKind; publisher: string; open: Set<unknown> };
   ready(): void;
   /** An error that the remote survives. */
   error(error: RemoteComponentError): void;
+  /** The remote has the focus, and gives it up. */
+  focusExit(direction: messages.Direction): void;
+  escape?(): void;
+  themed?(theme: messages.Theme): void;
 }
 
 export class Session {
+  /** What the handshake's answer carries. */
+  readonly init: messages.Init;
   readonly #channel: Channel;
-  readonly #stage: Stage;
-  readonly #events: SessionEvents;
+  readonly #holder: Holder;
+  readonly #enclosed: boolean;
+  readonly #overlays: OverlayStack;
+  readonly #theme: ThemeWatcher;
+  readonly #lifetime = new AbortController();
   #layout: messages.Layout;
   #state: "loading" | "revealing" | "shown" = "loading";
   #revealTimer: number | undefined;
   #seq = 0;
 
-  /** `layout` is the one that the handshake carried. */
-  constructor(port: MessagePort, layout: messages.Layout, stage: Stage, props: SharedProps, events: SessionEvents) {
-    this.#layout = layout;
-    this.#stage = stage;
-    this.#events = events;
+  constructor(port: MessagePort, settings: Settings, props: SharedProps, holder: Holder) {
+    const { stage, overlay } = holder;
+    this.#holder = holder;
+    this.#enclosed = !settings.url && settings.options.enclosed === true;
+    this.#layout = stage.layout;
+    this.#overlays = new OverlayStack({
+      settings,
+      holder,
+      channel: () => this.#channel,
+      restoreFocus: () => this.focus("restore"),
+    });
     this.#channel = new Channel(port, dialect, {
       requests: {
         [messages.CALL]: handler(messages.callParams, (call, signal) => answerCall(props.find(call.ref), call, signal)),
-        [messages.OPEN_OVERLAY]: handler(anything, () => {
-          throw new RemoteComponentError("overlay", "This host shows no overlays; draw it inside the component.");
-        }),
+        ...this.#overlays.requests,
       },
       notifications: {
         [messages.READY]: handler(messages.sizeParams, ({ size }) => this.#onReady(size)),
         [messages.SIZE_CHANGED]: handler(messages.sizeParams, ({ size }) => this.#onSize(size)),
-        [messages.ERROR]: handler(messages.errorParams, ({ error }) => events.error(reportedError(error))),
+        [messages.ERROR]: handler(messages.errorParams, ({ error }) => holder.error(reportedError(error))),
+        // A remote may pass on only a focus that it has.
+        [messages.FOCUS_EXIT]: handler(
+          messages.focusExitParams,
+          ({ direction }) => stage.hasFocus && holder.focusExit(direction),
+        ),
+        [messages.ESCAPE_PRESSED]: handler(messages.noParams, () => this.#overlays.escape() || holder.escape?.()),
+        ...this.#overlays.notifications,
       },
     });
+    this.#theme = stage.watchTheme((theme) => {
+      holder.themed?.(theme);
+      this.#channel.notify(messages.THEME_CHANGED, { theme });
+    }, this.#lifetime.signal);
+    holder.themed?.(this.#theme.current);
+    this.init = {
+      src: settings.url?.href ?? "",
+      props: props.all,
+      theme: this.#theme.current,
+      layout: this.#layout,
+      nativeTab: true,
+      ...(overlay && { overlay: { kind: overlay.kind } }),
+    };
   }
 
   sendProps(change: messages.PropsChange): void {
     this.#channel.notify(messages.PROPS_CHANGED, { seq: ++this.#seq, ...change });
   }
 
-  sendLayout(): void {
-    const { layout } = this.#stage;
-    if (layout.width === this.#layout.width && layout.height === this.#layout.height) return;
+  /** A new width may mean that the element has just been displayed, with a theme that changed meanwhile. */
+  resized(): void {
+    const { layout } = this.#holder.stage;
+    if (JSON.stringify(layout) === JSON.stringify(this.#layout)) return;
+    if (this.#layout.width === 0) this.#theme.checkSoon();
     this.#layout = layout;
     this.#channel.notify(messages.LAYOUT_CHANGED, { layout });
   }
 
+  focus(target: messages.FocusParams["target"]): void {
+    if (this.#state !== "shown" || this.#lifetime.signal.aborted) return;
+    // In Chromium a focused <iframe> element stays the active one after a click into another frame.
+    // But focusing an enclosure's window can take the focus back from the page inside.
+    const { frame } = this.#holder.stage;
+    (this.#enclosed ? frame : frame?.contentWindow)?.focus();
+    this.#channel.request(messages.FOCUS, { target }).catch(() => {});
+  }
+
   close(): void {
     clearTimeout(this.#revealTimer);
+    this.#lifetime.abort();
     this.#channel.close();
+    this.#overlays.closeAll();
   }
 
   #onReady(size: messages.Size): void {
@@ -71,16 +123,17 @@ export class Session {
 
   #onSize(size: messages.Size): void {
     if (this.#state === "loading") return;
-    this.#stage.resize(size);
-    this.sendLayout();
+    this.#holder.stage.resize(size);
+    this.resized();
     if (this.#state === "revealing" && Math.abs(size.width - this.#layout.width) < TOLERANCE_PX) this.#reveal();
   }
 
   #reveal(): void {
     clearTimeout(this.#revealTimer);
     this.#state = "shown";
-    this.#stage.showFrame(true);
-    this.#events.ready();
+    this.#holder.stage.showFrame(true);
+    this.resized();
+    this.#holder.ready();
   }
 }
 

@@ -1,95 +1,112 @@
-// Reads an element's settings, and refuses those that are unsafe or cannot be honoured.
+// Checks a remote's options, and refuses those that are unsafe or cannot be honoured.
 
 import { RemoteComponentError } from "../protocol/errors.ts";
+import { MAX_HTML_LENGTH } from "../protocol/messages.ts";
 import { withoutNonce } from "../protocol/nonce.ts";
+import { type Network, readList, readNetwork, readOrigin } from "./network.ts";
+import type { Options } from "./options.ts";
+import { readShim, type Shim } from "./shim-address.ts";
 
-export interface Settings {
-  url: URL;
-  sandbox: string;
+export type Source = { url: URL; html?: undefined } | { url?: undefined; html: string };
+
+export type Settings = Source & {
+  /** What these came from. An overlay starts from its owner's. */
+  options: Options;
+  sandbox: string[];
   allow: string;
-  /** The origin that the frame's messages must have: "null" when it is opaque. */
-  origin: string;
+  /** Undefined leaves a URL to its server's policy. */
+  network: Network | undefined;
+  shim: Shim | undefined;
+  /** "same-origin", "any" and origins. */
+  overlayOrigins: string[];
+  lazy: boolean;
   timeoutMs: number;
-}
+};
+
+export const KEEP_ORIGIN = "allow-same-origin";
 
 const DEFAULT_SANDBOX = "allow-scripts allow-same-origin allow-forms allow-popups allow-popups-to-escape-sandbox";
 const DEFAULT_TIMEOUT_MS = 10_000;
 const MAX_TIMEOUT_MS = 600_000;
 
-export const ALLOW_SAME_ORIGIN = "dangerously-allow-same-origin";
-
-/**
- * Settings of other Remote Components hosts that confine a remote, as attributes by property name.
- * Ignoring one would run the remote with less protection than its host asked for.
- */
-export const UNSUPPORTED: Record<string, string> = {
-  isolation: "isolation",
-  network: "network",
-  html: "html",
-  scf: "scf",
-  instanceId: "instance-id",
-  publisherKey: "publisher-key",
-};
-
-/** Returns undefined if there is nothing to show. Throws a RemoteComponentError. */
-export function readSettings(element: Element): Settings | undefined {
-  const unsupported = Object.values(UNSUPPORTED).find((name) => element.hasAttribute(name));
-  if (unsupported) {
-    throw new RemoteComponentError(
-      "unsupported",
-      `This version of <remote-component> does not support "${unsupported}", so nothing was loaded. ` +
-        "Remove it, and confine the page with the sandbox attribute and its server's policy.",
-    );
+/** Throws a RemoteComponentError. `html` wins over `src`. */
+export function readSettings(options: Options, base: string): Settings {
+  const source =
+    options.html === undefined ? { url: readUrl(options.src ?? "", base) } : { html: readHtml(options.html) };
+  const network = options.network === undefined ? undefined : readNetwork(String(options.network));
+  const isolated = readChoice("isolation", options.isolation, ["none", "scf"]) === "scf";
+  if (options.publisherKey !== undefined && !(isolated && source.url)) {
+    throw new RemoteComponentError("security", 'Only the shim checks a publisher-key; set isolation="scf" and src.');
   }
-  const src = element.getAttribute("src")?.trim();
-  if (!src) return undefined;
-
-  const url = readUrl(src, element.baseURI);
-  const tokens = (element.getAttribute("sandbox") ?? DEFAULT_SANDBOX).toLowerCase().trim().split(/\s+/);
-  if (!tokens.includes("allow-scripts")) {
-    throw new RemoteComponentError("load", "A remote cannot start without scripts; add allow-scripts to sandbox.");
+  const sandbox = readSandbox(options.sandbox ?? DEFAULT_SANDBOX).filter((token) => {
+    // A srcdoc would have the host's origin, and a popup is a way out that no policy covers.
+    if (token === KEEP_ORIGIN) return isolated || source.url !== undefined;
+    return !(Array.isArray(network) && /^allow-(popups|top-navigation)/.test(token));
+  });
+  const keepsOrigin = sandbox.includes(KEEP_ORIGIN);
+  if (isolated && !keepsOrigin) {
+    throw new RemoteComponentError("load", `isolation="scf" gives the page an origin; add ${KEEP_ORIGIN} to sandbox.`);
   }
-  const keepsOrigin = tokens.includes("allow-same-origin");
-  if (keepsOrigin && url.origin === window.origin && !allowsSameOrigin(element)) {
+  if (!isolated && keepsOrigin && source.url?.origin === window.origin && !options.dangerouslyAllowSameOrigin) {
     throw new RemoteComponentError(
       "security",
-      `${url.href} is on this page's origin, where it could lift its own sandbox. ` +
-        "Serve it from another origin, or set a sandbox without allow-same-origin.",
+      `${source.url.href} is on this page's origin, where it could lift its own sandbox. ` +
+        `Serve it from another origin, or set a sandbox without ${KEEP_ORIGIN}.`,
     );
   }
   return {
-    url,
-    sandbox: tokens.join(" "),
-    allow: element.getAttribute("allow") ?? "",
-    origin: keepsOrigin ? url.origin : "null",
-    timeoutMs: readTimeout(element.getAttribute("timeout")),
+    ...source,
+    options,
+    sandbox,
+    allow: options.allow ?? "",
+    network,
+    shim: isolated ? readShim(options, source.url) : undefined,
+    overlayOrigins: readList("overlayOrigins", String(options.overlayOrigins ?? "same-origin")).map((entry) =>
+      entry === "same-origin" || entry === "any" ? entry : readOrigin("overlayOrigins", entry),
+    ),
+    lazy: readChoice("loading", options.loading, ["eager", "lazy"]) === "lazy",
+    timeoutMs: readTimeout(String(options.timeout ?? DEFAULT_TIMEOUT_MS)),
   };
 }
 
-/** Frameworks write a false value as the text "false", which must not switch a guard off. */
-export function allowsSameOrigin(element: Element): boolean {
-  const value = element.getAttribute(ALLOW_SAME_ORIGIN);
-  return value === "" || value === "true" || value === ALLOW_SAME_ORIGIN;
+const quote = (text: string): string => JSON.stringify(text.slice(0, 200));
+
+function readChoice(setting: string, given: string | undefined, choices: string[]): string | undefined {
+  if (given === undefined || choices.includes(given)) return given;
+  throw new RemoteComponentError(
+    "load",
+    `${setting} ${quote(String(given))} is not valid; write ${choices.join(" or ")}.`,
+  );
+}
+
+function readSandbox(text: string): string[] {
+  const tokens = text.toLowerCase().trim().split(/\s+/);
+  if (tokens.includes("allow-scripts")) return tokens;
+  throw new RemoteComponentError("load", "A remote cannot start without scripts; add allow-scripts to sandbox.");
+}
+
+function readHtml(html: string): string {
+  if (html.length <= MAX_HTML_LENGTH) return html;
+  throw new RemoteComponentError("load", `html is over ${MAX_HTML_LENGTH} characters long; serve it and set src.`);
 }
 
 function readUrl(src: string, base: string): URL {
-  const quoted = JSON.stringify(src.slice(0, 200));
   if (!URL.canParse(src, base)) {
-    throw new RemoteComponentError("load", `src ${quoted} is not a URL; write https://host/path.`);
+    throw new RemoteComponentError("load", `src ${quote(src)} is not a URL; write https://host/path.`);
   }
   const url = new URL(src, base);
   // A javascript:, blob: or about: document would have the host's origin.
   if (url.protocol !== "https:" && url.protocol !== "http:") {
-    throw new RemoteComponentError("security", `src ${quoted} is refused; use an http or https URL.`);
+    throw new RemoteComponentError("security", `src ${quote(src)} is refused; use an http or https URL.`);
   }
   return withoutNonce(url);
 }
 
-function readTimeout(text: string | null): number {
-  const ms = Number(text ?? DEFAULT_TIMEOUT_MS);
+function readTimeout(text: string): number {
+  const ms = Number(text);
   if (ms >= 1 && ms <= MAX_TIMEOUT_MS) return ms;
   throw new RemoteComponentError(
     "load",
-    `timeout ${JSON.stringify(text?.slice(0, 200))} is not valid; write milliseconds from 1 to ${MAX_TIMEOUT_MS}.`,
+    `timeout ${quote(text)} is not valid; write milliseconds from 1 to ${MAX_TIMEOUT_MS}.`,
   );
 }

@@ -7,8 +7,8 @@ export type AnyFunction = (...args: unknown[]) => unknown;
 
 export interface Encoding {
   wire: Encoded;
-  /** In the order of `wire.f`. */
-  functions: AnyFunction[];
+  /** By the JSON of each path, `base` included. A call is looked up here, and never walks the sender's objects. */
+  functions: Map<string, AnyFunction>;
   /** In the order of `wire.s`. */
   signals: AbortSignal[];
 }
@@ -25,7 +25,7 @@ export const typeTag = (value: unknown): string => Object.prototype.toString.cal
 
 /** Throws a `data` error that names the path, from `base`, of the first thing that cannot cross. */
 export function encode(root: unknown, role: Role, base: Path = []): Encoding {
-  const encoding: Encoding = { wire: {}, functions: [], signals: [] };
+  const encoding: Encoding = { wire: {}, functions: new Map(), signals: [] };
   const { wire } = encoding;
   const copies = new Map<unknown, unknown>();
   const path = [...base];
@@ -36,14 +36,13 @@ export function encode(root: unknown, role: Role, base: Path = []): Encoding {
     throw new RemoteComponentError("data", message, { path: [...path] });
   }
 
-  function takeOut<T>(value: T, taken: T[], list: "f" | "s", limit: number, what: string): null {
+  function takeOut(list: "f" | "s", limit: number, what: string): null {
     if (collectionDepth > 0) refuse(`${what} in a Map or Set`, "put it in an object or array");
     if (!isPath(path)) {
       refuse(`${what} under a prototype key or over ${MAX_PATH_LENGTH} levels deep`, "rename or move it");
     }
-    if (taken.push(value) > limit) refuse(`${what} past the limit of ${limit}`, "pass fewer");
     wire[list] ??= [];
-    wire[list].push(path.slice(base.length));
+    if (wire[list].push(path.slice(base.length)) > limit) refuse(`${what} past the limit of ${limit}`, "pass fewer");
     return null;
   }
 
@@ -57,12 +56,14 @@ export function encode(root: unknown, role: Role, base: Path = []): Encoding {
   function copy(value: unknown): unknown {
     if (typeof value === "function") {
       if (role !== "props") refuse("a function");
-      return takeOut(value as AnyFunction, encoding.functions, "f", MAX_FUNCTIONS, "a function");
+      encoding.functions.set(JSON.stringify(path), value as AnyFunction);
+      return takeOut("f", MAX_FUNCTIONS, "a function");
     }
     if (typeof value === "symbol") refuse("a symbol");
     if (typeof value !== "object" || value === null) return value;
     if (value instanceof AbortSignal && role === "arguments") {
-      return takeOut(value, encoding.signals, "s", MAX_SIGNALS, "an AbortSignal");
+      encoding.signals.push(value);
+      return takeOut("s", MAX_SIGNALS, "an AbortSignal");
     }
     if (copies.has(value)) return copies.get(value);
     if (value instanceof Map || value instanceof Set) return copyCollection(value);

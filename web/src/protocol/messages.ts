@@ -21,17 +21,29 @@ export const PROTOCOL = 3;
 export const INITIALIZE = "rc/initialize";
 export const CALL = "rc/call";
 export const OPEN_OVERLAY = "rc/overlay/open";
+export const UPDATE_OVERLAY = "rc/overlay/update";
+export const CLOSE_OVERLAY = "rc/overlay/close";
+export const FOCUS = "rc/focus";
 export const READY = "rc/notifications/ready";
 export const SIZE_CHANGED = "rc/notifications/size-changed";
 export const ERROR = "rc/notifications/error";
 export const PROPS_CHANGED = "rc/notifications/props-changed";
 export const LAYOUT_CHANGED = "rc/notifications/layout-changed";
+export const THEME_CHANGED = "rc/notifications/theme-changed";
+export const ANCHOR_CHANGED = "rc/notifications/overlay-anchor-changed";
+export const OVERLAY_DISMISSED = "rc/notifications/overlay-dismissed";
+export const POINTER_DOWN = "rc/notifications/pointer-down";
+export const ESCAPE_PRESSED = "rc/notifications/escape-pressed";
+export const FOCUS_ENTER = "rc/notifications/focus-enter";
+export const FOCUS_EXIT = "rc/notifications/focus-exit";
+export const FOCUS_CHANGED = "rc/notifications/focus-changed";
 export const CANCELLED = "rc/notifications/cancelled";
 
 export const MAX_PATH_LENGTH = 64;
 export const MAX_FUNCTIONS = 10_000;
 export const MAX_SIGNALS = 64;
 export const MAX_PROPS = 10_000;
+export const MAX_HTML_LENGTH = 2_000_000;
 
 const PROTOTYPE_KEYS = ["__proto__", "constructor", "prototype"];
 
@@ -66,6 +78,8 @@ const layout = object({
   offsetY: finite,
   containers: optional(arrayOf(container, 2)),
   viewportHeight: optional(nonNegative),
+  // Our addition: true when the slot is shorter than the content, which `height` does not tell.
+  capped: anything,
 });
 export type Layout = Shaped<typeof layout>;
 
@@ -80,6 +94,7 @@ const font = object({
   display: optionalString,
   unicodeRange: optionalString,
 });
+export type Font = Shaped<typeof font>;
 
 const theme = object({
   inherited: recordOf(string),
@@ -88,6 +103,11 @@ const theme = object({
   lang: string,
   rootFontSize: string,
 });
+export type Theme = Shaped<typeof theme>;
+
+export const overlayId = stringOfLength(1, 128);
+export const overlayKind = oneOf("popover", "dialog");
+export type OverlayKind = Shaped<typeof overlayKind>;
 
 export const wireError = object({
   name: string,
@@ -103,7 +123,9 @@ const init = object({
   props: recordOf(encoded),
   theme,
   layout,
-  overlay: optional(object({ kind: oneOf("popover", "dialog") })),
+  overlay: optional(object({ kind: overlayKind })),
+  // Our addition: true when the frame is in the host's own tab order, so that Tab can be left to the browser.
+  nativeTab: anything,
 });
 export type Init = Shaped<typeof init>;
 
@@ -144,3 +166,19 @@ export type PropsChange = Omit<Shaped<typeof propsParams>, "seq">;
 export const sizeParams = object({ size });
 export const layoutParams = object({ layout });
 export const errorParams = object({ error: wireError });
+export const themeParams = object({ theme });
+export const noParams = object({});
+
+export const optionalBoolean = optional(oneOf(true, false));
+
+export const focusParams = object({ target: oneOf("first", "last", "restore"), focusVisible: optionalBoolean });
+export type FocusParams = Shaped<typeof focusParams>;
+
+export const focusExitParams = object({ direction: oneOf("next", "previous") });
+export type Direction = Shaped<typeof focusExitParams>["direction"];
+
+export const dismissedParams = object({
+  id: overlayId,
+  reason: oneOf("escape", "outside", "host", "error", "unmount"),
+});
+export type DismissReason = Shaped<typeof dismissedParams>["reason"];

@@ -1,46 +1,50 @@
 // Lays the page out like a block, and measures it.
 
 import type { Size } from "../protocol/messages.ts";
+import { addRule, keepAdopted } from "./sheets.ts";
+import { releaseDeclaredHeights, switchHeights } from "./viewport-heights.ts";
 
-// :where() has no specificity, so the page's own margin wins. The root's height
-// is forced: any other would be the frame's height, which is what we compute.
-const BLOCK_CSS =
-  ":root{}" +
-  ":root{height:auto!important;min-height:0!important;max-height:none!important}" +
-  ":where(:root){scrollbar-width:none}" +
-  ":where(body){margin:0}";
+// The root's height is forced: any other would be the frame's height, which is what we compute.
+const AUTO_HEIGHT = "height:auto!important;min-height:0!important;max-height:none!important;";
+const FILL_SLOT = "height:100%;height:stretch";
 
 export class Ruler {
-  // Unlike a <style>, a constructed sheet needs no permission from the CSP and adds nothing to the DOM.
-  readonly #sheet = new CSSStyleSheet();
+  readonly #root = addRule(":root", AUTO_HEIGHT);
+  readonly #body = addRule("body");
   readonly #scrolled = new Set<Element>();
 
   constructor() {
-    this.#sheet.replaceSync(BLOCK_CSS);
-    this.#adopt();
+    addRule(":root", "scrollbar-width:none");
+    addRule("body:not([hidden])", "margin:0;display:flow-root");
     addEventListener("scroll", ({ target }) => this.#noteScrolled(target), true);
   }
 
-  /** Measures the page as it is at `width`, which the frame may not have reached yet. */
-  measure(width: number): Size {
-    this.#adopt();
-    const root = document.documentElement;
-    const { style } = this.#sheet.cssRules[0] as CSSStyleRule;
+  /**
+   * Measures the page with an automatic height at `width`, which the frame may not have reached yet.
+   * Then leaves it so, or, if the slot has a `fixed` height, lets it fill that.
+   */
+  measure(width: number, fixed: boolean): Size {
+    keepAdopted();
     const boxAt = (cssWidth: string): DOMRect => {
-      style.setProperty("width", cssWidth, "important");
-      return root.getBoundingClientRect();
+      this.#root.setProperty("width", cssWidth, "important");
+      return document.documentElement.getBoundingClientRect();
     };
     const restoreScrolling = this.#saveScrolling();
+    this.#fillSlot(false);
+    releaseDeclaredHeights();
     const { height } = boxAt(Math.abs(innerWidth - width) < 1 ? "" : `${width}px`);
     const size = { width, height, minContent: boxAt("min-content").width, maxContent: boxAt("max-content").width };
+    this.#fillSlot(fixed);
     boxAt("");
     restoreScrolling();
     return size;
   }
 
-  /** A page may replace the whole list at any time. */
-  #adopt(): void {
-    if (!document.adoptedStyleSheets.includes(this.#sheet)) document.adoptedStyleSheets.unshift(this.#sheet);
+  #fillSlot(fills: boolean): void {
+    switchHeights(fills ? "declared" : "released");
+    if (fills === this.#body.length > 0) return;
+    this.#root.cssText = fills ? FILL_SLOT : AUTO_HEIGHT;
+    this.#body.cssText = fills ? FILL_SLOT : "";
   }
 
   #noteScrolled(target: EventTarget | null): void {

@@ -7,7 +7,7 @@ export interface PageProgress {
   /** Settles after the page's own DOMContentLoaded listeners, which may be where it subscribes to props. */
   parsed: Promise<unknown>;
   /** Waits, for a limited time, for the images and fonts that decide the page's size. */
-  presentable(): Promise<void>;
+  presentable(onStylesLoaded: () => void): Promise<void>;
 }
 
 const delay = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
@@ -22,8 +22,9 @@ export function watchProgress(): PageProgress {
   const loadedOrLate = Promise.race([loaded, parsed.then(() => delay(MAX_LOAD_WAIT_MS))]);
   return {
     parsed,
-    async presentable() {
+    async presentable(onStylesLoaded) {
       await loadedOrLate;
+      onStylesLoaded();
       // Fonts start to load only once a layout needs them.
       document.documentElement.getBoundingClientRect();
       if (document.fonts.status === "loading") await Promise.race([document.fonts.ready, delay(MAX_FONT_WAIT_MS)]);

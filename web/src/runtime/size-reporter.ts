@@ -5,47 +5,57 @@ import { GrowthGuard } from "./growth-guard.ts";
 import { Ruler } from "./measure.ts";
 import { releaseComputedHeights, releaseDeclaredHeights } from "./viewport-heights.ts";
 
+/** A mutation is measured at once, and those that follow it at this pace. */
 const RECHECK_MS = 50;
 
 export class SizeReporter {
   readonly #ruler = new Ruler();
-  readonly #guard = new GrowthGuard(() => this.#check());
+  readonly #heightGuard = new GrowthGuard(() => this.#check());
+  readonly #widthGuard = new GrowthGuard(() => this.#check());
+  readonly #mutations = new MutationObserver(() => this.checkSoon());
   readonly #report: (size: Size) => void;
-  #width: number;
+  #layout: Layout;
   #reported: Size | undefined;
   #recheck: number | undefined;
+  #checkedAt = 0;
 
   constructor(layout: Layout, report: (size: Size) => void) {
-    this.#width = layout.width;
+    this.#layout = layout;
     this.#report = report;
   }
 
   setLayout(layout: Layout): void {
-    this.#width = layout.width;
+    this.#layout = layout;
     this.#check();
   }
 
   /** Returns the first size, and reports the later ones. */
   start(): Size {
     if (!releaseDeclaredHeights()) releaseComputedHeights();
-    this.#reported = this.#ruler.measure(this.#width);
+    this.#reported = this.#measure();
 
     // Browsers do not render a frame that is out of view or has no height, so its ResizeObserver is silent.
     // Mutations and loads are seen there too, and also change the intrinsic widths, which no observer watches.
-    const checkSoon = (): void => {
-      this.#recheck ??= setTimeout(() => this.#check(), RECHECK_MS);
-    };
-    new MutationObserver(checkSoon).observe(document, {
-      subtree: true,
-      childList: true,
-      attributes: true,
-      characterData: true,
-    });
+    const checkSoon = (): void => this.checkSoon();
+    this.#mutations.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
     document.addEventListener("load", checkSoon, true);
     document.fonts.addEventListener("loadingdone", checkSoon);
     addEventListener("resize", checkSoon);
     new ResizeObserver(() => this.#check()).observe(document.documentElement);
     return this.#reported;
+  }
+
+  checkSoon(): void {
+    this.#recheck ??= setTimeout(() => this.#check(), this.#checkedAt + RECHECK_MS - performance.now());
+  }
+
+  #measure(): Size {
+    const { width, height, capped } = this.#layout;
+    const size = this.#ruler.measure(width, !this.#heightGuard.looping && (height !== null || capped === true));
+    // Measuring edits style attributes, which must not ask for another measurement.
+    this.#mutations.takeRecords();
+    this.#checkedAt = performance.now();
+    return size;
   }
 
   #check(): void {
@@ -54,12 +64,16 @@ export class SizeReporter {
     const last = this.#reported;
     if (!last) return;
 
-    releaseDeclaredHeights();
-    const size = this.#ruler.measure(this.#width);
-    const wasLooping = this.#guard.looping;
-    if (!this.#guard.admits(size.height, innerHeight)) size.height = last.height;
+    const size = this.#measure();
+    const wasLooping = this.#heightGuard.looping;
+    if (!this.#heightGuard.admits(size.height, innerHeight)) size.height = last.height;
     // Its edits are mutations, so a check follows.
-    if (this.#guard.looping && !wasLooping) releaseComputedHeights();
+    if (this.#heightGuard.looping && !wasLooping) releaseComputedHeights();
+    // A width in vw loops in the same way where the slot shrinks to fit.
+    if (!this.#widthGuard.admits(size.minContent, innerWidth)) {
+      size.minContent = last.minContent;
+      size.maxContent = last.maxContent;
+    }
 
     if (JSON.stringify(size) === JSON.stringify(last)) return;
     this.#reported = size;

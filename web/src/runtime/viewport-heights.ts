@@ -14,9 +14,41 @@ const VIEWPORT_UNIT = /\d[dsl]?v[hb]\b/i;
 /** A sheet is read again only when its number of rules changes. */
 const ruleCounts = new WeakMap<CSSStyleSheet, number>();
 
+type Declaration = [value: string, priority: string];
+
+interface Edit {
+  style: CSSStyleDeclaration;
+  property: string;
+  declared: Declaration;
+  released: Declaration;
+  owner: Element | undefined;
+}
+
+const edits = new Set<Edit>();
+let state: "declared" | "released" = "released";
+
+/** Switches the edits off, for a slot with a height of its own, or on again. The page's later changes stay. */
+export function switchHeights(wanted: typeof state): void {
+  for (const edit of edits) {
+    const { style, property, owner } = edit;
+    const untouched = style.getPropertyValue(property) === edit[state][0];
+    const removed = owner?.isConnected === false;
+    if (untouched && (removed || wanted !== state)) style.setProperty(property, ...edit[removed ? "declared" : wanted]);
+    if (!untouched || removed) edits.delete(edit);
+  }
+  state = wanted;
+}
+
+function replace(style: CSSStyleDeclaration, property: string, released: Declaration, owner?: Element): void {
+  const declared: Declaration = [style.getPropertyValue(property), style.getPropertyPriority(property)];
+  edits.add({ style, property, declared, released, owner });
+  style.setProperty(property, ...released);
+}
+
 /** Edits the declarations in place, which keeps the cascade. Returns false if a sheet could not be read. */
 export function releaseDeclaredHeights(): boolean {
-  for (const element of document.querySelectorAll<HTMLElement>("[style*=vh i],[style*=vb i]")) release(element.style);
+  for (const element of document.querySelectorAll<HTMLElement>("[style*=vh i],[style*=vb i]"))
+    release(element.style, element);
   return [...document.styleSheets, ...document.adoptedStyleSheets].map(releaseSheet).every(Boolean);
 }
 
@@ -28,7 +60,8 @@ export function releaseComputedHeights(): void {
       .filter((property) => innerHeight > 0 && computed.getPropertyValue(property) === `${innerHeight}px`)
       .map((property) => ({ element, property }));
   });
-  for (const { element, property } of matches) element.style?.setProperty(property, "auto", "important");
+  for (const { element, property } of matches)
+    if (element.style) replace(element.style, property, ["auto", "important"], element);
 }
 
 function releaseSheet(sheet: CSSStyleSheet): boolean {
@@ -58,11 +91,11 @@ function releaseRules(rules: CSSRuleList): void {
   }
 }
 
-function release(style: CSSStyleDeclaration | undefined): void {
+function release(style: CSSStyleDeclaration | undefined, owner?: Element): void {
   if (!style) return;
   for (const [property, value] of CONTENT_VALUES) {
     if (VIEWPORT_UNIT.test(style.getPropertyValue(property))) {
-      style.setProperty(property, value, style.getPropertyPriority(property));
+      replace(style, property, [value, style.getPropertyPriority(property)], owner);
     }
   }
 }

@@ -1,0 +1,138 @@
+// The host against a remote that abuses overlays and the focus.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { componentFixture, eventually } from "./support/components.mjs";
+import { handwrittenRemotes } from "./support/handwritten.mjs";
+import { overlayHelpers } from "./support/overlays.mjs";
+import { until } from "./support/processes.mjs";
+import { serve } from "./support/servers.mjs";
+
+describe("a remote that abuses overlays", () => {
+  const rig = componentFixture();
+  const { show } = handwrittenRemotes(rig);
+  const { panel, count, content, focused } = overlayHelpers(rig);
+  let lastId = 0;
+
+  /** Resolves to the refusal's code and message, or to null. */
+  async function open(frame, source, fields) {
+    const params = { id: `o${++lastId}`, kind: "dialog", content: { props: { v: {} }, ...source }, ...fields };
+    const { error } = await frame.evaluate((given) => request("rc/overlay/open", given), params);
+    return error ? `${error.data.code}: ${error.data.message}` : null;
+  }
+
+  test("content from a foreign origin is refused unless the host lists it, and is then labelled with both", async () => {
+    const src = rig.publish("Foreign");
+    assert.match(await open(await show(), { src }), /^overlay: .*overlayOrigins/);
+    assert.match(await open(await show(undefined, { "overlay-origins": rig.otherStranger }), { src }), /^overlay/);
+    assert.equal(await count(), 0);
+    assert.equal(await open(await show(undefined, { "overlay-origins": rig.widgets }), { src }), null);
+    assert.equal(
+      await panel().locator("footer").textContent(),
+      `From ${new URL(src).host}, opened by ${new URL(rig.stranger).host}`,
+    );
+  });
+
+  test("an empty list turns all overlays off", async () => {
+    await rig.show({ src: rig.publish("Owner") });
+    const attempt = async () =>
+      (await rig.frame()).evaluate(() => rc.overlay({ kind: "dialog", html: "Hi" }).ready.catch(({ code }) => code));
+    assert.equal(await attempt(), undefined);
+    await rig.page.evaluate(() => Object.assign(element, { overlayOrigins: [] }) && null);
+    await rig.status("ready");
+    assert.deepEqual([await attempt(), await count()], ["overlay", 0]);
+  });
+
+  test("an html owner is same-origin with nothing", async () => {
+    const owner = await rig.show({ html: "Owner" });
+    const code = await owner.evaluate(
+      (src) => rc.overlay({ kind: "dialog", src }).ready.catch((error) => error.code),
+      rig.host,
+    );
+    assert.equal(code, "overlay");
+  });
+
+  test("even with any origin allowed, bad requests are refused, and so is one too many", async () => {
+    const frame = await show(undefined, { "overlay-origins": "any" });
+    const refusals = [
+      [{ src: "javascript:parent.pwned=1" }, {}, /absolute http/],
+      [{ src: "/relative" }, {}, /absolute http/],
+      [{ src: `${rig.host}/account` }, {}, /this page's origin/],
+      [{ src: rig.widgets, html: "Hi" }, {}, /either src or html/],
+      [{ html: "Hi" }, { kind: "popover" }, /needs an anchor/],
+      [{ html: "Hi", props: { v: [] } }, {}, /must be an object/],
+      [{ html: "Hi", props: { v: {}, f: [["toString", "call"]] } }, {}, /must be an object/],
+      [{ html: "a".repeat(2_000_001) }, {}, /^protocol/],
+      [{ html: "Hi" }, { kind: "fullscreen" }, /^protocol/],
+    ];
+    for (const [source, fields, reason] of refusals) assert.match(await open(frame, source, fields), reason);
+    assert.equal(await count(), 0);
+
+    const pending = { src: `${rig.stranger}/never` };
+    assert.equal(await open(frame, pending, { id: "same" }), null);
+    assert.match(await open(frame, pending, { id: "same" }), /already open/);
+    for (let more = 0; more < 7; more++) assert.equal(await open(frame, { html: "" }), null);
+    assert.match(await open(frame, pending), /8 overlays are open/);
+  });
+
+  test("a popover stays by its owner's frame, and catches no click until it is visible", async () => {
+    const frame = await show();
+    const fields = { kind: "popover", anchor: { x: 1000, y: 500, width: 9, height: 9 }, offset: 400 };
+    await open(frame, { src: `${rig.stranger}/never` }, fields);
+    assert.equal(await panel().evaluate((each) => getComputedStyle(each).pointerEvents), "none");
+    await open(frame, { html: "Hi" }, fields);
+    await content();
+    const { x, y } = await panel().boundingBox();
+    assert.deepEqual([x, y], [600, 164]);
+  });
+
+  test("html content is no way around the owner's server's policy", async () => {
+    const reached = [];
+    const { origin } = await serve((request, response) => reached.push(request.url) && response.writeHead(204).end());
+    const leak = async (target) => {
+      await new Promise((onerror) => Object.assign(new Image(), { onerror, src: `${target}/image` }));
+      location.assign(`${target}/navigation`);
+    };
+    await open(await show(), { html: "Hi" });
+    const overlay = await content();
+    assert.equal(await overlay.evaluate(() => origin), "null");
+    await overlay.evaluate(leak, `${origin}/overlay`);
+    await until("the navigation to be refused", () => overlay.url().startsWith("chrome-error"));
+
+    await (await rig.show({ html: "Hi" })).evaluate(leak, `${origin}/unconfined`);
+    await until("an unconfined document to get through", () => reached.length >= 2);
+    assert.deepEqual(reached, ["/unconfined/image", "/unconfined/navigation"]);
+  });
+
+  test("content inherits its owner's sandbox and network", async () => {
+    const owner = await rig.show({ src: rig.publish("Owner"), sandbox: "allow-scripts", network: "none" });
+    await owner.evaluate((src) => rc.overlay({ kind: "dialog", src }).ready, rig.publish("Hi"));
+    await content();
+    const [sandbox, csp] = await panel()
+      .locator("iframe")
+      .evaluate((each) => [each.sandbox.value, each.csp]);
+    assert.equal(sandbox, "allow-scripts");
+    assert.match(csp, /connect-src 'none'/);
+  });
+
+  test("a remote moves the host's focus only when it has it", async () => {
+    const frame = await show();
+    await rig.page.evaluate(() => element.insertAdjacentHTML("beforebegin", '<input id="before"><input id="typing">'));
+    await rig.page.evaluate(() => element.insertAdjacentHTML("afterend", '<input disabled><input id="after">'));
+    const exit = (direction) =>
+      frame.evaluate((to) => notify("focus-exit", { direction: to }) ?? request("sync", {}), direction);
+    await rig.page.focus("#before");
+    await exit("next");
+    assert.equal(await rig.page.evaluate(() => document.activeElement.id), "before");
+    for (const [direction, id] of [
+      ["next", "after"],
+      ["previous", "typing"],
+    ]) {
+      await rig.page.evaluate(() => element.focus());
+      await exit(direction);
+      await focused(rig.page, id);
+    }
+    await eventually(frame, () =>
+      received.some(({ method, params }) => method === "rc/focus" && params.target === "first"),
+    );
+  });
+});

@@ -1,0 +1,160 @@
+// The html property and Safe Content Frames.
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { describe, test } from "node:test";
+import { componentFixture } from "./support/components.mjs";
+import { overlayHelpers } from "./support/overlays.mjs";
+import { newSigner } from "./support/sandbox.mjs";
+import { serve } from "./support/servers.mjs";
+
+const READABLE = { "access-control-allow-origin": "*" };
+
+describe("isolation", () => {
+  const rig = componentFixture();
+  const isolated = ({ salt, ...attributes }) => ({ isolation: "scf", scf: { ...rig.scf, salt }, ...attributes });
+  const originOf = async (attributes) => (await rig.show(isolated(attributes))).evaluate(() => origin);
+
+  function shimOrigin(salt) {
+    const digest = createHash("sha256").update(["remote-components", salt, rig.host].join("$@#|")).digest("hex");
+    return rig.scf.base.replace("//", `//${BigInt(`0x${digest}`).toString(36).padStart(50, "0")}-h184756.`);
+  }
+
+  test("html is opaque whatever the sandbox says, is in standards mode, and can be replaced", async () => {
+    const frame = await rig.show({ html: '<html lang="pt"><p>Olá &amp; "adeus"', "dangerously-allow-same-origin": "" });
+    assert.deepEqual(
+      await frame.evaluate(() => [
+        origin,
+        document.compatMode,
+        document.documentElement.lang,
+        document.body.textContent,
+      ]),
+      ["null", "CSS1Compat", "pt", 'Olá & "adeus"'],
+    );
+    await rig.page.evaluate(() => Object.assign(element, { html: '<div style="height: 77px"></div>' }) && null);
+    await rig.status("ready");
+    assert.equal(await rig.page.evaluate(() => element.offsetHeight), 77);
+  });
+
+  test("no prologue gets a document's own script or policy ahead of the host's", async () => {
+    const script = `<script>window.reached = fetch("${rig.widgets}/rc-host.js").then(() => true, () => false)</script>`;
+    const wider = '<meta http-equiv="Content-Security-Policy" content="connect-src *">';
+    const reaches = async (html, network) => (await rig.show({ html, network })).evaluate(() => reached);
+    assert.equal(await reaches(script, rig.widgets), true);
+    for (const html of [
+      `<!-->${script}--><head>`,
+      `<html ="a>${script}"><head>`,
+      `</p>x${script}<head>`,
+      wider + script,
+    ]) {
+      assert.equal(await reaches(html, "none"), false, html);
+    }
+    assert.equal(await reaches(script, "public"), false, "public allows no plain http");
+  });
+
+  test("a publisher's page gets a hashed origin, with its files and its encoding", async () => {
+    const script = new URL(rig.publish("window.loaded = true", "js")).pathname;
+    const page = Buffer.from(`<meta charset="windows-1252"><script src="${script}"></script><p>café`, "latin1");
+    const frame = await rig.show(isolated({ src: rig.publish(page), network: "none" }));
+    assert.deepEqual(await frame.evaluate(() => [origin, loaded, document.body.textContent]), [
+      shimOrigin(`rc:v2:${rig.widgets}`),
+      true,
+      "café",
+    ]);
+    assert.equal(
+      await originOf({ src: rig.plain("No runtime", { headers: READABLE }) }),
+      shimOrigin(`rc:v2:${rig.stranger}`),
+    );
+    assert.notEqual(await originOf({ html: "Hi" }), await originOf({ html: "Hi" }));
+  });
+
+  test("instances share storage by publisher, or only by id", async () => {
+    const src = rig.publish("Hello");
+    const visits = async (salt, id) =>
+      (await rig.show(isolated({ src, salt, "instance-id": id }))).evaluate(() => {
+        localStorage.visits = Number(localStorage.visits ?? 0) + 1;
+        return localStorage.visits;
+      });
+    assert.deepEqual([await visits("publisher", "a"), await visits("publisher", "b")], ["1", "2"]);
+    assert.deepEqual(
+      [await visits("instance", "a"), await visits("instance", "b"), await visits("instance", "a")],
+      ["1", "1", "2"],
+    );
+  });
+
+  test("a signed document runs on its key's origin, where another signer's and an unsigned page do not", async () => {
+    const signer = newSigner();
+    const signed = { "publisher-key": signer.salt("").split(":")[1], "instance-id": "a" };
+    const src = rig.publish(signer.sign("<p>Signed"), "json");
+    const frame = await rig.show(isolated({ src, ...signed }), () => ({ ping: () => "pong" }));
+    assert.deepEqual(await frame.evaluate(async () => [origin, await rc.props.ping()]), [
+      shimOrigin(signer.salt("a")),
+      "pong",
+    ]);
+
+    const blockedBy = (target) =>
+      new Promise((resolve) => {
+        addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));
+        Object.assign(new Image(), { src: target, onload: () => resolve(null) });
+      });
+    const image = rig.plain('<svg xmlns="http://www.w3.org/2000/svg"/>', {
+      headers: { "content-type": "image/svg+xml" },
+    });
+    assert.equal(await frame.evaluate(blockedBy, image), null);
+    assert.equal(
+      await (await rig.show(isolated({ src, ...signed, network: "none" }))).evaluate(blockedBy, image),
+      "img-src",
+    );
+
+    for (const other of [rig.publish(newSigner().sign("<p>Forged"), "json"), rig.publish("<p>Unsigned")]) {
+      assert.match((await rig.failure(isolated({ src: other, ...signed }))).message, /refused by the shim/);
+    }
+  });
+
+  test("an isolated page's overlays are isolated too", async () => {
+    const owner = await rig.show(isolated({ src: rig.publish("Owner") }));
+    await owner.evaluate((src) => rc.overlay({ kind: "dialog", src }).ready, new URL(rig.publish("Hi")).pathname);
+    assert.equal(
+      await (await overlayHelpers(rig).content()).evaluate(() => origin),
+      shimOrigin(`rc:v2:${rig.widgets}`),
+    );
+  });
+
+  test("what cannot be isolated says why", async () => {
+    const src = rig.publish("Hello");
+    const redirects = await serve((_request, response) =>
+      response.writeHead(302, { ...READABLE, location: src }).end(),
+    );
+    const cases = [
+      [{ src: `${rig.widgets}/missing.html` }, "load", /answered 404/],
+      [{ src: src.replace(rig.widgets, rig.exclusive) }, "load", /frame-ancestors policy refuses/],
+      [{ src: rig.publish("<script></script>", "txt") }, "load", /not served as text.html/],
+      [{ src: rig.plain(" ".repeat(17 << 20), { headers: READABLE }) }, "load", /over 16 MiB/],
+      [{ src: redirects.origin }, "security", /redirects to/],
+      [{ src, salt: "instance" }, "load", /set instance-id/],
+      [{ src, sandbox: "allow-scripts" }, "load", /add allow-same-origin/],
+      [{ src, "publisher-key": "a:b" }, "load", /keygen/],
+      [{ src, scf: { base: "http://shim.example" } }, "security", /https/],
+    ];
+    for (const [attributes, code, reason] of cases) {
+      const error = await rig.failure(isolated(attributes));
+      assert.match(error.message, reason);
+      assert.equal(error.code, code);
+    }
+  });
+
+  test("a host whose CSP forbids inline scripts is told to use the shim, which works", async () => {
+    await rig.page.evaluate(() =>
+      document.head.append(
+        Object.assign(document.createElement("meta"), {
+          httpEquiv: "Content-Security-Policy",
+          content: "script-src 'unsafe-eval'; style-src 'none'",
+        }),
+      ),
+    );
+    const { code, message } = await rig.failure({ html: "Hello" });
+    assert.equal(code, "load");
+    assert.match(message, /isolation="scf"/);
+    await rig.show(isolated({ html: '<div style="height: 30px"></div>' }));
+    assert.equal(await rig.page.evaluate(() => element.offsetHeight), 30);
+  });
+});

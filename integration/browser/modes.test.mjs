@@ -1,0 +1,136 @@
+// The basic flow and the isolation probe in each mode, in stock browsers.
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { BROWSERS, reportingPage } from "./support/browsers.mjs";
+import { SHIM_SITE, shimBase } from "./support/components.mjs";
+import { PIXEL } from "./support/pages.mjs";
+import { makeFolder } from "./support/processes.mjs";
+import { approvedWidgets, serve, startCaddy } from "./support/servers.mjs";
+
+/** Runs in the remote. */
+async function probe() {
+  const works = async (attempt) => Boolean(await Promise.try(attempt).catch(() => false));
+  const reach = {
+    dom: await works(() => parent.document.body),
+    url: await works(() => top.location.href),
+    cookie: await works(() => document.cookie.includes("secret")),
+    storage: await works(() => localStorage.secret),
+    image: await works(() =>
+      Object.assign(new Image(), { src: rc.props.image })
+        .decode()
+        .then(() => true),
+    ),
+  };
+  const { color, lineHeight } = getComputedStyle(document.body);
+  const sum = await rc.props.add(2, 3);
+  const fromOverlay = await new Promise((done) => {
+    const html = `<script>rc.addEventListener("props-changed", () => rc.props.done(rc.props.word))</${"script"}>`;
+    const overlay = rc.overlay({
+      kind: "popover",
+      anchor: document.body,
+      html,
+      props: { word: "hello", done: (word) => done(word) ?? overlay.close() },
+    });
+  });
+  rc.props.report({ origin, reach, flow: { color, lineHeight, sum, fromOverlay } });
+}
+
+const PAGE = `<div style="height: 42px"></div><script>rc.addEventListener("props-changed", ${probe}, { once: true })</script>`;
+
+/** Runs in the host. */
+async function show(module, settings, image) {
+  await import(module);
+  // biome-ignore lint/suspicious/noDocumentCookie: the probe reads it in the same way
+  document.cookie = localStorage.secret = "secret=1";
+  const element = Object.assign(document.createElement("remote-component"), { timeout: 25_000, ...settings });
+  element.style.cssText = "color: rgb(1, 2, 3); font: 10px/1.5 serif";
+  const errors = [];
+  const outcome = await new Promise((resolve, reject) => {
+    const ready = new Promise((onReady) => element.addEventListener("ready", onReady));
+    element.addEventListener("error", ({ detail }) =>
+      detail.code === "unsupported" ? errors.push(detail.code) : reject(detail),
+    );
+    element.props = { image, add: (a, b) => a + b, report: (found) => void ready.then(() => resolve(found)) };
+    document.body.replaceChildren(element);
+  });
+  return { ...outcome, height: element.offsetHeight, errors };
+}
+
+for (const browser of BROWSERS) {
+  describe(`isolation modes in ${browser}`, () => {
+    const FLOW = { color: "rgb(1, 2, 3)", lineHeight: "15px", sum: 5, fromOverlay: "hello" };
+    const NOTHING = { dom: false, url: false, cookie: false, storage: false, image: false };
+    let caddy;
+    let page;
+    let images;
+    let src;
+
+    before(async () => {
+      images = await serve((_request, response) =>
+        response.writeHead(200, { "content-type": "image/svg+xml" }).end(PIXEL),
+      );
+      caddy = await startCaddy({
+        widgets: `remote_components {\nroot ${makeFolder({ "index.html": PAGE })}\n}`,
+        gate: `remote_components\n${approvedWidgets({ "test.probe": { "index.html": PAGE } })}`,
+        shim: SHIM_SITE,
+      });
+      src = `${caddy.origins.widgets}/`;
+      page = await reportingPage();
+      await page.open(browser);
+    });
+
+    after(async () => {
+      caddy?.stop();
+      await page?.close();
+    });
+
+    const run = (settings) => page.evaluate(show, `${src}rc-host.js`, settings, images.origin);
+
+    test("the probe does find the host's secrets from the host's origin", async () => {
+      const reach = await page.evaluate(
+        async (code, image) => {
+          // biome-ignore lint/suspicious/noDocumentCookie: the probe reads it in the same way
+          document.cookie = localStorage.secret = "secret=1";
+          const view = addFrame("about:blank").contentWindow;
+          return new Promise((report) => {
+            view.rc = {
+              props: { image, add() {}, report },
+              overlay: ({ props }) => setTimeout(props.done) && { close() {} },
+            };
+            view.eval(`(${code})()`);
+          }).then((found) => found.reach);
+        },
+        String(probe),
+        images.origin,
+      );
+      assert.deepEqual(reach, { dom: true, url: true, cookie: true, storage: true, image: true });
+    });
+
+    // Only Chromium applies a host's policy to a URL.
+    const modes = {
+      "own origin": [() => ({ src }), /^http:..127/, browser === "chromium"],
+      opaque: [() => ({ src, sandbox: "allow-scripts" }), /^null$/, browser === "chromium"],
+      html: [() => ({ html: PAGE }), /^null$/, true],
+      scf: [
+        () => ({ src, isolation: "scf", scf: { base: shimBase(caddy.origins.shim) } }),
+        /^http:..\w{50}-h\d+\.sandbox/,
+        true,
+      ],
+    };
+    for (const [name, [settings, origin, closesNetwork]] of Object.entries(modes)) {
+      test(name, async () => {
+        const { origin: actual, ...open } = await run(settings());
+        assert.match(actual, origin);
+        assert.deepEqual(open, { reach: { ...NOTHING, image: true }, flow: FLOW, height: 42, errors: [] });
+        const { reach, errors } = await run({ ...settings(), network: "none" });
+        assert.deepEqual([reach, errors], closesNetwork ? [NOTHING, []] : [open.reach, ["unsupported"]]);
+      });
+    }
+
+    test("an approved widget", async () => {
+      const widget = caddy.origins.gate + (await caddy.widgetPath("test.probe"));
+      const outcome = await run({ src: widget, sandbox: "allow-scripts" });
+      assert.deepEqual(outcome, { origin: "null", reach: NOTHING, flow: FLOW, height: 42, errors: [] });
+    });
+  });
+}

@@ -1,0 +1,28 @@
+// The host's normalizer and policy, against the vectors that the Go packages are tested with.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { bundle } from "./support/sandbox.mjs";
+
+const vectors = (name) =>
+  JSON.parse(fs.readFileSync(new URL(`../../${name}/testdata/host-vectors.json`, import.meta.url)));
+
+const host = {};
+const source = `import { normalize } from "../../../web/src/host/normalize.ts";
+  import { networkPolicy, readNetwork } from "../../../web/src/host/network.ts";
+  Object.assign(host, { normalize, networkPolicy, readNetwork });`;
+new Function("host", await bundle(source))(host);
+
+test("the host normalizes as the server does", () => {
+  for (const { name, html, want } of vectors("normalize")) {
+    assert.equal(host.normalize(html, '<script src="/rc-runtime.js"></script>'), want, name);
+  }
+});
+
+test("the host reads network, and writes its policy, as the server does", () => {
+  for (const { network, csp } of vectors("policy")) {
+    const write = () => host.networkPolicy(host.readNetwork(network), ["'self'"]);
+    if (csp) assert.equal(write(), csp, network);
+    else assert.throws(write, { code: "load" }, network);
+  }
+});

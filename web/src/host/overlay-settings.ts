@@ -1,0 +1,48 @@
+// Decides whether an overlay's content may be shown, and confines it no less than its owner.
+
+import { RemoteComponentError } from "../protocol/errors.ts";
+import type { OpenParams } from "../protocol/overlay-messages.ts";
+import { covers } from "./network.ts";
+import type { Options } from "./options.ts";
+import { readSettings, type Settings } from "./settings.ts";
+
+export const refusal = (message: string): Error => new RemoteComponentError("overlay", message);
+
+export function overlaySettings(owner: Settings, { src, html }: OpenParams["content"]): Settings {
+  if (owner.overlayOrigins.length === 0)
+    throw refusal("This host has turned overlays off; draw it inside the component.");
+  if ((src === undefined) === (html === undefined)) throw refusal("Give an overlay either src or html.");
+  const content = src === undefined ? ofHtml(owner, html) : ofUrl(owner, src);
+  try {
+    return readSettings({ ...owner.options, allow: "", loading: "eager", ...content }, "about:blank");
+  } catch (error) {
+    throw refusal((error as Error).message);
+  }
+}
+
+function ofHtml({ url, shim }: Settings, html: string | undefined): Options {
+  // The owner may be held by its server's policy, which the host cannot see and which would not reach this document.
+  const confinement = url && !shim && { network: "none", enclosed: true };
+  return { html, instanceId: undefined, publisherKey: undefined, ...confinement };
+}
+
+function ofUrl(owner: Settings, src: string): Options {
+  if (!/^https?:\/\//i.test(src) || !URL.canParse(src))
+    throw refusal("An overlay's src must be an absolute http or https URL.");
+  const { origin } = new URL(src);
+  const isOwn = origin === owner.url?.origin;
+  if (
+    !owner.overlayOrigins.some((entry) => entry === "any" || (entry === "same-origin" ? isOwn : covers(entry, origin)))
+  ) {
+    throw refusal(`This host shows no overlays from ${origin}; it would have to list that in overlayOrigins.`);
+  }
+  return { src, html: undefined, ...(!isOwn && { publisherKey: undefined, dangerouslyAllowSameOrigin: false }) };
+}
+
+/** Who the user is dealing with. A remote has no say in it. */
+export function publisherOf(content: Settings, owner: Settings, ownersPublisher: string | undefined): string {
+  const requester = ownersPublisher ?? owner.url?.host ?? "embedded content";
+  return content.url && content.url.origin !== owner.url?.origin
+    ? `${content.url.host}, opened by ${requester}`
+    : requester;
+}

@@ -1,0 +1,47 @@
+// Makes the page inherit from the host. What the page says itself wins.
+
+import type { Theme } from "../protocol/messages.ts";
+import { replaceFonts } from "./fonts.ts";
+import { addRule } from "./sheets.ts";
+
+export class PageTheme {
+  readonly #root = addRule(":root");
+  readonly #body = addRule("body");
+  /** The attributes of <html> that came from the host. Any other value is the page's own. */
+  readonly #lent = new Map<string, string>();
+  #theme: Theme;
+
+  constructor(theme: Theme) {
+    this.#theme = theme;
+    this.apply();
+  }
+
+  /** With no argument, applies the current theme again, to a page whose own styles have since loaded. */
+  apply(theme = this.#theme): void {
+    this.#theme = theme;
+    const { vars, lang, rootFontSize } = theme;
+    const { direction = "", "font-size": fontSize = "", ...inherited } = theme.inherited;
+
+    this.#root.cssText = this.#body.cssText = "";
+    // setProperty parses one value, so none can add a declaration or a rule.
+    for (const [name, value] of Object.entries(inherited)) this.#root.setProperty(name, value);
+    for (const [name, value] of Object.entries(vars)) if (name.startsWith("--")) this.#root.setProperty(name, value);
+    this.#root.setProperty("font-size", rootFontSize);
+    // A size on <body> would hide one that the page gave to <html>.
+    const rootIsOurs =
+      !rootFontSize.endsWith("px") || getComputedStyle(document.documentElement).fontSize === rootFontSize;
+    if (rootIsOurs && fontSize !== rootFontSize) this.#body.setProperty("font-size", fontSize);
+
+    this.#lend("lang", lang);
+    this.#lend("dir", /^(ltr|rtl)$/.test(direction) ? direction : "");
+    replaceFonts(theme.fonts);
+  }
+
+  #lend(name: string, value: string): void {
+    const root = document.documentElement;
+    if (root.hasAttribute(name) && root.getAttribute(name) !== this.#lent.get(name)) return;
+    this.#lent.set(name, value);
+    if (value) root.setAttribute(name, value);
+    else root.removeAttribute(name);
+  }
+}
