@@ -23,6 +23,7 @@ const exampleRuntimeTag = `<script src="/rc-runtime.js"></script>`
 // exampleChecks has a test for each folder in examples/.
 var exampleChecks = map[string]func(*testing.T, *server){
 	"folder":        checkFolderExample,
+	"embedding":     checkEmbeddingExample,
 	"proxy":         checkProxyExample,
 	"publishers":    checkPublishersExample,
 	"gate":          checkGateExample,
@@ -64,6 +65,11 @@ func checkFolderExample(_ *testing.T, s *server) {
 		wantInHeader("Content-Security-Policy", "connect-src https://api.example.com;").
 		wantInHeader("Content-Security-Policy", "frame-ancestors https://app.example.com")
 	s.get("/rc-runtime.js", "Host: localhost").wantStatus(http.StatusOK).wantInHeader("Content-Type", "javascript")
+}
+
+func checkEmbeddingExample(_ *testing.T, s *server) {
+	s.get("/", "Host: localhost").wantInBody("<remote-component")
+	s.get("/counter.html", "Host: widgets.localhost").wantInBody(exampleRuntimeTag)
 }
 
 func checkProxyExample(_ *testing.T, s *server) {
