@@ -19,7 +19,7 @@ PORT ?= 8080
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console bench-calls
+.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console bench-calls bench-browser
 
 build:
 	go build -o bin/caddy ./cmd/caddy
@@ -76,6 +76,9 @@ bench-console: build
 bench-calls: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench -caddy bin/caddy -calls $(BENCHFLAGS)
+
+bench-browser: build $(NODE_MODULES)
+	CADDY="$(CURDIR)/bin/caddy" node bench/browser/main.mjs $(BENCHFLAGS)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
