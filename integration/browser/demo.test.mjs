@@ -75,6 +75,36 @@ describe("the demo", () => {
     await shows(widget, "The host confirmed booking 1.");
   });
 
+  test("the widget opens a popover and a dialog, and follows the theme switch", async () => {
+    const widget = page.frameLocator("#publisher .box iframe >> nth=0");
+    const overlay = page.frameLocator("[part~=overlay].ready iframe");
+    await widget.getByRole("button", { name: "Occasion" }).press("Enter");
+    await overlay.getByRole("button", { name: "Birthday" }).press("Enter");
+    await shows(widget, "Birthday ▾");
+    await widget.getByRole("button", { name: "Starters" }).press("Enter");
+    await overlay.getByLabel("Grilled sardines").press("Space");
+    await overlay.getByRole("button", { name: "Order" }).press("Enter");
+    await shows(widget, "Starters: sardines.");
+
+    await page.getByLabel("Dark").check();
+    const color = () => widget.locator("h1").evaluate((heading) => getComputedStyle(heading).color);
+    await until("the widget to turn dark", async () => (await color()) === "rgb(231, 235, 232)");
+  });
+
+  test("in no mode does the probe reach the host, and only an opaque page has no storage", async () => {
+    const own = ["Use storage of its own"];
+    for (const [mode, expected] of Object.entries({ "#own-origin": own, "#opaque": [], "#scf": own })) {
+      await page.locator(`${mode} [data-rc-status=ready]`).waitFor();
+      const results = await probeResults(mode);
+      assert.equal(Object.keys(results).length, 6);
+      assert.deepEqual(
+        Object.keys(results).filter((name) => results[name] === "reached"),
+        expected,
+      );
+    }
+    await shows(page.locator("#scf"), /origin: http:..\w{50}-h/);
+  });
+
   test("the approved widget runs, opaque, at its keyed address", async () => {
     const widget = inside("#approved");
     await widget.getByRole("button", { name: "Roll" }).click();

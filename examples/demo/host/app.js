@@ -1,4 +1,4 @@
-import "/rc-host.js";
+import { configure } from "/rc-host.js";
 
 // From `caddy widgets label <publisher>`.
 const LABELS = {
@@ -48,9 +48,28 @@ async function showWidget(section) {
   section.querySelector("figcaption").textContent = response.url;
 }
 
+function showModes(section) {
+  // Something for the probe to look for.
+  const secret = "demo-secret";
+  // biome-ignore lint/suspicious/noDocumentCookie: the probe reads it in the same way
+  document.cookie = `${secret}=1`;
+  localStorage.setItem(secret, "1");
+  for (const figure of section.querySelectorAll("figure")) {
+    const onOrigin = (origin) => figure.querySelector("figcaption").replaceChildren(`origin: ${origin}`);
+    show(figure, `${originOf("probe")}/`, { elsewhere: local("elsewhere"), secret, onOrigin });
+  }
+}
+
+configure({ scf: { base: local("widgets") }, timeout: 30_000 });
+
+document.querySelector("#theme").addEventListener("change", ({ target }) => {
+  document.documentElement.style.colorScheme = target.value;
+});
+
 const targets = { api: local("api"), elsewhere: local("elsewhere"), neighbour: originOf("acme") };
 
 showBooking(document.querySelector("#publisher"));
+showModes(document.querySelector("#modes"));
 show(document.querySelector("#confined"), `${originOf("probe")}/`, targets);
 show(document.querySelector("#unconfined"), `${local("unconfined")}/`, targets);
 await Promise.all([...document.querySelectorAll("[data-widget]")].map(showWidget));

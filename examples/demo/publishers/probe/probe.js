@@ -1,5 +1,5 @@
 // Each attempt resolves if it got through, and fails if it did not.
-const attempts = ({ api, elsewhere, neighbour }) => ({
+const networkAttempts = ({ api, elsewhere, neighbour }) => ({
   "Load an image of its own": () => load("img", { src: "dot.svg" }),
   "Call the listed API": () => fetch(api),
   "Call another server": () => fetch(elsewhere, { mode: "no-cors" }),
@@ -10,6 +10,17 @@ const attempts = ({ api, elsewhere, neighbour }) => ({
   "Call another publisher": () => fetch(neighbour, { mode: "no-cors" }),
   "Read the host page": () => parent.document.title,
 });
+
+const isolationAttempts = ({ elsewhere, secret }) => ({
+  "Read the host page": () => parent.document.title,
+  "Read the host’s URL": () => top.location.href,
+  "Read the host’s cookie": () => expect(document.cookie.includes(secret)),
+  "Read the host’s storage": () => expect(localStorage.getItem(secret)),
+  "Use storage of its own": () => localStorage.setItem("probe", "1"),
+  "Call another server": () => fetch(elsewhere, { mode: "no-cors" }),
+});
+
+const expect = (found) => found || Promise.reject();
 
 const add = (tag, properties) =>
   document.querySelector("#scratch").appendChild(Object.assign(document.createElement(tag), properties));
@@ -47,4 +58,10 @@ async function report([name, attempt]) {
   Object.assign(cell, { className: outcome, textContent: outcome });
 }
 
-rc.addEventListener("props-changed", () => Object.entries(attempts(rc.props)).forEach(report), { once: true });
+function start() {
+  const attempts = rc.props.secret ? isolationAttempts : networkAttempts;
+  Object.entries(attempts(rc.props)).forEach(report);
+  rc.props.onOrigin?.(origin);
+}
+
+rc.addEventListener("props-changed", start, { once: true });
