@@ -14,7 +14,8 @@ describe("overlays", { timeout: 300_000 }, () => {
   const showOwner = (attributes) => rig.show({ src: rig.publish(OWNER), ...attributes });
 
   async function open(owner, request, from = "#anchor") {
-    await owner.click(from);
+    const hasFocus = (selector) => document.hasFocus() && document.activeElement.matches(selector);
+    await until("the click to land", () => owner.click(from).then(() => owner.evaluate(hasFocus, from)));
     await owner.evaluate((given) => {
       const props = {
         day: "Monday",
@@ -161,7 +162,7 @@ describe("overlays", { timeout: 300_000 }, () => {
     const owner = await showOwner();
     const dialog = await open(owner, { kind: "dialog", src: rig.publish(OWNER) });
     await focused(dialog, "first");
-    await dialog.evaluate((html) => rc.overlay({ kind: "popover", anchor, html }).ready, MENU);
+    await dialog.evaluate((src) => rc.overlay({ kind: "popover", anchor, src }).ready, rig.publish(MENU));
     await focused(await content(), "a");
     await rig.page.keyboard.press("Escape");
     await focused(dialog, "first");

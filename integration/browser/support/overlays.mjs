@@ -11,8 +11,12 @@ export function overlayHelpers(rig) {
     /** Waits for the last overlay to be shown, and returns the frame of its content. */
     async content() {
       await until("the overlay to be shown", () => panel().evaluate((each) => each.classList.contains("ready")));
-      const frame = await (await panel().locator("iframe").first().elementHandle()).contentFrame();
-      return frame.childFrames()[0] ?? frame;
+      const iframe = await panel().locator("iframe").first().elementHandle();
+      const enclosed = await iframe.evaluate(({ srcdoc }) => srcdoc.endsWith("</iframe>"));
+      return until("the driver to find the content", async () => {
+        const frame = await iframe.contentFrame();
+        return enclosed ? frame?.childFrames()[0] : frame;
+      });
     },
 
     /** Waits until the keyboard's focus is on the element `id` of a page or frame. */

@@ -101,9 +101,8 @@ export class Session {
   focus(target: messages.FocusParams["target"]): void {
     if (this.#state !== "shown" || this.#lifetime.signal.aborted) return;
     // In Chromium a focused <iframe> element stays the active one after a click into another frame.
-    // But focusing an enclosure's window can take the focus back from the page inside.
-    const { frame } = this.#holder.stage;
-    (this.#enclosed ? frame : frame?.contentWindow)?.focus();
+    // An enclosed page focuses itself: focusing the enclosure could come later, and take the focus from it.
+    if (!this.#enclosed) this.#holder.stage.frame?.contentWindow?.focus();
     this.#channel.request(messages.FOCUS, { target }).catch(() => {});
   }
 
