@@ -77,13 +77,15 @@ describe("the demo", () => {
 
   test("the widget opens a popover and a dialog, and follows the theme switch", async () => {
     const widget = page.frameLocator("#publisher .box iframe >> nth=0");
+    // The driver never hears back from a frame that its own click removes.
+    const clickSoon = (button) => void setTimeout(() => button.click(), 50);
     const overlay = page.frameLocator("[part~=overlay].ready iframe");
     await widget.getByRole("button", { name: "Occasion" }).press("Enter");
-    await overlay.getByRole("button", { name: "Birthday" }).press("Enter");
+    await overlay.getByRole("button", { name: "Birthday" }).evaluate(clickSoon);
     await shows(widget, "Birthday ▾");
     await widget.getByRole("button", { name: "Starters" }).press("Enter");
     await overlay.getByLabel("Grilled sardines").press("Space");
-    await overlay.getByRole("button", { name: "Order" }).press("Enter");
+    await overlay.getByRole("button", { name: "Order" }).evaluate(clickSoon);
     await shows(widget, "Starters: sardines.");
 
     await page.getByLabel("Dark").check();

@@ -13,6 +13,9 @@ describe("overlays", { timeout: 300_000 }, () => {
   const { panel, count, content, focused } = overlayHelpers(rig);
   const showOwner = (attributes) => rig.show({ src: rig.publish(OWNER), ...attributes });
 
+  // Not awaited: the driver never hears back from a frame that the key removes.
+  const pressEscape = () => void rig.page.keyboard.press("Escape").catch(() => {});
+
   async function open(owner, request, from = "#anchor") {
     const hasFocus = (selector) => document.hasFocus() && document.activeElement.matches(selector);
     await until("the click to land", () => owner.click(from).then(() => owner.evaluate(hasFocus, from)));
@@ -102,14 +105,14 @@ describe("overlays", { timeout: 300_000 }, () => {
     await rig.page.evaluate(() => document.body.insertAdjacentHTML("afterbegin", "<p>Host</p>"));
     const owner = await showOwner();
     await focused(await open(owner, { html: MENU }), "a");
-    await rig.page.keyboard.press("Escape");
+    pressEscape();
     await dismissed(owner, "escape");
     await focused(owner, "anchor");
 
     await open(owner, { html: MENU }, "#field");
     await rig.page.keyboard.type("typed");
     assert.equal(await owner.inputValue("#field"), "typed", "a popover leaves the focus in a text field");
-    await rig.page.keyboard.press("Escape");
+    pressEscape();
     await dismissed(owner, "escape", "escape");
 
     await focused(await open(owner, { kind: "dialog", html: MENU }), "a");
@@ -164,10 +167,10 @@ describe("overlays", { timeout: 300_000 }, () => {
     await focused(dialog, "first");
     await dialog.evaluate((src) => rc.overlay({ kind: "popover", anchor, src }).ready, rig.publish(MENU));
     await focused(await content(), "a");
-    await rig.page.keyboard.press("Escape");
+    pressEscape();
     await focused(dialog, "first");
     assert.equal(await count(), 1);
-    await rig.page.keyboard.press("Escape");
+    pressEscape();
     await dismissed(owner, "escape");
   });
 
