@@ -18,7 +18,7 @@ assert.ok(
   "Each flag takes a positive integer.",
 );
 
-const PAGE = `<!doctype html><style>body { margin: 0 } iframe { display: block; width: 100%; border: 0 }</style>
+const PAGE = `<!doctype html><style>body { margin: 0 }</style>
   <body><div id="block" style="height: 100px"></div>`;
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
@@ -65,7 +65,7 @@ async function resizeTime({ page, frame }) {
 }
 
 const contenders = [...new Set([...CALLERS, ...RESIZERS])];
-const files = { "host.html": "<!doctype html><body>" };
+const files = { "host.html": "<!doctype html><style>iframe { width: 100%; border: 0 }</style><body>" };
 for (const [index, { hostImports, host, remoteImports = "", remote }] of contenders.entries()) {
   files[`host${index}.js`] = await bundle(`${hostImports}; window.setUp = ${host}`);
   files[`remote${index}.js`] = await bundle(`${remoteImports}; (${remote})()`);
