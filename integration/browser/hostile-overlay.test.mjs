@@ -4,8 +4,8 @@ import { describe, test } from "node:test";
 import { componentFixture, eventually } from "./support/components.mjs";
 import { handwrittenRemotes } from "./support/handwritten.mjs";
 import { overlayHelpers } from "./support/overlays.mjs";
-import { until } from "./support/processes.mjs";
-import { serve } from "./support/servers.mjs";
+import { makeFolder, until } from "./support/processes.mjs";
+import { approvedWidgets, serve, startCaddy } from "./support/servers.mjs";
 
 describe("a remote that abuses overlays", () => {
   const rig = componentFixture();
@@ -101,6 +101,38 @@ describe("a remote that abuses overlays", () => {
     await (await rig.show({ html: "Hi" })).evaluate(leak, `${origin}/unconfined`);
     await until("an unconfined document to get through", () => reached.length >= 2);
     assert.deepEqual(reached, ["/unconfined/image", "/unconfined/navigation"]);
+  });
+
+  test("an owner whose server closes its network gets only overlays that the same policy holds", async () => {
+    const files = { "index.html": "Owner", "menu.html": "Menu" };
+    const components = (network) => `remote_components {\nroot ${makeFolder(files)}\nnetwork ${network}\n}`;
+    const gate = approvedWidgets({ "test.menu": files }).replace("approve ", "public\napprove ");
+    const caddy = await startCaddy({
+      open: components("public"),
+      closed: components("none"),
+      gate: `${components("public")}\n${gate}`,
+    });
+    const { origins } = caddy;
+    const widget = origins.gate + (await caddy.widgetPath("test.menu"));
+    const outcomes = async (src, base = src) => {
+      const owner = await rig.show({ src, sandbox: "allow-scripts" });
+      const found = [];
+      for (const content of [{ html: "Hi" }, { src: "/menu.html" }, { src: `${base}menu.html` }]) {
+        const attempt = (given) =>
+          rc.overlay({ kind: "popover", anchor: document.body, ...given }).ready.then(
+            () => "shown",
+            ({ code }) => code,
+          );
+        found.push(await owner.evaluate(attempt, content));
+      }
+      await rig.page.evaluate(() => element.remove());
+      return found;
+    };
+    assert.deepEqual(await outcomes(`${origins.open}/`), ["shown", "shown", "shown"]);
+    assert.deepEqual(await outcomes(`${origins.closed}/`), ["overlay", "shown", "shown"]);
+    assert.deepEqual(await outcomes(widget), ["overlay", "overlay", "shown"]);
+    assert.deepEqual(await outcomes(`${origins.gate}/test.menu/`, widget), ["overlay", "overlay", "shown"]);
+    caddy.stop();
   });
 
   test("content inherits its owner's sandbox and network", async () => {

@@ -31,6 +31,7 @@ async function probe() {
       html,
       props: { word: "hello", done: (word) => done(word) ?? overlay.close() },
     });
+    overlay.ready.catch(({ code }) => done(code));
   });
   rc.props.report({ origin, reach, flow: { color, lineHeight, sum, fromOverlay } });
 }
@@ -95,7 +96,7 @@ for (const browser of BROWSERS) {
           return new Promise((report) => {
             view.rc = {
               props: { image, add() {}, report },
-              overlay: ({ props }) => setTimeout(props.done) && { close() {} },
+              overlay: ({ props }) => setTimeout(props.done) && { close() {}, ready: Promise.resolve() },
             };
             view.eval(`(${code})()`);
           }).then((found) => found.reach);
@@ -130,7 +131,8 @@ for (const browser of BROWSERS) {
     test("an approved widget", async () => {
       const widget = caddy.origins.gate + (await caddy.widgetPath("test.probe"));
       const outcome = await run({ src: widget, sandbox: "allow-scripts" });
-      assert.deepEqual(outcome, { origin: "null", reach: NOTHING, flow: FLOW, height: 42, errors: [] });
+      const flow = { ...FLOW, fromOverlay: "overlay" }; // an html overlay would escape its policy
+      assert.deepEqual(outcome, { origin: "null", reach: NOTHING, flow, height: 42, errors: [] });
     });
   });
 }

@@ -4,9 +4,9 @@ import { covers } from "./network.ts";
 
 const MAX_INSPECTED_BYTES = 1 << 20;
 
-export function get(url: URL, mode: RequestMode, signal: AbortSignal): Promise<Response | undefined> {
+export function get(url: URL, mode: RequestMode, signal: AbortSignal, method = "GET"): Promise<Response | undefined> {
   const init: RequestInit = { mode, signal, credentials: "omit", cache: "no-cache", referrerPolicy: "strict-origin" };
-  return fetch(url, init).catch(() => undefined);
+  return fetch(url, { ...init, method }).catch(() => undefined);
 }
 
 /** Stops soon after `limit` bytes. Returns undefined if the body breaks off. */

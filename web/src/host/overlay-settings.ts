@@ -2,17 +2,24 @@
 
 import { RemoteComponentError } from "../protocol/errors.ts";
 import type { OpenParams } from "../protocol/overlay-messages.ts";
+import type { Confinement } from "./confinement.ts";
 import { covers } from "./network.ts";
 import type { Options } from "./options.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 export const refusal = (message: string): Error => new RemoteComponentError("overlay", message);
 
-export function overlaySettings(owner: Settings, { src, html }: OpenParams["content"]): Settings {
+export function overlaySettings(
+  owner: Settings,
+  { closed, home }: Confinement,
+  { src, html }: OpenParams["content"],
+): Settings {
   if (owner.overlayOrigins.length === 0)
     throw refusal("This host has turned overlays off; draw it inside the component.");
   if ((src === undefined) === (html === undefined)) throw refusal("Give an overlay either src or html.");
-  const content = src === undefined ? ofHtml(owner, html) : ofUrl(owner, src);
+  if (src === undefined && closed)
+    throw refusal("An html overlay would escape this page's network policy; serve it beside the page, and give src.");
+  const content = src === undefined ? ofHtml(owner, html) : ofUrl(owner, src, home);
   try {
     return readSettings({ ...owner.options, allow: "", loading: "eager", ...content }, "about:blank");
   } catch (error) {
@@ -21,16 +28,18 @@ export function overlaySettings(owner: Settings, { src, html }: OpenParams["cont
 }
 
 function ofHtml({ url, shim }: Settings, html: string | undefined): Options {
-  // The owner may be held by its server's policy, which the host cannot see and which would not reach this document.
+  // The owner's server may have a policy that the host cannot see.
   const confinement = url && !shim && { network: "none", enclosed: true };
   return { html, instanceId: undefined, publisherKey: undefined, ...confinement };
 }
 
-function ofUrl(owner: Settings, src: string): Options {
+function ofUrl(owner: Settings, src: string, home: string | undefined): Options {
   if (!/^https?:\/\//i.test(src) || !URL.canParse(src))
     throw refusal("An overlay's src must be an absolute http or https URL.");
-  const { origin } = new URL(src);
+  const { origin, href } = new URL(src);
   const isOwn = origin === owner.url?.origin;
+  if (isOwn && home && !href.startsWith(home))
+    throw refusal("An approved widget's overlay must be a file of its own package.");
   if (
     !owner.overlayOrigins.some((entry) => entry === "any" || (entry === "same-origin" ? isOwn : covers(entry, origin)))
   ) {

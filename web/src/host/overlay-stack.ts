@@ -3,6 +3,7 @@
 import * as messages from "../protocol/messages.ts";
 import * as params from "../protocol/overlay-messages.ts";
 import { type Handler, handler } from "../rpc/channel.ts";
+import { type Confinement, confinementOf } from "./confinement.ts";
 import { Overlay, type Owner } from "./overlay.ts";
 import { refusal } from "./overlay-settings.ts";
 
@@ -12,11 +13,23 @@ export class OverlayStack {
   readonly #owner: Owner;
   readonly #own = new Map<string, Overlay>();
   readonly #ofElement: Set<unknown>;
+  #confinement: Promise<Confinement> | undefined;
 
+  // All three wait for the same promise, so they keep their order.
   readonly requests: Record<string, Handler> = {
-    [messages.OPEN_OVERLAY]: handler(params.openParams, (request) => this.#open(request)),
-    [messages.UPDATE_OVERLAY]: handler(params.updateParams, (change) => this.#own.get(change.id)?.update(change)),
-    [messages.CLOSE_OVERLAY]: handler(params.closeParams, ({ id }) => this.#own.get(id)?.close()),
+    [messages.OPEN_OVERLAY]: handler(params.openParams, async (request, signal) => {
+      this.#confinement ??= confinementOf(this.#owner.settings);
+      const confinement = await this.#confinement;
+      if (!signal.aborted) this.#open(request, confinement);
+    }),
+    [messages.UPDATE_OVERLAY]: handler(params.updateParams, async (change) => {
+      await this.#confinement;
+      this.#own.get(change.id)?.update(change);
+    }),
+    [messages.CLOSE_OVERLAY]: handler(params.closeParams, async ({ id }) => {
+      await this.#confinement;
+      this.#own.get(id)?.close();
+    }),
   };
 
   readonly notifications: Record<string, Handler> = {
@@ -42,12 +55,12 @@ export class OverlayStack {
     for (const overlay of this.#own.values()) overlay.close();
   }
 
-  #open(request: params.OpenParams): void {
+  #open(request: params.OpenParams, confinement: Confinement): void {
     const { id, kind, anchor } = request;
     if (this.#own.has(id)) throw refusal(`The overlay ${id} is already open; use a new id.`);
     if (kind === "popover" && !anchor) throw refusal("A popover needs an anchor.");
     if (this.#ofElement.size >= MAX_OVERLAYS) throw refusal(`${MAX_OVERLAYS} overlays are open; close one.`);
-    const overlay = new Overlay(request, this.#owner, this.#ofElement, () => {
+    const overlay = new Overlay(request, this.#owner, confinement, this.#ofElement, () => {
       this.#own.delete(id);
       this.#ofElement.delete(overlay);
     });

@@ -7,6 +7,7 @@ import { type DismissReason, type Encoded, OVERLAY_DISMISSED, type Path } from "
 import type { OpenParams, UpdateParams } from "../protocol/overlay-messages.ts";
 import type { Channel } from "../rpc/channel.ts";
 import { isObject } from "../rpc/shape.ts";
+import type { Confinement } from "./confinement.ts";
 import { watchForDismissal } from "./light-dismiss.ts";
 import { Load } from "./load.ts";
 import { overlaySettings, publisherOf, refusal } from "./overlay-settings.ts";
@@ -32,13 +33,13 @@ export class Overlay {
   readonly #ownerHadFocus: boolean;
 
   /** Throws an `overlay` error, before anything is drawn, if the request is refused. */
-  constructor(request: OpenParams, owner: Owner, open: Set<unknown>, onClose: () => void) {
+  constructor(request: OpenParams, owner: Owner, confinement: Confinement, open: Set<unknown>, onClose: () => void) {
     const { id, kind, content, keepFocus } = request;
     const { holder } = owner;
     this.#id = id;
     this.#owner = owner;
     this.#ownerHadFocus = holder.stage.hasFocus;
-    const settings = overlaySettings(owner.settings, content);
+    const settings = overlaySettings(owner.settings, confinement, content);
     const props = this.#decode(content.props);
     const publisher = publisherOf(settings, owner.settings, holder.overlay?.publisher);
 
