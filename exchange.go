@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -23,6 +24,7 @@ const (
 type exchange struct {
 	caddyhttp.ResponseWriterWrapper
 	request *http.Request
+	asked   *url.URL // as the client sent it, before any rewrite
 
 	// There is one policy, unless several remote_components match. Browsers then enforce all.
 	policies []*policy.Policy
@@ -43,7 +45,7 @@ func inExchange(w http.ResponseWriter, r *http.Request, serve func(*exchange, ht
 	if x, ok := caddyhttp.GetVar(r.Context(), exchangeVar).(*exchange); ok {
 		return serve(x, w)
 	}
-	x := &exchange{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, request: r}
+	x := &exchange{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, request: r, asked: originalURL(r)}
 	x.policies = x.first[:0]
 	caddyhttp.SetVar(r.Context(), exchangeVar, x)
 	err := serve(x, x)

@@ -121,13 +121,13 @@ func (rc *RemoteComponents) ServeHTTP(w http.ResponseWriter, r *http.Request, ne
 		if x.refusesRequest() {
 			return rc.app.observer.refuse(componentsHandler, w, http.StatusForbidden, serviceWorkerRefusal)
 		}
-		if gate.ClimbsOut(originalURL(r).Path) {
+		if gate.ClimbsOut(x.asked.Path) {
 			return rc.app.observer.refuse(componentsHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
 		}
 		if isReport(r, rules.policy) {
 			return rc.app.observer.receiveReport(componentsHandler, w, r)
 		}
-		if script := rc.runtime.scriptAt(r); script != nil {
+		if script := rc.runtime.scriptAt(x, r); script != nil {
 			return rc.sendScript(x, w, r, script)
 		}
 		return rc.serve(x, w, r, next)
@@ -205,7 +205,7 @@ func checkRootPart(placeholder string, value any) (any, error) {
 
 func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http.Request, file folder.File) error {
 	// A rewrite may have led to this directory, and then the client's URL is already right.
-	if asked := originalURL(r).Path; file.NeedsSlash && !strings.HasSuffix(asked, "/") && path.Base(asked) == path.Base(r.URL.Path) {
+	if asked := x.asked.Path; file.NeedsSlash && !strings.HasSuffix(asked, "/") && path.Base(asked) == path.Base(r.URL.Path) {
 		return redirect(w, r, http.StatusPermanentRedirect, asked+"/")
 	}
 	if file.Body != nil {

@@ -83,11 +83,11 @@ func (rt *pageRuntime) loadFrom(address string) error {
 
 // scriptAt returns the built-in script that r asks for, or nil. The path as the
 // client sent it counts too, so that no rewrite can put another file there.
-func (rt *pageRuntime) scriptAt(r *http.Request) *filecache.Body {
+func (rt *pageRuntime) scriptAt(x *exchange, r *http.Request) *filecache.Body {
 	if script := rt.scripts[r.URL.Path]; script != nil {
 		return script
 	}
-	return rt.scripts[originalURL(r).Path]
+	return rt.scripts[x.asked.Path]
 }
 
 func (rt *pageRuntime) scriptPaths() []string {

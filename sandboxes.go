@@ -66,7 +66,7 @@ func (sb *sandboxes) serve(x *exchange, w http.ResponseWriter, r *http.Request) 
 		return false, nil
 	}
 	// The pages go by the address that the browser has, whatever a rewrite made of it.
-	address := originalURL(r)
+	address := x.asked
 	path := address.EscapedPath()
 	label, _ := scfhash.Label(r.Host, sb.domain)
 	onShim, forShim := sb.shim != nil && scfhash.IsShim(label), sb.shim != nil && sandbox.IsShimPath(path)

@@ -175,7 +175,7 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 		if x.refusesRequest() && !s.site.allowsServiceWorkers {
 			return s.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
 		}
-		if gate.ClimbsOut(originalURL(r).Path) {
+		if gate.ClimbsOut(x.asked.Path) {
 			return s.observer.refuse(originHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
 		}
 		if isReport(r, p.rules.policy) {

@@ -60,7 +60,7 @@ func endsInWidgetAPI(path string) bool {
 
 // serveAPI answers a path for which isWidgetAPI holds.
 func (wa *WidgetApproval) serveAPI(x *exchange, w http.ResponseWriter, r *http.Request, in *installation) error {
-	if err := wa.policies.enforce(x, nil); err != nil {
+	if err := wa.policies.enforce(x, r, nil); err != nil {
 		return err
 	}
 	if asset := widgetAssets[r.URL.Path]; asset != nil {

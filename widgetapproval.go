@@ -154,7 +154,7 @@ func (wa *WidgetApproval) ServeHTTP(w http.ResponseWriter, r *http.Request, _ ca
 		if err == nil {
 			return nil
 		}
-		if err := wa.policies.enforce(x, nil); err != nil {
+		if err := wa.policies.enforce(x, r, nil); err != nil {
 			return err
 		}
 		if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
@@ -183,7 +183,7 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 	switch {
 	case len(r.Header["Service-Worker"]) > 0:
 		return errServiceWorker
-	case in == nil, gate.ClimbsOut(originalURL(r).Path):
+	case in == nil, gate.ClimbsOut(x.asked.Path):
 		return gate.ErrNotFound
 	case isWidgetAPI(r.URL.Path):
 		return wa.serveAPI(x, w, r, in)
@@ -196,7 +196,7 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 		if err != nil {
 			return err
 		}
-		return wa.redirect(x, w, r, mountPath(r)+running.Base())
+		return wa.redirect(x, w, r, mountPath(x, r)+running.Base())
 	}
 
 	var runtime *normalize.Runtime
@@ -210,13 +210,13 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 	case !isRead(r):
 		return methodNotAllowed(w)
 	case address.File == "" && !strings.HasSuffix(r.URL.Path, "/"):
-		return wa.redirect(x, w, r, mountPath(r)+address.Base())
+		return wa.redirect(x, w, r, mountPath(x, r)+address.Base())
 	case address.File == "" && strings.Contains(file, "/") && strings.Contains(r.Header.Get("Accept"), "text/html"):
 		// A browser resolves the entry's relative links against its address.
-		return wa.redirect(x, w, r, mountPath(r)+address.Base()+file)
+		return wa.redirect(x, w, r, mountPath(x, r)+address.Base()+file)
 	}
 
-	if err := wa.policies.enforce(x, &address); err != nil {
+	if err := wa.policies.enforce(x, r, &address); err != nil {
 		return err
 	}
 	w.Header()["Content-Type"] = []string{body.ContentType}
@@ -225,15 +225,15 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 }
 
 func (wa *WidgetApproval) redirect(x *exchange, w http.ResponseWriter, r *http.Request, to string) error {
-	if err := wa.policies.enforce(x, nil); err != nil {
+	if err := wa.policies.enforce(x, r, nil); err != nil {
 		return err
 	}
 	return redirect(w, r, http.StatusFound, to)
 }
 
 // mountPath returns what a handle_path has taken off the front of r's path.
-func mountPath(r *http.Request) string {
-	prefix, ok := strings.CutSuffix(originalURL(r).Path, r.URL.Path)
+func mountPath(x *exchange, r *http.Request) string {
+	prefix, ok := strings.CutSuffix(x.asked.Path, r.URL.Path)
 	if !ok || len(prefix) > maxURLBytes {
 		return ""
 	}

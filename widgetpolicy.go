@@ -2,6 +2,7 @@ package widgets
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -43,11 +44,11 @@ func newWidgetPolicies(settings InstallationSettings) *widgetPolicies {
 }
 
 // enforce gives x the policy of the version at address. With none, it allows nothing to load.
-func (w *widgetPolicies) enforce(x *exchange, address *gate.Address) error {
+func (w *widgetPolicies) enforce(x *exchange, r *http.Request, address *gate.Address) error {
 	place := widgetPlace{outer: x.rules, components: x.components, publisher: x.publisher != nil}
-	if r := x.request; address != nil && len(r.Host) <= maxHostBytes {
+	if address != nil && len(r.Host) <= maxHostBytes {
 		place.id, place.hash, place.key = address.ID, address.Hash, address.Key
-		place.host, place.prefix, place.tls = r.Host, mountPath(r), r.TLS != nil
+		place.host, place.prefix, place.tls = r.Host, mountPath(x, r), r.TLS != nil
 	}
 	p, ok := w.made.GetIfPresent(place)
 	if !ok {

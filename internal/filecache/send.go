@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// net/http gives a body this small its Content-Length, at less cost than a header of ours.
+const measuredByServer = 2 << 10
+
 // Send answers a GET or HEAD with body, whose Content-Type the caller has set.
 // The version goes into the ETag; it stands for the other headers of the
 // response, so that a client does not keep a copy that has outdated ones.
@@ -15,7 +18,7 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 	h := w.Header()
 	// Later middleware may edit values in place, so each response gets its own,
 	// cut from one allocation.
-	values := make([]string, 6)
+	values := make([]string, 5)
 	set := func(name, value string) {
 		values[0] = value
 		h[name], values = values[:1:1], values[1:]
@@ -45,8 +48,12 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 		}
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(sent.bytes))
 	} else {
-		set("Accept-Ranges", "bytes")
-		set("Content-Length", sent.length)
+		if coding == "" { // a range is of the plain body, so it cannot resume this one
+			set("Accept-Ranges", "bytes")
+		}
+		if coding == "" || len(sent.bytes) > measuredByServer {
+			set("Content-Length", sent.length)
+		}
 		w.WriteHeader(http.StatusOK)
 		_, _ = w.Write(sent.bytes) // a client that has left is no error of ours
 	}
