@@ -17,6 +17,9 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/caddyserver/certmagic"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
@@ -27,6 +30,7 @@ type callsBench struct {
 	consoleBench
 	*node
 	api, token string
+	version    approvals.Version
 }
 
 var (
@@ -51,11 +55,12 @@ func (b consoleBench) calls(ctx context.Context) ([]figure, error) {
 
 	all := []figure{
 		{"Checking a call of a ten-file widget", " µs", "100 µs", nil},
+		{"A whole call over HTTP, less its preflight", " µs", "", nil},
 		{"`storage.set` with 5,000 keys, to its time with 50", "x", "2x", nil},
 		{"`net.fetch` of 1 KB, to the rate of `reverse_proxy`", "x", "0.5x", nil},
 		{"Peak memory with fifty 10 MiB fetches at once", " MiB", "400 MiB", nil},
 	}
-	for i, measure := range []func(context.Context) ([]float64, error){c.checking, c.storing, c.fetching, c.peakMemory} {
+	for i, measure := range []func(context.Context) ([]float64, error){c.checking, c.calling, c.storing, c.fetching, c.peakMemory} {
 		if err == nil {
 			all[i].values, err = measure(ctx)
 		}
@@ -78,7 +83,7 @@ func (c *callsBench) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	c.gateLines = fmt.Sprint("root packages\napprove ", smallID(0), " ", pkg.Hash)
-	c.proxyTo = c.api
+	c.proxyTo, c.version = c.api, pkg.Version()
 	if err := errors.Join(os.CopyFS(filepath.Join(c.node.dir, "packages", smallID(0)), files), c.start(ctx)); err != nil {
 		return err
 	}
@@ -149,9 +154,33 @@ func (c *callsBench) inRounds(measure func() (float64, error)) (values []float64
 	return values[1:], nil
 }
 
-// checking is how much longer a call that does nothing takes than its preflight.
-// With one connection, no two calls share a look at the folder.
+// checking times the gate's check alone, in this process, on the node's folder and storage.
 func (c *callsBench) checking(ctx context.Context) ([]float64, error) {
+	ledger, err := approvals.NewLedger(&certmagic.FileStorage{Path: filepath.Join(c.node.dir, "caddy")},
+		approvals.Options{Name: "default", Configured: []approvals.Version{c.version}, MaxStaleness: time.Hour})
+	if err == nil {
+		err = ledger.Sync(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g := gate.New(ledger, gate.NewShelf(filepath.Join(c.node.dir, "packages")), nil, nil)
+	defer g.Close()
+	return c.inRounds(func() (float64, error) {
+		const checks = 5000
+		began := time.Now()
+		for range checks {
+			if _, err := g.Authenticate(ctx, c.token, 0); err != nil {
+				return 0, err
+			}
+		}
+		return time.Since(began).Seconds() * 1e6 / checks, nil
+	})
+}
+
+// calling is how much longer a call that does nothing takes than its preflight.
+// With one connection, no two calls share a look at the folder.
+func (c *callsBench) calling(ctx context.Context) ([]float64, error) {
 	alone := c.options
 	alone.connections = 1
 	return c.inRounds(func() (float64, error) {

@@ -26,8 +26,8 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.caddy, "caddy", "bin/caddy", "the Caddy binary")
-	flag.IntVar(&o.rounds, "rounds", 5, "how often each server is timed")
-	flag.IntVar(&o.seconds, "seconds", 3, "the length of one timing")
+	flag.IntVar(&o.rounds, "rounds", 15, "how often each server is timed")
+	flag.IntVar(&o.seconds, "seconds", 1, "the length of one timing")
 	flag.IntVar(&o.connections, "connections", 32, "wrk's connections")
 	flag.StringVar(&o.serverCPU, "server-cpu", "0", "the core for the servers")
 	flag.StringVar(&o.loadCPU, "load-cpu", "1", "the core for wrk")
