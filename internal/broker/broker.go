@@ -18,6 +18,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
+	"github.com/caddywidgets/caddy-widgets/internal/until"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
@@ -141,13 +142,13 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 	}
 	h.Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusOK)
-	respond(untilDone{ctx: ctx, w: w}, id, result, b.explain(r, err))
+	respond(until.Writer(ctx, w), id, result, b.explain(r, err))
 	return http.StatusOK
 }
 
 func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 	// A large body is held only for a widget that may run, and then with a slot.
-	from := untilDone{ctx: c.Context(), r: c.Body}
+	from := until.Reader(c.Context(), c.Body)
 	body, readErr := readBody(from, c.ContentLength, maxCallBytes, func() error {
 		if err := b.authenticate(c, pollPatience); err != nil {
 			return err

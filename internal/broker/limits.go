@@ -69,28 +69,6 @@ func (s *slots) release() {
 	}
 }
 
-// untilDone ends a transfer that trickles, and would keep its slots for good.
-// Caddy's own timeouts end one that stalls.
-type untilDone struct {
-	ctx context.Context
-	r   io.Reader
-	w   io.Writer
-}
-
-func (u untilDone) Read(p []byte) (int, error) {
-	if err := u.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return u.r.Read(p)
-}
-
-func (u untilDone) Write(p []byte) (int, error) {
-	if err := u.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return u.w.Write(p)
-}
-
 // readBody reads up to limit bytes, of a body whose length is -1 if unknown.
 // Before it holds more than smallBody, it calls becomeLarge.
 func readBody(r io.Reader, length int64, limit int, becomeLarge func() error) ([]byte, error) {

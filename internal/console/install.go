@@ -12,6 +12,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/until"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -30,7 +31,9 @@ func (c *Console) upload(call *call) (any, error) {
 	}
 	return c.install(call, nil, func(zip io.Writer) error {
 		body := http.MaxBytesReader(call.w, call.Body, widget.MaxZipBytes)
-		_, err := io.Copy(zip, deadlineReader{body, time.Now().Add(uploadTimeout)})
+		ctx, cancel := context.WithTimeout(call.Context(), uploadTimeout)
+		defer cancel()
+		_, err := io.Copy(zip, until.Reader(ctx, body))
 		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 			return errZipTooLarge
 		} else if _, ours := errors.AsType[*os.PathError](err); err != nil && !ours {
@@ -38,19 +41,6 @@ func (c *Console) upload(call *call) (any, error) {
 		}
 		return err
 	})
-}
-
-// deadlineReader ends an upload that trickles. Caddy's own timeout ends one that stalls.
-type deadlineReader struct {
-	io.Reader
-	deadline time.Time
-}
-
-func (r deadlineReader) Read(p []byte) (int, error) {
-	if time.Now().After(r.deadline) {
-		return 0, context.DeadlineExceeded
-	}
-	return r.Reader.Read(p)
 }
 
 // install checks a zip on disk, so that one that is refused takes no memory.
