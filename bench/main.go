@@ -18,9 +18,6 @@ type options struct {
 	caddy                        string
 	rounds, seconds, connections int
 	serverCPU, loadCPU           string
-
-	console, calls bool
-	widgets        int
 }
 
 func main() {
@@ -31,9 +28,6 @@ func main() {
 	flag.IntVar(&o.connections, "connections", 32, "wrk's connections")
 	flag.StringVar(&o.serverCPU, "server-cpu", "0", "the core for the servers")
 	flag.StringVar(&o.loadCPU, "load-cpu", "1", "the core for wrk")
-	flag.BoolVar(&o.console, "console", false, "measure a large installation instead of the handlers")
-	flag.BoolVar(&o.calls, "calls", false, "measure a widget's calls instead of the handlers")
-	flag.IntVar(&o.widgets, "widgets", 2000, "how many widgets that installation has")
 	flag.Parse()
 
 	log.SetFlags(0)
@@ -43,17 +37,14 @@ func main() {
 }
 
 func run(o options) (err error) {
-	if min(o.rounds, o.seconds, o.connections, o.widgets) < 1 {
-		return errors.New("-rounds, -seconds, -connections and -widgets must be 1 or more")
+	if min(o.rounds, o.seconds, o.connections) < 1 {
+		return errors.New("-rounds, -seconds and -connections must be 1 or more")
 	}
 	if o.caddy, err = filepath.Abs(o.caddy); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if o.console || o.calls {
-		return runConsole(ctx, o)
-	}
 
 	var rows []row
 	for _, size := range sizes {

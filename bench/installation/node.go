@@ -14,14 +14,21 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
 )
 
 const (
+	host        = "widgets.localhost"
 	consoleHost = "console.localhost"
 	proxyHost   = "proxy.localhost"
 )
 
-var approverToken = rand.Text()
+var (
+	approverToken = rand.Text()
+
+	client = &http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+)
 
 // node is a Caddy with a gate and a console. Nodes with one dir share its storage.
 type node struct {
@@ -38,12 +45,12 @@ func (n *node) url(path string) string { return fmt.Sprintf("http://127.0.0.1:%d
 // start returns once the console answers.
 func (n *node) start(ctx context.Context) (err error) {
 	if n.port == 0 {
-		if n.port, err = freePort(); err != nil {
+		if n.port, err = rig.FreePort(); err != nil {
 			return err
 		}
 	}
 	var output bytes.Buffer
-	process := pinned(ctx, n.cpu, n.caddy, "run", "--adapter", "caddyfile", "--config", "-")
+	process := rig.Pinned(ctx, n.cpu, n.caddy, "run", "--adapter", "caddyfile", "--config", "-")
 	process.Dir, process.Stderr = n.dir, &output
 	process.Env = append(os.Environ(), "XDG_DATA_HOME="+n.dir, "XDG_CONFIG_HOME="+n.dir)
 	config := fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\n}\n"+
@@ -80,7 +87,7 @@ func request(ctx context.Context, method, url, host string, body []byte) (status
 	if req.Host = host; host == consoleHost {
 		req.Header.Set("Authorization", "Bearer "+approverToken)
 	}
-	res, err := (&http.Client{Timeout: time.Minute}).Do(req)
+	res, err := client.Do(req)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -134,13 +141,22 @@ func (n *node) list(ctx context.Context, want int) (paths []string, took time.Du
 	return paths, took, nil
 }
 
-// firstPage returns the entry of the first of a node's widgets, as wrk's target.
-func (n *node) firstPage(ctx context.Context, widgets int) (*server, error) {
+// firstPage returns the address of the entry of a node's first widget.
+func (n *node) firstPage(ctx context.Context, widgets int) (string, error) {
 	paths, _, err := n.list(ctx, widgets)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return &server{url: n.url(paths[0]), want: smallPage, coding: "gzip"}, nil
+	return n.url(paths[0]), nil
+}
+
+// verifyPage makes sure that what will be timed is the page itself, and no redirect to it.
+func verifyPage(ctx context.Context, url string) error {
+	status, page, err := request(ctx, http.MethodGet, url, host, nil)
+	if err == nil && (status != http.StatusOK || string(page) != smallPage) {
+		err = fmt.Errorf("%s answers %d, %.80q", url, status, page)
+	}
+	return err
 }
 
 // cpuShare returns how much of a core the node uses during a wait.

@@ -11,7 +11,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing/fstest"
@@ -20,6 +19,7 @@ import (
 	"github.com/caddyserver/certmagic"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
@@ -27,7 +27,7 @@ import (
 
 // callsBench is a node with one widget of ten files in a folder, and a session of it.
 type callsBench struct {
-	consoleBench
+	bench
 	*node
 	api, token string
 	version    approvals.Version
@@ -38,7 +38,7 @@ var (
 	largeAnswer = bytes.Repeat([]byte{0xff}, safefetch.MaxBody)
 )
 
-func (b consoleBench) calls(ctx context.Context) ([]figure, error) {
+func (b bench) calls(ctx context.Context) (string, error) {
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/large" {
 			_, _ = w.Write(largeAnswer)
@@ -47,7 +47,7 @@ func (b consoleBench) calls(ctx context.Context) ([]figure, error) {
 		}
 	}))
 	defer api.Close()
-	c := &callsBench{consoleBench: b, api: api.URL}
+	c := &callsBench{bench: b, api: api.URL}
 	err := c.prepare(ctx)
 	if c.node != nil {
 		defer c.stop()
@@ -65,7 +65,10 @@ func (b consoleBench) calls(ctx context.Context) ([]figure, error) {
 			all[i].values, err = measure(ctx)
 		}
 	}
-	return all, err
+	if err != nil {
+		return "", err
+	}
+	return figures(all), nil
 }
 
 func (c *callsBench) prepare(ctx context.Context) (err error) {
@@ -125,7 +128,7 @@ func (c *callsBench) ask(ctx context.Context, token, body string) (int64, error)
 }
 
 // rate has wrk send one request again and again. Without a body it is no call.
-func (c *callsBench) rate(ctx context.Context, o options, method, toHost, body string) (float64, error) {
+func (c *callsBench) rate(ctx context.Context, wrk rig.Wrk, method, toHost, body string) (float64, error) {
 	if body != "" {
 		if _, err := c.ask(ctx, c.token, body); err != nil {
 			return 0, err
@@ -139,7 +142,7 @@ func (c *callsBench) rate(ctx context.Context, o options, method, toHost, body s
 	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
 		return 0, err
 	}
-	return load(ctx, o, &server{url: c.url(gate.CallPath)}, o.seconds, "--script", path)
+	return wrk.Rate(ctx, "--script", path, c.url(gate.CallPath))
 }
 
 // inRounds leaves out a first round, which only warms up.
@@ -181,8 +184,8 @@ func (c *callsBench) checking(ctx context.Context) ([]float64, error) {
 // calling is how much longer a call that does nothing takes than its preflight.
 // With one connection, no two calls share a look at the folder.
 func (c *callsBench) calling(ctx context.Context) ([]float64, error) {
-	alone := c.options
-	alone.connections = 1
+	alone := c.wrk
+	alone.Connections = 1
 	return c.inRounds(func() (float64, error) {
 		checked, err := c.rate(ctx, alone, http.MethodPost, host, rpc("session.check", `{"permission":"storage"}`))
 		unchecked, otherErr := c.rate(ctx, alone, http.MethodOptions, host, "")
@@ -208,16 +211,15 @@ func (c *callsBench) storing(ctx context.Context) ([]float64, error) {
 		}
 	}
 	return c.inRounds(func() (float64, error) {
-		var times [2][]time.Duration
+		var times [2][]float64
 		for n := range 400 {
 			took, err := set(tokens[n%2], n*37%sizes[n%2])
 			if err != nil {
 				return 0, err
 			}
-			times[n%2] = append(times[n%2], took)
+			times[n%2] = append(times[n%2], took.Seconds())
 		}
-		median := func(of []time.Duration) float64 { return slices.Sorted(slices.Values(of))[len(of)/2].Seconds() }
-		return median(times[0]) / median(times[1]), nil
+		return rig.Median(times[0]) / rig.Median(times[1]), nil
 	})
 }
 
@@ -226,8 +228,8 @@ func (c *callsBench) fetching(ctx context.Context) ([]float64, error) {
 		return nil, errors.Join(fmt.Errorf("reverse_proxy answered %.80q", answer), err)
 	}
 	return c.inRounds(func() (float64, error) {
-		fetched, err := c.rate(ctx, c.options, http.MethodPost, host, rpc("net.fetch", fmt.Sprintf(`{"url":%q}`, c.api)))
-		proxied, otherErr := c.rate(ctx, c.options, http.MethodGet, proxyHost, "")
+		fetched, err := c.rate(ctx, c.wrk, http.MethodPost, host, rpc("net.fetch", fmt.Sprintf(`{"url":%q}`, c.api)))
+		proxied, otherErr := c.rate(ctx, c.wrk, http.MethodGet, proxyHost, "")
 		return fetched / proxied, errors.Join(err, otherErr)
 	})
 }

@@ -50,13 +50,13 @@ func pack(files fstest.MapFS) ([]byte, approvals.Hash, error) {
 	return zip.Bytes(), pkg.Hash, nil
 }
 
-func (b consoleBench) newNode() (*node, error) {
+func (b bench) newNode() (*node, error) {
 	dir, err := os.MkdirTemp(b.dir, "")
 	return &node{caddy: b.caddy, cpu: b.serverCPU, dir: dir}, err
 }
 
 // withFolders starts a node whose widgets are folders, each with an approve line.
-func (b consoleBench) withFolders(ctx context.Context, widgets int) (*node, error) {
+func (b bench) withFolders(ctx context.Context, widgets int) (*node, error) {
 	n, err := b.newNode()
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (b consoleBench) withFolders(ctx context.Context, widgets int) (*node, erro
 }
 
 // withUploads starts a node, and uploads and approves its widgets through the console.
-func (b consoleBench) withUploads(ctx context.Context, widgets int) (*node, error) {
+func (b bench) withUploads(ctx context.Context, widgets int) (*node, error) {
 	n, err := b.newNode()
 	if err == nil {
 		err = n.start(ctx)

@@ -5,62 +5,28 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
-	"slices"
-	"strings"
 	"time"
 )
 
-// figure is one line of the console's table.
-type figure struct {
-	what, unit, goal string
-	values           []float64
-}
-
-func figures(all []figure) string {
-	var out strings.Builder
-	out.WriteString("| Measure | Median | Lowest to highest | Goal |\n|---|--:|--:|--:|\n")
-	for _, f := range all {
-		fmt.Fprintf(&out, "| %s | %.2f%s | %.2f to %.2f | %s |\n", f.what, row{rates: f.values}.median(), f.unit, slices.Min(f.values), slices.Max(f.values), f.goal)
-	}
-	return out.String()
-}
-
-func runConsole(ctx context.Context, o options) error {
-	dir, err := os.MkdirTemp("", "caddy-widgets-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	b := consoleBench{o, dir}
+func (b bench) console(ctx context.Context) (string, error) {
 	var all []figure
-	measures := []func(context.Context) ([]figure, error){
+	for _, measure := range []func(context.Context) ([]figure, error){
 		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "folders", b.withFolders) },
 		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "uploads", b.withUploads) },
 		b.largeInstall,
 		b.propagation,
-	}
-	if o.calls {
-		measures = append(measures[:0], b.calls)
-	}
-	for _, measure := range measures {
+	} {
 		measured, err := measure(ctx)
 		if err != nil {
-			return err
+			return "", err
 		}
 		all = append(all, measured...)
 	}
-	fmt.Printf("%d rounds, each server on one core, file storage.\n\n%s", o.rounds, figures(all))
-	return nil
-}
-
-type consoleBench struct {
-	options
-	dir string
+	return figures(all), nil
 }
 
 // atScale measures an installation of many widgets, which prepare makes and starts.
-func (b consoleBench) atScale(ctx context.Context, kind string, prepare func(context.Context, int) (*node, error)) ([]figure, error) {
+func (b bench) atScale(ctx context.Context, kind string, prepare func(context.Context, int) (*node, error)) ([]figure, error) {
 	many, err := prepare(ctx, b.widgets)
 	if err != nil {
 		return nil, err
@@ -81,7 +47,7 @@ func (b consoleBench) atScale(ctx context.Context, kind string, prepare func(con
 		if err := many.start(ctx); err != nil {
 			return nil, err
 		}
-		if _, err := page.verify(ctx); err != nil {
+		if err := verifyPage(ctx, page); err != nil {
 			return nil, err
 		}
 		startUp.values = append(startUp.values, time.Since(began).Seconds())
@@ -94,7 +60,7 @@ func (b consoleBench) atScale(ctx context.Context, kind string, prepare func(con
 		}
 	}
 	for range b.rounds {
-		share, err := many.cpuShare(time.Duration(b.seconds) * time.Second)
+		share, err := many.cpuShare(time.Duration(b.wrk.Seconds) * time.Second)
 		if err != nil {
 			return nil, err
 		}
@@ -108,19 +74,19 @@ func (b consoleBench) atScale(ctx context.Context, kind string, prepare func(con
 	defer one.stop()
 	onlyPage, err := one.firstPage(ctx, 1)
 	if err == nil {
-		rate.values, err = b.rateRatios(ctx, [2]*server{page, onlyPage})
+		rate.values, err = b.rateRatios(ctx, [2]string{page, onlyPage})
 	}
 	return []figure{startUp, firstList, list, idle, rate}, err
 }
 
 // rateRatios returns the first page's rate over the second's, for each round.
-func (b consoleBench) rateRatios(ctx context.Context, pages [2]*server) (ratios []float64, err error) {
+func (b bench) rateRatios(ctx context.Context, pages [2]string) (ratios []float64, err error) {
 	for round := range b.rounds + 1 { // the first only warms up
 		var rates [2]float64
 		for turn := range pages {
 			i := (round + turn) % len(pages)
-			if _, err = pages[i].verify(ctx); err == nil {
-				rates[i], err = load(ctx, b.options, pages[i], b.seconds)
+			if err = verifyPage(ctx, pages[i]); err == nil {
+				rates[i], err = b.wrk.Rate(ctx, "--header", "Host: "+host, "--header", "Accept-Encoding: gzip", pages[i])
 			}
 			if err != nil {
 				return nil, err
@@ -131,7 +97,7 @@ func (b consoleBench) rateRatios(ctx context.Context, pages [2]*server) (ratios 
 	return ratios[1:], nil
 }
 
-func (b consoleBench) largeInstall(ctx context.Context) ([]figure, error) {
+func (b bench) largeInstall(ctx context.Context) ([]figure, error) {
 	n, err := b.withUploads(ctx, 0)
 	if err != nil {
 		return nil, err
@@ -153,13 +119,13 @@ func (b consoleBench) largeInstall(ctx context.Context) ([]figure, error) {
 }
 
 // propagation times from sending a decision to one node until another's gate obeys it.
-func (b consoleBench) propagation(ctx context.Context) ([]figure, error) {
+func (b bench) propagation(ctx context.Context) ([]figure, error) {
 	first, err := b.withUploads(ctx, 1)
 	if err != nil {
 		return nil, err
 	}
 	defer first.stop()
-	second := &node{caddy: b.caddy, cpu: b.loadCPU, dir: first.dir}
+	second := &node{caddy: b.caddy, cpu: b.wrk.CPU, dir: first.dir}
 	if err := second.start(ctx); err != nil {
 		return nil, err
 	}
@@ -180,7 +146,7 @@ func (b consoleBench) propagation(ctx context.Context) ([]figure, error) {
 			if _, err := first.call(ctx, http.MethodPost, "/api/widgets/"+smallID(0)+"/"+turn.action, nil); err != nil {
 				return nil, err
 			}
-			if err := awaitStatus(ctx, page.url, host, turn.status); err != nil {
+			if err := awaitStatus(ctx, page, host, turn.status); err != nil {
 				return nil, err
 			}
 			delay.values = append(delay.values, time.Since(began).Seconds())

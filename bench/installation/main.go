@@ -1,0 +1,89 @@
+// Command installation measures a Caddy with a gate and a console, and prints a
+// Markdown table. docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
+)
+
+// bench is the settings of a run, and the folder that its nodes live in.
+type bench struct {
+	caddy, serverCPU string
+	rounds, widgets  int
+	wrk              rig.Wrk
+	dir              string
+}
+
+var suites = map[string]func(bench, context.Context) (table string, err error){
+	"console": bench.console,
+	"calls":   bench.calls,
+}
+
+func main() {
+	var b bench
+	suite := flag.String("suite", "console", "what to measure: console (a large installation) or calls (a widget's)")
+	flag.StringVar(&b.caddy, "caddy", "bin/caddy", "the Caddy binary")
+	flag.IntVar(&b.rounds, "rounds", 5, "how often each thing is timed")
+	flag.IntVar(&b.widgets, "widgets", 2000, "how many widgets the large installation has")
+	flag.IntVar(&b.wrk.Seconds, "seconds", 1, "the length of one timing with wrk")
+	flag.IntVar(&b.wrk.Connections, "connections", 32, "wrk's connections")
+	flag.StringVar(&b.serverCPU, "server-cpu", "0", "the core for the servers")
+	flag.StringVar(&b.wrk.CPU, "load-cpu", "1", "the core for their clients")
+	flag.Parse()
+
+	log.SetFlags(0)
+	if err := b.run(*suite); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b bench) run(suite string) (err error) {
+	if suites[suite] == nil {
+		return fmt.Errorf("there is no suite %q; see -help", suite)
+	}
+	if min(b.rounds, b.wrk.Seconds, b.wrk.Connections, b.widgets) < 1 {
+		return errors.New("-rounds, -seconds, -connections and -widgets must be 1 or more")
+	}
+	if b.caddy, err = filepath.Abs(b.caddy); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "caddy-widgets-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	table, err := suites[suite](b, ctx)
+	if err == nil {
+		fmt.Printf("%d rounds, each server on one core, file storage.\n\n%s", b.rounds, table)
+	}
+	return err
+}
+
+// figure is one line of a table of goals.
+type figure struct {
+	what, unit, goal string
+	values           []float64
+}
+
+func figures(all []figure) string {
+	var out strings.Builder
+	out.WriteString("| Measure | Median | Lowest to highest | Goal |\n|---|--:|--:|--:|\n")
+	for _, f := range all {
+		fmt.Fprintf(&out, "| %s | %.2f%s | %.2f to %.2f | %s |\n", f.what, rig.Median(f.values), f.unit, slices.Min(f.values), slices.Max(f.values), f.goal)
+	}
+	return out.String()
+}

@@ -1,0 +1,64 @@
+// Package rig holds what the benchmarks share: processes on one core, and wrk.
+package rig
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// Pinned returns a command that runs on the given core alone.
+func Pinned(ctx context.Context, cpu string, command ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, "taskset", append([]string{"--cpu-list", cpu}, command...)...)
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+// Median needs at least one value.
+func Median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// Wrk is a load from one core.
+type Wrk struct {
+	CPU                  string
+	Connections, Seconds int
+}
+
+// Rate returns how many requests were answered in a second. The arguments are wrk's, with the URL.
+func (w Wrk) Rate(ctx context.Context, arguments ...string) (float64, error) {
+	command := []string{"wrk", "--threads", "1", "--connections", strconv.Itoa(w.Connections), "--duration", strconv.Itoa(w.Seconds), "--timeout", "30"}
+	out, err := Pinned(ctx, w.CPU, append(command, arguments...)...).CombinedOutput()
+	if err != nil {
+		return 0, fmt.Errorf("wrk: %w\n%s", err, out)
+	}
+	return parseRate(string(out))
+}
+
+var (
+	rateLine = regexp.MustCompile(`Requests/sec:\s+([1-9][0-9.]*)`)
+
+	// wrk counts a failure as a request, and failures are fast.
+	failureLine = regexp.MustCompile(`Non-2xx|Socket errors`)
+)
+
+func parseRate(report string) (float64, error) {
+	rate := rateLine.FindStringSubmatch(report)
+	if rate == nil || failureLine.MatchString(report) {
+		return 0, fmt.Errorf("not every request was answered well:\n%s", report)
+	}
+	return strconv.ParseFloat(rate[1], 64)
+}
