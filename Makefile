@@ -15,11 +15,14 @@ TEST_PACKAGES := \
 	firefox-esr=$(FIREFOX),firefox-esr,firefox
 BENCH_PACKAGES := wrk=wrk util-linux=taskset
 
-PORT ?= 8080
+PORT     ?= 8080
+FUZZ     ?= .
+FUZZTIME ?= 30s
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash bench bench-console bench-calls bench-browser
+.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash fuzz
+.PHONY: bench bench-console bench-calls bench-growth bench-browser
 
 build:
 	go build -o bin/caddy ./cmd/caddy
@@ -65,17 +68,16 @@ test-xcaddy: $(XCADDY)
 test-crash:
 	go test -count=1 -timeout 30m -v -run '^TestAKillLosesNothing' ./integration -crash-rounds 100
 
+fuzz:
+	scripts/fuzz $(FUZZTIME) '$(FUZZ)'
+
 bench: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench -caddy bin/caddy $(BENCHFLAGS)
 
-bench-console: build
+bench-console bench-calls bench-growth: build
 	@scripts/need-packages $(BENCH_PACKAGES)
-	go run ./bench -caddy bin/caddy -console $(BENCHFLAGS)
-
-bench-calls: build
-	@scripts/need-packages $(BENCH_PACKAGES)
-	go run ./bench -caddy bin/caddy -calls $(BENCHFLAGS)
+	go run ./bench/installation -caddy bin/caddy -suite $(@:bench-%=%) $(BENCHFLAGS)
 
 bench-browser: build $(NODE_MODULES)
 	CADDY="$(CURDIR)/bin/caddy" node bench/browser/main.mjs $(BENCHFLAGS)
