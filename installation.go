@@ -90,24 +90,18 @@ func (in *installation) dropData(ctx context.Context, id approvals.ID) {
 	}
 }
 
+// configAuthor is who the audit trail names for a change of approve lines.
+const configAuthor = "Caddyfile"
+
 // withdraw notes each approve line that the next config lacks, so that the
 // version's sessions stay ended if the line comes back.
 func (in *installation) withdraw(next *App) {
-	kept := map[approvals.Version]bool{}
+	var kept []approvals.Version
 	if successor := next.installations[in.Name]; successor != nil {
-		for _, v := range successor.Approve {
-			kept[approvals.Version{ID: v.ID, Hash: v.Hash}] = true
-		}
+		kept = successor.Approve
 	}
-	for _, v := range in.Approve {
-		if kept[approvals.Version{ID: v.ID, Hash: v.Hash}] {
-			continue
-		}
-		if err := in.ledger.Withdraw(context.Background(), "Caddyfile", v); err != nil {
-			in.logger.Warn("cannot note that an approve line is gone; if it returns within the hour, its sessions work again",
-				zap.String("id", string(v.ID)), zap.Error(err))
-			return
-		}
+	if err := in.ledger.WithdrawAllBut(context.Background(), configAuthor, kept); err != nil {
+		in.logger.Warn("cannot note which approve lines are gone; if one returns within the hour, its sessions work again", zap.Error(err))
 	}
 }
 
@@ -136,19 +130,25 @@ func (in *installation) start(ctx context.Context, running *App) {
 	// This comes first, so that a decision is either inherited or told.
 	serving.Store(in.ledger, nil)
 	context.AfterFunc(ctx, func() { serving.Delete(in.ledger) })
-	if earlier := running.installations[in.Name]; earlier != nil && in.storage != "" && earlier.storage == in.storage {
+	earlier := running.installations[in.Name]
+	if earlier != nil && in.storage != "" && earlier.storage == in.storage {
 		in.ledger.Succeed(earlier.ledger)
 	}
-	go in.watchStorage(ctx)
+	go in.watchStorage(ctx, earlier == nil)
 	go in.tidy(ctx)
 }
 
 // watchStorage keeps the ledger fresh, and logs when that stops or starts working.
-func (in *installation) watchStorage(ctx context.Context) {
+// With no earlier config to do it, it first withdraws the approve lines that are gone.
+func (in *installation) watchStorage(ctx context.Context, mustWithdraw bool) {
 	markTried := sync.OnceFunc(func() { close(in.tried) })
 	var last error
 	for ticks := time.Tick(min(syncInterval, time.Duration(in.MaxStaleness)/2)); ; {
 		err := in.ledger.Sync(ctx)
+		if err == nil && mustWithdraw {
+			err = in.ledger.WithdrawAllBut(ctx, configAuthor, in.Approve)
+			mustWithdraw = err != nil
+		}
 		markTried()
 		switch {
 		case ctx.Err() != nil:

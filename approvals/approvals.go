@@ -34,6 +34,9 @@ type Version struct {
 	Fingerprint Fingerprint `json:"fingerprint,omitempty"`
 }
 
+// files returns v with no signer.
+func (v Version) files() Version { return Version{ID: v.ID, Hash: v.Hash} }
+
 // ParseVersion reads a version as a person pastes it. The fingerprint may be empty.
 func ParseVersion(id, hash, fingerprint string) (v Version, err error) {
 	if v.ID, err = ParseID(id); err != nil {

@@ -3,10 +3,7 @@ package approvals
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -66,34 +63,28 @@ func (l *Ledger) decideWithCopy(ctx context.Context, who string, p *Package, zip
 // deleteCopies leaves those that it cannot delete to [Ledger.Sweep].
 func (l *Ledger) deleteCopies(ctx context.Context, names ...string) {
 	for _, name := range names {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		_ = l.storage.Delete(ctx, l.copyKey(name))
-		cancel()
+		_ = remove(ctx, l.storage, l.copyKey(name))
 	}
 }
 
 // Sweep deletes the copies that a node stored, or began to, and then never recorded.
 func (l *Ledger) Sweep(ctx context.Context) error {
-	listing, cancel := context.WithTimeout(ctx, copyTimeout)
-	defer cancel()
-	keys, err := l.storage.List(listing, l.key("packages"), false)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return failure("listing", l.key("packages"), err)
+	names, err := ListRecords(ctx, l.storage, l.key("packages"))
+	if len(names) == 0 {
+		return err
 	}
 	s, err := l.sync(ctx)
 	if err != nil {
 		return err
 	}
 	needed := map[string]bool{}
-	for _, record := range s.Records {
+	for _, record := range s.state.Records {
 		for _, name := range record.copies() {
 			needed[name] = true
 		}
 	}
-	for _, key := range keys {
-		if name := path.Base(key); !needed[name] && l.age(name) > orphanAge {
+	for _, name := range names {
+		if !needed[name] && l.age(name) > orphanAge {
 			l.deleteCopies(ctx, name)
 			l.firstSeen.Delete(name)
 		}

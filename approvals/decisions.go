@@ -37,7 +37,7 @@ func Refusal(kind error, format string, args ...any) error {
 // nothing, and an approved upload of the same widget stays as it is.
 func (l *Ledger) Install(ctx context.Context, who string, p Package, zip []byte) error {
 	return l.decideWithCopy(ctx, who, &p, zip, func(s *Snapshot) (*entry, error) {
-		record := s.Records[p.ID]
+		record := s.state.Records[p.ID]
 		approved, waiting := s.Uploads(p.ID)
 		record.Declined = nil
 		switch {
@@ -57,7 +57,7 @@ func (l *Ledger) Install(ctx context.Context, who string, p Package, zip []byte)
 
 func (s *Snapshot) checkRoom(p Package) error {
 	count, size := 1, p.CopySize
-	for id := range s.Records {
+	for id := range s.state.Records {
 		if _, waiting := s.Uploads(id); waiting != nil && id != p.ID {
 			count, size = count+1, size+waiting.CopySize
 		}
@@ -68,10 +68,11 @@ func (s *Snapshot) checkRoom(p Package) error {
 	return nil
 }
 
-// ApproveUpload approves a widget's latest upload, if that is exactly v.
-func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version) error {
+// ApproveUpload approves a widget's latest upload, if that is exactly v, and
+// its signature is still as the approver was shown it. If none was shown, pass "".
+func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version, shown SignatureState) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		record := s.Records[v.ID]
+		record := s.state.Records[v.ID]
 		latest := record.Staged
 		if latest == nil {
 			latest = record.Installed
@@ -86,7 +87,7 @@ func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version) error
 			return nil, nil
 		}
 		record.Installed, record.Staged = latest, nil
-		return s.approval(latest, record), nil
+		return s.approval(latest, record), s.checkShown(v, shown)
 	})
 }
 
@@ -102,12 +103,13 @@ func CheckSeen(seen, present Version) error {
 }
 
 // Approve approves a package that is no upload, and keeps its zip for the next diff.
-func (l *Ledger) Approve(ctx context.Context, who string, p Package, zip []byte) error {
+// For shown, see [Ledger.ApproveUpload].
+func (l *Ledger) Approve(ctx context.Context, who string, p Package, zip []byte, shown SignatureState) error {
 	return l.decideWithCopy(ctx, who, &p, zip, func(s *Snapshot) (*entry, error) {
-		if s.Records[p.ID].approves(p.Version) {
+		if s.state.Records[p.ID].approves(p.Version) {
 			return nil, nil
 		}
-		return s.approval(&p, s.Records[p.ID]), nil
+		return s.approval(&p, s.state.Records[p.ID]), s.checkShown(p.Version, shown)
 	})
 }
 
@@ -121,7 +123,7 @@ func (s *Snapshot) approval(p *Package, record Record) *entry {
 // Decline turns down a version that waits. If it is an upload, it is discarded.
 func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		record := s.Records[p.ID]
+		record := s.state.Records[p.ID]
 		approved, waiting := s.Uploads(p.ID)
 		switch {
 		case p.Copy != "" && waiting != nil && waiting.Version == p.Version:
@@ -139,7 +141,7 @@ func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
 // Revoke withdraws an approver's approval. One in the configuration is the operator's to withdraw.
 func (l *Ledger) Revoke(ctx context.Context, who string, id ID) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		record := s.Records[id]
+		record := s.state.Records[id]
 		if record.Approved && s.Configures(record.Last.Version) || !record.Approved && s.Knows(id) {
 			return nil, ConfiguredError(id)
 		}
@@ -162,7 +164,7 @@ func ConfiguredError(id ID) error {
 // SetDisabled turns a widget off or on again, whatever its version. The audit trail names p.
 func (l *Ledger) SetDisabled(ctx context.Context, who string, p *Package, disabled bool) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		record, action := s.Records[p.ID], ActionEnable
+		record, action := s.state.Records[p.ID], ActionEnable
 		if record.Disabled == disabled {
 			return nil, nil
 		}
@@ -176,7 +178,7 @@ func (l *Ledger) SetDisabled(ctx context.Context, who string, p *Package, disabl
 // Remove forgets a widget: its uploads, its approval and the copies kept of it.
 func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		record, ok := s.Records[id]
+		record, ok := s.state.Records[id]
 		if !ok && s.Knows(id) {
 			return nil, ConfiguredError(id)
 		} else if !ok {
@@ -197,7 +199,7 @@ func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
 // SeeCatalog refuses an index that is older than one seen at the same URL, on any node.
 func (l *Ledger) SeeCatalog(ctx context.Context, who, url string, generated time.Time) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		switch newest := s.Catalogs[url]; generated.Compare(newest) {
+		switch newest := s.state.Catalogs[url]; generated.Compare(newest) {
 		case -1:
 			return nil, Refusal(ErrConflict, "the catalog's index is from %s, but one from %s has been seen; have its publisher build it again",
 				generated.UTC().Format(time.RFC3339), newest.UTC().Format(time.RFC3339))

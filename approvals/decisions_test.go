@@ -12,10 +12,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
 )
 
 func TestAnApprovalHoldsForExactlyItsFilesAndSigner(t *testing.T) {
-	n, v := startNode(t, newMemory()), signed(v1, firstKey)
+	n, v := startNode(t, storagetest.NewMemory()), signed(v1, firstKey)
 	n.wantState(v, approvals.NeedsApproval)
 	must(t, n.approveFolder(v))
 	n.wantState(v, approvals.Approved)
@@ -38,7 +39,7 @@ func TestAnApprovalHoldsForExactlyItsFilesAndSigner(t *testing.T) {
 
 func TestAConfiguredApprovalIsTheOperators(t *testing.T) {
 	pinned := signed(version(clock, 1), firstKey)
-	n := startNode(t, newMemory(), v1, pinned)
+	n := startNode(t, storagetest.NewMemory(), v1, pinned)
 	n.wantState(signed(v1, otherKey), approvals.Approved)
 	n.wantState(pinned, approvals.Approved)
 	n.wantState(signed(pinned, otherKey), approvals.Changed)
@@ -53,7 +54,7 @@ func TestAConfiguredApprovalIsTheOperators(t *testing.T) {
 }
 
 func TestAKeyBelongsToOneVersionOfOneInstallation(t *testing.T) {
-	storage := newMemory()
+	storage := storagetest.NewMemory()
 	n, other := startNode(t, storage), newNode(t, storage, approvals.Options{Name: "other"})
 	key := n.now().Key(notes, v1.Hash)
 	n.run(v1)
@@ -68,7 +69,7 @@ func TestAKeyBelongsToOneVersionOfOneInstallation(t *testing.T) {
 		"another id":      n.now().IsKey(clock, v1.Hash, key),
 		"no key":          n.now().IsKey(notes, v2.Hash, ""),
 		"another name":    other.now().IsKey(notes, v1.Hash, key),
-		"another storage": startNode(t, newMemory()).now().IsKey(notes, v1.Hash, key),
+		"another storage": startNode(t, storagetest.NewMemory()).now().IsKey(notes, v1.Hash, key),
 		"another purpose": n.now().Sign("session", string(notes), string(v1.Hash)) == key,
 	} {
 		if accepted {
@@ -78,7 +79,7 @@ func TestAKeyBelongsToOneVersionOfOneInstallation(t *testing.T) {
 }
 
 func TestOnlyTheFirstSignedApprovalPins(t *testing.T) {
-	n := startNode(t, newMemory())
+	n := startNode(t, storagetest.NewMemory())
 	want := func(unsigned, first, other approvals.SignatureState) {
 		t.Helper()
 		s := n.now()
@@ -102,8 +103,54 @@ func TestOnlyTheFirstSignedApprovalPins(t *testing.T) {
 	want(approvals.KeyChanged, approvals.KeyChanged, approvals.Signed)
 }
 
+func TestAnApprovalIsRefusedIfItsPromptIsOutOfDate(t *testing.T) {
+	for name, approve := range map[string]func(node, approvals.Version, approvals.SignatureState) error{
+		"upload": func(n node, v approvals.Version, shown approvals.SignatureState) error {
+			must(t, n.upload(v))
+			return n.ApproveUpload(ctx, "reviewer", v, shown)
+		},
+		"folder": func(n node, v approvals.Version, shown approvals.SignatureState) error {
+			return n.Approve(ctx, "reviewer", approvals.Package{Version: v}, zipOf(v), shown)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := startNode(t, storagetest.NewMemory())
+			startNode(t, n.Storage).run(signed(version(clock, 1), firstKey))
+			wantError(t, approve(n, signed(v1, otherKey), approvals.SignedNew), approvals.ErrConflict)
+			wantError(t, approve(n, v1, approvals.Unsigned), approvals.ErrConflict)
+			n.wantState(v1, approvals.NeedsApproval)
+			must(t, approve(n, signed(v1, firstKey), approvals.SignedNew))
+			must(t, approve(n, signed(v2, otherKey), approvals.KeyChanged))
+
+			must(t, n.ForgetKey(ctx, "reviewer", "acme"))
+			wantError(t, approve(n, signed(v3, otherKey), approvals.KeyChanged), approvals.ErrConflict)
+			if pins := n.now().Publishers(); len(pins) > 0 {
+				t.Errorf("a prompt that promised to pin nothing pinned %v", pins)
+			}
+		})
+	}
+}
+
+func TestSessionsEndWhenALaterConfigurationLacksTheirVersion(t *testing.T) {
+	other := version(clock, 1)
+	first := startNode(t, storagetest.NewMemory(), v1, other)
+	for range 2 { // the second time, a node with the earlier configuration has outlasted a withdrawal
+		must(t, first.Sync(ctx))
+		opened := first.now().Seq()
+		must(t, first.NoteSession(ctx, v1))
+		must(t, first.NoteSession(ctx, other))
+		for range 2 {
+			must(t, startNode(t, first.Storage, other).WithdrawAllBut(ctx, "Caddyfile", []approvals.Version{signed(other, firstKey)}))
+		}
+		s := startNode(t, first.Storage, v1, other).now()
+		if !s.Interrupted(notes, v1.Hash, opened) || s.Interrupted(clock, other.Hash, opened) || s.Seq() != opened+1 {
+			t.Errorf("%d entries did not end the sessions of just one version", s.Seq()-opened)
+		}
+	}
+}
+
 func TestAConfiguredKeyIsNotDisplacedByAnApproval(t *testing.T) {
-	n := startNode(t, newMemory(), signed(version(clock, 1), firstKey))
+	n := startNode(t, storagetest.NewMemory(), signed(version(clock, 1), firstKey))
 	n.run(signed(v1, otherKey))
 	if diff := cmp.Diff([]approvals.Pin{{Publisher: "acme", Fingerprint: firstKey}}, n.now().Publishers()); diff != "" {
 		t.Error(diff)
@@ -111,11 +158,11 @@ func TestAConfiguredKeyIsNotDisplacedByAnApproval(t *testing.T) {
 }
 
 func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
-	n := startNode(t, newMemory())
+	n := startNode(t, storagetest.NewMemory())
 	want := func(approved, waiting approvals.Version, copies int) {
 		t.Helper()
 		n.wantUploads(approved, waiting)
-		if named, stored := n.wantCopiesWhole(), n.storage.copies(); named != copies || len(stored) != copies {
+		if named, stored := n.wantCopiesWhole(), n.copies(); named != copies || len(stored) != copies {
 			t.Fatalf("%d copies are named and %q stored, want %d", named, stored, copies)
 		}
 	}
@@ -123,7 +170,7 @@ func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
 	must(t, n.upload(v2))
 	must(t, n.upload(v3))
 	for _, stale := range []approvals.Version{v2, signed(v3, firstKey)} {
-		wantError(t, n.ApproveUpload(ctx, "reviewer", stale), approvals.ErrConflict)
+		wantError(t, n.ApproveUpload(ctx, "reviewer", stale, ""), approvals.ErrConflict)
 		wantError(t, n.declineUpload(stale), approvals.ErrConflict)
 	}
 	wantError(t, n.declineUpload(v1), approvals.ErrConflict)
@@ -141,7 +188,7 @@ func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
 }
 
 func TestAnUploaderCannotChooseAmongApprovedVersions(t *testing.T) {
-	n := startNode(t, newMemory(), v1)
+	n := startNode(t, storagetest.NewMemory(), v1)
 	must(t, n.upload(v1))
 	must(t, n.upload(signed(v1, otherKey)))
 	n.wantUploads(v1, signed(v1, otherKey))
@@ -158,17 +205,17 @@ func TestAnUploaderCannotChooseAmongApprovedVersions(t *testing.T) {
 }
 
 func TestChangingTheApproveLineSwitchesToTheStagedUpload(t *testing.T) {
-	n := startNode(t, newMemory(), v1)
+	n := startNode(t, storagetest.NewMemory(), v1)
 	must(t, n.upload(v1))
 	must(t, n.upload(v2))
-	n = startNode(t, n.storage, v2)
+	n = startNode(t, n.Storage, v2)
 	n.wantUploads(v2, none)
 	must(t, n.upload(v3))
 	n.wantUploads(v2, v3)
 }
 
 func TestOnlySoManyUploadsWait(t *testing.T) {
-	n := startNode(t, newMemory())
+	n := startNode(t, storagetest.NewMemory())
 	n.run(v1)
 	for i := range approvals.MaxWaiting {
 		must(t, n.upload(version(approvals.ID(fmt.Sprint("acme.w", i)), 1)))
@@ -177,18 +224,18 @@ func TestOnlySoManyUploadsWait(t *testing.T) {
 	must(t, n.upload(version("acme.w0", 2))) // it takes another's place
 	must(t, n.declineUpload(version("acme.w1", 1)))
 	must(t, n.upload(v2))
-	if copies := len(n.storage.copies()); copies != approvals.MaxWaiting+1 {
+	if copies := len(n.copies()); copies != approvals.MaxWaiting+1 {
 		t.Errorf("%d copies are stored", copies)
 	}
 }
 
 func TestOnlySoManyBytesWait(t *testing.T) {
 	// One upload is made to look large, which saves storing a gibibyte.
-	storage := newMemory()
+	storage := storagetest.NewMemory()
 	must(t, startNode(t, storage).upload(v1))
 	size := func(n int) string { return fmt.Sprintf(`"copy_size":%d`, n) }
-	storage.set(entryKey(1), strings.Replace(storage.backup()[entryKey(1)], size(len(zipOf(v1))), size(approvals.MaxWaitingBytes-10), 1))
-	storage.remove(prefix + "head.json")
+	storage.Set(entryKey(1), strings.Replace(storage.Backup()[entryKey(1)], size(len(zipOf(v1))), size(approvals.MaxWaitingBytes-10), 1))
+	storage.Remove(receiptKey(1))
 
 	n, p := startNode(t, storage), approvals.Package{Version: version(clock, 1)}
 	wantError(t, n.Install(ctx, "ci", p, make([]byte, 11)), approvals.ErrFull)
@@ -196,7 +243,7 @@ func TestOnlySoManyBytesWait(t *testing.T) {
 }
 
 func TestACatalogCannotGoBackOnAnyNode(t *testing.T) {
-	storage, day := newMemory(), time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
+	storage, day := storagetest.NewMemory(), time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
 	a, b := startNode(t, storage), startNode(t, storage)
 	must(t, a.SeeCatalog(ctx, "ci", "https://a.test", day))
 	must(t, b.SeeCatalog(ctx, "ci", "https://a.test", day))
@@ -206,10 +253,10 @@ func TestACatalogCannotGoBackOnAnyNode(t *testing.T) {
 
 func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 	var told []approvals.Event
-	n := newNode(t, newMemory(), approvals.Options{OnDecision: func(_ context.Context, e approvals.Event) { told = append(told, e) }})
+	n := newNode(t, storagetest.NewMemory(), approvals.Options{OnDecision: func(_ context.Context, e approvals.Event) { told = append(told, e) }})
 	n.run(v1)
 	n.run(v1)
-	wantError(t, n.ApproveUpload(ctx, "reviewer", v2), approvals.ErrConflict)
+	wantError(t, n.ApproveUpload(ctx, "reviewer", v2, ""), approvals.ErrConflict)
 	must(t, n.Revoke(ctx, "reviewer", notes))
 	must(t, n.Revoke(ctx, "reviewer", notes))
 
@@ -218,7 +265,7 @@ func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 		{Seq: 2, Who: "reviewer", Action: approvals.ActionApprove, ID: notes, Hash: v1.Hash},
 		{Seq: 1, Who: "ci", Action: approvals.ActionInstall, ID: notes, Hash: v1.Hash},
 	}
-	reader := startNode(t, n.storage)
+	reader := startNode(t, n.Storage)
 	first, err := reader.Audit(ctx, 0, 2)
 	must(t, err)
 	rest, err := reader.Audit(ctx, 2, 2)
@@ -231,12 +278,12 @@ func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 }
 
 func TestAMalformedIDCannotSpoilTheLog(t *testing.T) {
-	n := startNode(t, newMemory())
+	n := startNode(t, storagetest.NewMemory())
 	n.run(v1)
 	if n.setDisabled("../Notes", true) == nil || n.upload(version("", 1)) == nil {
 		t.Error("a malformed id was accepted")
 	}
-	startNode(t, n.storage).wantState(v1, approvals.Approved)
+	startNode(t, n.Storage).wantState(v1, approvals.Approved)
 }
 
 func TestMalformedNamesAreRefused(t *testing.T) {
@@ -253,7 +300,7 @@ func TestMalformedNamesAreRefused(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"", "a.b", "a/b", "A", strings.Repeat("a", 65)} {
-		if _, err := approvals.NewLedger(newMemory(), approvals.Options{Name: name}); err == nil {
+		if _, err := approvals.NewLedger(storagetest.NewMemory(), approvals.Options{Name: name}); err == nil {
 			t.Errorf("the name %q was accepted", name)
 		}
 	}

@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
 )
 
 // An upload waits until it is approved, and a decision on one node reaches another.
 func Example() {
-	ctx, storage := context.Background(), newMemory() // or any certmagic.Storage
+	ctx, storage := context.Background(), storagetest.NewMemory() // or any certmagic.Storage
 	check := func(err error) {
 		if err != nil {
 			log.Fatal(err)
@@ -35,7 +36,7 @@ func Example() {
 
 	check(console.Install(ctx, "ci", approvals.Package{Version: notes}, []byte("a checked zip")))
 	show()
-	check(console.ApproveUpload(ctx, "reviewer", notes))
+	check(console.ApproveUpload(ctx, "reviewer", notes, approvals.Unsigned))
 	show()
 	// Output:
 	// needs_approval

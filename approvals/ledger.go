@@ -95,7 +95,7 @@ func (l *Ledger) Succeed(earlier *Ledger) {
 
 // adopt returns what another ledger has read, under this one's configuration.
 func (l *Ledger) adopt(s *Snapshot) *Snapshot {
-	return newSnapshot(s.secret, l.opts.Configured, s.decided)
+	return newSnapshot(s.secret, l.opts.Configured, s.state)
 }
 
 // Snapshot returns what is approved, or [ErrStale].

@@ -23,6 +23,7 @@ const (
 	ActionRemove     Action = "remove"
 	ActionForgetKey  Action = "forget_key"
 	ActionSeeCatalog Action = "see_catalog"
+	ActionSignOut    Action = "sign_out"
 
 	// ActionWithdraw notes that a new configuration no longer approves a version.
 	ActionWithdraw Action = "withdraw"
@@ -66,13 +67,6 @@ type checkpoint struct {
 
 const checkpointEvery = 128
 
-// head is an entry that has been written. A log that ends sooner has lost one.
-type head struct {
-	Header
-	Seq    uint64 `json:"seq"`
-	Digest string `json:"digest"`
-}
-
 func (l *Ledger) key(name string) string { return "widgets/" + l.opts.Name + "/" + name }
 
 func (l *Ledger) entryKey(seq uint64) string { return l.key(fmt.Sprintf("log/%012d.json", seq)) }
@@ -100,7 +94,7 @@ func (e *entry) wellFormed() bool {
 	switch e.Action {
 	case ActionInstall, ActionApprove, ActionDecline, ActionRevoke, ActionDisable, ActionEnable, ActionRemove, ActionWithdraw:
 		return e.Record.wellFormed(e.ID)
-	case ActionForgetKey, ActionSeeCatalog:
+	case ActionForgetKey, ActionSeeCatalog, ActionSignOut:
 		return e.ID == ""
 	}
 	return false
@@ -114,27 +108,30 @@ func (r Record) wellFormed(id ID) bool {
 
 // apply is for a draft.
 func (s *Snapshot) apply(e *entry) {
-	s.Seq, s.Digest = e.Seq, e.digest
+	s.state.Seq, s.state.Digest = e.Seq, e.digest
 	switch e.Action {
 	case ActionForgetKey:
-		delete(s.Pins, e.Publisher)
+		delete(s.state.Pins, e.Publisher)
 		return
 	case ActionSeeCatalog:
-		s.Catalogs[e.Catalog] = e.Generated
+		s.state.Catalogs[e.Catalog] = e.Generated
+		return
+	case ActionSignOut:
+		s.state.SignedOut[e.Who] = e.Seq
 		return
 	}
 	s.endSessions(e)
-	if before := s.Records[e.ID]; before.Approved && !s.Configures(before.Last.Version) {
-		delete(s.keys, Version{ID: e.ID, Hash: before.Last.Hash})
+	if before := s.state.Records[e.ID]; before.Approved && !s.Configures(before.Last.Version) {
+		delete(s.keys, before.Last.files())
 	}
-	if s.Records[e.ID] = e.Record; e.Record == (Record{}) {
-		delete(s.Records, e.ID)
+	if s.state.Records[e.ID] = e.Record; e.Record == (Record{}) {
+		delete(s.state.Records, e.ID)
 	}
 	if e.Record.Approved {
 		s.rememberKey(e.Record.Last.Version)
 	}
 	if e.Pin != nil {
-		s.Pins[e.Pin.Publisher] = *e.Pin
+		s.state.Pins[e.Pin.Publisher] = *e.Pin
 	}
 }
 
@@ -165,7 +162,7 @@ func (l *Ledger) Audit(ctx context.Context, before uint64, limit int) ([]Event, 
 	if err != nil {
 		return nil, err
 	}
-	seq := s.Seq
+	seq := s.state.Seq
 	if before != 0 {
 		seq = min(seq, before-1)
 	}

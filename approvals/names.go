@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// MaxIDLength is the most bytes in an [ID].
-const MaxIDLength = 64
+// maxIDLength is the most bytes in an [ID].
+const maxIDLength = 64
 
 // ID names a widget, as "<publisher>.<name>". It is safe in a path or a storage key.
 type ID string
@@ -19,8 +19,8 @@ var idForm = regexp.MustCompile(`^[a-z0-9-]+\.[a-z0-9-]+$`)
 
 // ParseID checks the form of an id.
 func ParseID(text string) (ID, error) {
-	if len(text) > MaxIDLength || !idForm.MatchString(text) {
-		return "", fmt.Errorf("%.80q is not a widget id; write <publisher>.<name> in lower-case letters, digits and hyphens, at most %d in all, such as acme.notes", text, MaxIDLength)
+	if len(text) > maxIDLength || !idForm.MatchString(text) {
+		return "", fmt.Errorf("%.80q is not a widget id; write <publisher>.<name> in lower-case letters, digits and hyphens, at most %d in all, such as acme.notes", text, maxIDLength)
 	}
 	return ID(text), nil
 }

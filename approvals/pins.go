@@ -29,7 +29,7 @@ const (
 
 // Remembered returns a publisher's pinned key, or else those that the configuration names.
 func (s *Snapshot) Remembered(publisher string) []Fingerprint {
-	if pin, ok := s.Pins[publisher]; ok {
+	if pin, ok := s.state.Pins[publisher]; ok {
 		return []Fingerprint{pin.Fingerprint}
 	}
 	return slices.Clone(s.configuredPins[publisher])
@@ -49,14 +49,23 @@ func (s *Snapshot) Signature(v Version) SignatureState {
 	}
 }
 
+// checkShown refuses an approval whose prompt lacked a warning that is due now, or
+// did not say that it would pin a key. That v's own key has been pinned since is harmless.
+func (s *Snapshot) checkShown(v Version, shown SignatureState) error {
+	if present := s.Signature(v); shown != "" && shown != present && present != Signed {
+		return Refusal(ErrConflict, "the key that is remembered for %s has changed since you saw %s, whose signature is now %s; look at it again", v.ID.Publisher(), v.ID, present)
+	}
+	return nil
+}
+
 // Publishers returns every remembered key, sorted by publisher.
 func (s *Snapshot) Publishers() []Pin {
 	pins := []Pin{}
-	for _, pin := range s.Pins {
+	for _, pin := range s.state.Pins {
 		pins = append(pins, pin)
 	}
 	for publisher, fingerprints := range s.configuredPins {
-		if _, stored := s.Pins[publisher]; !stored {
+		if _, stored := s.state.Pins[publisher]; !stored {
 			for _, fingerprint := range fingerprints {
 				pins = append(pins, Pin{Publisher: publisher, Fingerprint: fingerprint})
 			}
@@ -68,7 +77,7 @@ func (s *Snapshot) Publishers() []Pin {
 
 // pinFor returns the pin that approving v makes, or nil.
 func (s *Snapshot) pinFor(v Version) *Pin {
-	if _, stored := s.Pins[v.ID.Publisher()]; stored || v.Fingerprint == "" || s.Signature(v) == KeyChanged {
+	if _, stored := s.state.Pins[v.ID.Publisher()]; stored || v.Fingerprint == "" || s.Signature(v) == KeyChanged {
 		return nil
 	}
 	return &Pin{v.ID.Publisher(), v.Fingerprint, now()}
@@ -77,7 +86,7 @@ func (s *Snapshot) pinFor(v Version) *Pin {
 // ForgetKey removes a publisher's pin, so that the next signed widget approved sets a new one.
 func (l *Ledger) ForgetKey(ctx context.Context, who, publisher string) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
-		pin, stored := s.Pins[publisher]
+		pin, stored := s.state.Pins[publisher]
 		switch {
 		case stored:
 			return &entry{Event: Event{Action: ActionForgetKey, Publisher: publisher, Fingerprint: pin.Fingerprint}}, nil

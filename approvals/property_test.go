@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
 )
 
 // A run is short and repeatable, unless -rapid.checks and -rapid.seed say otherwise.
@@ -50,7 +51,7 @@ var steps = []step{
 		}
 		return m
 	}},
-	{"approve", func(n node, v approvals.Version) error { return n.ApproveUpload(ctx, "reviewer", v) }, func(m model, v approvals.Version) model {
+	{"approve", func(n node, v approvals.Version) error { return n.ApproveUpload(ctx, "reviewer", v, "") }, func(m model, v approvals.Version) model {
 		if v == m.waiting {
 			m.approved, m.waiting = v, none
 		}
@@ -84,8 +85,8 @@ var steps = []step{
 func (s step) take(n node, before model, v approvals.Version) model {
 	n.t.Helper()
 	want, err := s.expect(before, v), s.call(n, v)
-	n.inject(nil)
-	fresh := startNode(n.t, n.storage)
+	n.Inject(nil)
+	fresh := startNode(n.t, n.Storage)
 	fresh.wantCopiesWhole()
 	got := fresh.modelOf(v.ID)
 	failed := errors.Is(err, approvals.ErrStorage) || errors.Is(err, approvals.ErrUnreadable)
@@ -98,34 +99,35 @@ func (s step) take(n node, before model, v approvals.Version) model {
 	return got
 }
 
-var faults = []fault{fails, failsLate, hangs, isNotThere}
+var faults = []storagetest.Fault{storagetest.Fails, storagetest.FailsLate, storagetest.Hangs, storagetest.IsNotThere}
 
 func TestAFaultAtAnyCallLosesNothing(t *testing.T) {
-	base := startNode(t, newMemory())
+	base := startNode(t, storagetest.NewMemory())
 	base.run(v1)
 	must(t, base.upload(v2))
 	base.pad(checkpointEvery - 1) // so that the step writes a checkpoint too
 	synctest.Test(t, func(t *testing.T) {
 		for _, s := range steps {
-			v, calls := v2, 0
+			v := v2
 			if s.name == "upload" {
 				v = v3
 			}
-			try := func(faults func(string, string) fault) {
-				storage := newMemory()
-				storage.restore(base.storage.backup())
+			try := func(faults storagetest.Plan) (calls int) {
+				storage := storagetest.NewMemory()
+				storage.Restore(base.Storage.Backup())
 				n := newNode(t, storage, approvals.Options{})
 				n.Succeed(base.Ledger)
-				n.inject(faults)
+				n.Inject(faults)
 				after := s.take(n, model{approved: v1, waiting: v2}, v)
+				calls = int(n.Calls.Load())
 				steps[0].take(n, after, version(notes, 4)) // the node can go on
+				return calls
 			}
-			try(func(string, string) fault { calls++; return works })
-			for call := range calls {
+			for call := range try(nil) {
 				for _, f := range faults {
-					try(between(call, math.MaxInt, f))
+					try(storagetest.Between(call, math.MaxInt, f))
 				}
-				try(between(call, call, failsLate))
+				try(storagetest.Between(call, call, storagetest.FailsLate))
 			}
 		}
 	})
@@ -149,13 +151,13 @@ func someStep(t *rapid.T, n node) (step, approvals.Version) {
 func TestNodesWithFaultyStorageAgreeWithTheModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
-			storage, models := newMemory(), map[approvals.ID]model{}
+			storage, models := storagetest.NewMemory(), map[approvals.ID]model{}
 			observer, nodes := startNode(t, storage), []node{startNode(t, storage), startNode(t, storage), startNode(t, storage)}
 			for range 25 {
 				n := nodes[rapid.IntRange(0, 2).Draw(t, "node")]
 				s, v := someStep(t, observer)
 				if first := rapid.IntRange(0, 20).Draw(t, "first fault"); rapid.Bool().Draw(t, "faulty") {
-					n.inject(between(first, first+rapid.IntRange(0, 20).Draw(t, "more"), rapid.SampledFrom(faults[:3]).Draw(t, "fault")))
+					n.Inject(storagetest.Between(first, first+rapid.IntRange(0, 20).Draw(t, "more"), rapid.SampledFrom(faults[:3]).Draw(t, "fault")))
 				}
 				models[v.ID] = s.take(n, models[v.ID], v)
 			}
@@ -164,8 +166,8 @@ func TestNodesWithFaultyStorageAgreeWithTheModel(t *testing.T) {
 			for _, n := range nodes {
 				must(t, n.Sweep(ctx))
 				must(t, n.Sync(ctx))
-				if n.modelOf(notes) != models[notes] || n.modelOf(clock) != models[clock] || n.wantCopiesWhole() != len(storage.copies()) {
-					t.Fatalf("a node has %v and the copies %q, want %v", n.now().Records, storage.copies(), models)
+				if n.modelOf(notes) != models[notes] || n.modelOf(clock) != models[clock] || n.wantCopiesWhole() != len(n.copies()) {
+					t.Fatalf("a node has %v and the copies %q, want %v", n.modelOf(notes), n.copies(), models)
 				}
 			}
 		})
@@ -175,10 +177,10 @@ func TestNodesWithFaultyStorageAgreeWithTheModel(t *testing.T) {
 func TestAnAPIKeyNeverStopsOrChangesWhatRuns(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
-			n := startNode(t, newMemory())
+			n := startNode(t, storagetest.NewMemory())
 			for i := range 25 {
 				if i%8 == 0 {
-					n = startNode(t, n.storage, rapid.SliceOfN(someVersion, 0, 3).Draw(t, "approve lines")...)
+					n = startNode(t, n.Storage, rapid.SliceOfN(someVersion, 0, 3).Draw(t, "approve lines")...)
 				}
 				s, v := someStep(t, n)
 				_ = s.call(n, v) // refused or not, it leaves some state
@@ -208,7 +210,7 @@ func TestAnAPIKeyNeverStopsOrChangesWhatRuns(t *testing.T) {
 func TestConcurrentNodesFoundOneInstallationAndLoseNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const nodeCount, writers, each = 3, 6, 12
-		storage, nodes := newMemory(), []node{}
+		storage, nodes := storagetest.NewMemory(), []node{}
 		for range nodeCount {
 			nodes = append(nodes, newNode(t, storage, approvals.Options{}))
 		}
@@ -218,7 +220,7 @@ func TestConcurrentNodesFoundOneInstallationAndLoseNothing(t *testing.T) {
 			all.Go(func() {
 				for i := range each {
 					v := version(approvals.ID(fmt.Sprintf("acme.w%d-%d", w, i)), 1)
-					if err := errors.Join(n.upload(v), n.ApproveUpload(ctx, "reviewer", v), n.Sync(ctx)); err != nil {
+					if err := errors.Join(n.upload(v), n.ApproveUpload(ctx, "reviewer", v, ""), n.Sync(ctx)); err != nil {
 						t.Error(err)
 					}
 				}

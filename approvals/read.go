@@ -25,7 +25,7 @@ func (l *Ledger) read(ctx context.Context, known *Snapshot) (*Snapshot, error) {
 	// A secret that has vanished may be a share that is not mounted. A new one
 	// would split the cluster.
 	if s, err = l.readAfresh(ctx, false); err == nil && l.opts.OnRewind != nil {
-		l.opts.OnRewind(known.Seq)
+		l.opts.OnRewind(known.state.Seq)
 	}
 	return s, err
 }
@@ -68,44 +68,29 @@ func (l *Ledger) readOn(ctx context.Context, from *Snapshot) (*Snapshot, error) 
 }
 
 func (l *Ledger) readLog(ctx context.Context, from *Snapshot) (*Snapshot, error) {
-	var written head
-	if err := LoadRecord(ctx, l.storage, l.key("head.json"), &written); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	} else if err == nil && written.Seq == 0 {
-		return nil, damaged(l.key("head.json"))
-	}
-	if from.Seq > 0 {
-		data, err := get(ctx, l.storage, callTimeout, l.entryKey(from.Seq))
+	if from.state.Seq > 0 {
+		data, err := get(ctx, l.storage, callTimeout, l.entryKey(from.state.Seq))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		if digestOf(data) != from.Digest {
+		if digestOf(data) != from.state.Digest {
 			return nil, errDiverged
 		}
 	}
 	for s := from; ; {
-		if s.Seq == written.Seq && s.Digest != written.Digest {
-			return nil, l.replaced(s.Seq)
-		}
-		e, err := l.loadEntry(ctx, s.Seq+1)
-		switch missing := errors.Is(err, fs.ErrNotExist); {
-		case missing && s.Seq < written.Seq:
-			return nil, fmt.Errorf("%w: %s is missing; restore it from a backup", ErrUnreadable, l.entryKey(s.Seq+1))
-		case missing:
-			return s, nil
+		e, err := l.loadConfirmed(ctx, s.state.Seq+1)
+		switch {
 		case err != nil:
 			return nil, err
-		case e.Previous != s.Digest:
-			return nil, l.replaced(s.Seq)
+		case e == nil:
+			return s, nil
+		case e.Previous != s.state.Digest:
+			return nil, l.replaced(s.state.Seq)
 		case s == from:
 			s = from.draft()
 		}
 		s.apply(e)
 	}
-}
-
-func (l *Ledger) replaced(seq uint64) error {
-	return fmt.Errorf("%w: %s is not the entry that was written there; restore it from a backup", ErrUnreadable, l.entryKey(seq))
 }
 
 // installation is the record that makes a storage and a name one installation.
@@ -136,7 +121,7 @@ func (l *Ledger) found(ctx context.Context) ([]byte, error) {
 	if _, err := get(ctx, l.storage, callTimeout, l.entryKey(1)); err == nil {
 		secret, err := l.loadSecret(ctx) // another node may have been quicker
 		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%w: %s is missing; restore it from a backup", ErrUnreadable, key)
+			err = missing(key)
 		}
 		return secret, err
 	} else if !errors.Is(err, fs.ErrNotExist) {

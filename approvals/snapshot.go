@@ -12,7 +12,7 @@ import (
 
 // Snapshot is what an installation has approved at one moment. It never changes.
 type Snapshot struct {
-	decided
+	state  decided
 	secret []byte
 
 	configured     map[ID][]Version
@@ -38,11 +38,14 @@ type decided struct {
 
 	// Removed has the latest entry that removed each widget.
 	Removed map[ID]uint64 `json:"removed,omitempty"`
+
+	// SignedOut has the latest entry in which each approver signed out.
+	SignedOut map[string]uint64 `json:"signed_out,omitempty"`
 }
 
 func newSnapshot(secret []byte, configured []Version, stored decided) *Snapshot {
 	s := &Snapshot{
-		decided:        stored,
+		state:          stored,
 		secret:         secret,
 		configured:     map[ID][]Version{},
 		configuredPins: map[string][]Fingerprint{},
@@ -55,7 +58,7 @@ func newSnapshot(secret []byte, configured []Version, stored decided) *Snapshot 
 			s.configuredPins[publisher] = append(s.configuredPins[publisher], v.Fingerprint)
 		}
 	}
-	for _, record := range s.Records {
+	for _, record := range s.state.Records {
 		if record.Approved {
 			s.rememberKey(record.Last.Version)
 		}
@@ -66,14 +69,14 @@ func newSnapshot(secret []byte, configured []Version, stored decided) *Snapshot 
 // draft returns a copy that may be changed until it is published.
 func (s *Snapshot) draft() *Snapshot {
 	next := *s
-	next.Records, next.Pins, next.Catalogs, next.keys = clone(s.Records), clone(s.Pins), clone(s.Catalogs), clone(s.keys)
-	next.Ended, next.Removed = clone(s.Ended), clone(s.Removed)
+	next.state.Records, next.state.Pins, next.state.Catalogs, next.keys = clone(s.state.Records), clone(s.state.Pins), clone(s.state.Catalogs), clone(s.keys)
+	next.state.Ended, next.state.Removed, next.state.SignedOut = clone(s.state.Ended), clone(s.state.Removed), clone(s.state.SignedOut)
 	next.outdated = make(chan struct{})
 	return &next
 }
 
 func (s *Snapshot) isLaterThan(other *Snapshot) bool {
-	return s.Seq > other.Seq && bytes.Equal(s.secret, other.secret)
+	return s.state.Seq > other.state.Seq && bytes.Equal(s.secret, other.secret)
 }
 
 func clone[M ~map[K]V, K comparable, V any](m M) M {
@@ -84,30 +87,33 @@ func clone[M ~map[K]V, K comparable, V any](m M) M {
 }
 
 func (s *Snapshot) rememberKey(v Version) {
-	s.keys[Version{ID: v.ID, Hash: v.Hash}] = s.Key(v.ID, v.Hash)
+	s.keys[v.files()] = s.Key(v.ID, v.Hash)
 }
+
+// Seq returns the number of the last event that s takes into account.
+func (s *Snapshot) Seq() uint64 { return s.state.Seq }
 
 // Outdated is closed when a later decision is known.
 func (s *Snapshot) Outdated() <-chan struct{} { return s.outdated }
 
 // IDs returns the widgets that are configured or have a record, sorted.
 func (s *Snapshot) IDs() []ID {
-	ids := slices.AppendSeq(slices.Collect(maps.Keys(s.configured)), maps.Keys(s.Records))
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(s.configured)), maps.Keys(s.state.Records))
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
 // Record returns what has been decided about a widget. Do not change what it points to.
-func (s *Snapshot) Record(id ID) Record { return s.Records[id] }
+func (s *Snapshot) Record(id ID) Record { return s.state.Records[id] }
 
 // Knows reports whether any version of a widget is approved.
 func (s *Snapshot) Knows(id ID) bool {
-	return len(s.configured[id]) > 0 || s.Records[id].Approved
+	return len(s.configured[id]) > 0 || s.state.Records[id].Approved
 }
 
 // Covers reports whether an approval names these files, whoever must sign them.
 func (s *Snapshot) Covers(id ID, hash Hash) bool {
-	if record := s.Records[id]; record.Approved && record.Last.Hash == hash {
+	if record := s.state.Records[id]; record.Approved && record.Last.Hash == hash {
 		return true
 	}
 	return slices.ContainsFunc(s.configured[id], func(c Version) bool { return c.Hash == hash })
@@ -122,13 +128,13 @@ func (s *Snapshot) Configures(v Version) bool {
 
 // Approves reports whether v is approved, though its widget may be disabled.
 func (s *Snapshot) Approves(v Version) bool {
-	return s.Records[v.ID].approves(v) || s.Configures(v)
+	return s.state.Records[v.ID].approves(v) || s.Configures(v)
 }
 
 // Judge returns the state of a widget whose valid package is now v.
 func (s *Snapshot) Judge(v Version) State {
 	switch {
-	case s.Records[v.ID].Disabled:
+	case s.state.Records[v.ID].Disabled:
 		return Disabled
 	case s.Approves(v):
 		return Approved
@@ -144,7 +150,7 @@ func (s *Snapshot) Judge(v Version) State {
 // A staged upload waits while the installed one is approved, even if the
 // configuration approves both. Otherwise an uploader could choose between them.
 func (s *Snapshot) Uploads(id ID) (approved, waiting *Package) {
-	switch record := s.Records[id]; {
+	switch record := s.state.Records[id]; {
 	case record.Installed != nil && s.Approves(record.Installed.Version):
 		return record.Installed, record.Staged
 	case record.Staged == nil:

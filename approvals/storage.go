@@ -8,11 +8,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
+	"strings"
 	"time"
 )
 
-// FormatVersion is the version of the records that this package writes.
-const FormatVersion = 1
+// formatVersion is the version of the records that this package writes.
+const formatVersion = 1
 
 // Storage is where an installation's records live. Every certmagic.Storage is one.
 // Whoever can write to it can approve anything.
@@ -71,7 +74,7 @@ type Header struct {
 }
 
 // CurrentHeader is that of a record written now.
-func CurrentHeader() Header { return Header{FormatVersion} }
+func CurrentHeader() Header { return Header{formatVersion} }
 
 // LoadRecord reads a JSON record that begins with a [Header].
 func LoadRecord(ctx context.Context, storage Storage, key string, record any) error {
@@ -85,8 +88,8 @@ func LoadRecord(ctx context.Context, storage Storage, key string, record any) er
 func decode(key string, data []byte, record any) error {
 	var h Header
 	err := json.Unmarshal(data, &h)
-	if err == nil && h.Format > FormatVersion {
-		return fmt.Errorf("%w: %s has format %d, and this build reads up to %d; upgrade it", ErrUnreadable, key, h.Format, FormatVersion)
+	if err == nil && h.Format > formatVersion {
+		return fmt.Errorf("%w: %s has format %d, and this build reads up to %d; upgrade it", ErrUnreadable, key, h.Format, formatVersion)
 	}
 	if err != nil || h.Format < 1 || json.Unmarshal(data, record) != nil {
 		return damaged(key)
@@ -98,6 +101,10 @@ func damaged(key string) error {
 	return fmt.Errorf("%w: %s is damaged; restore it from a backup", ErrUnreadable, key)
 }
 
+func missing(key string) error {
+	return fmt.Errorf("%w: %s is missing; restore it from a backup", ErrUnreadable, key)
+}
+
 // StoreRecord writes a JSON record that begins with a [Header].
 func StoreRecord(ctx context.Context, storage Storage, key string, record any) error {
 	var data bytes.Buffer
@@ -107,6 +114,42 @@ func StoreRecord(ctx context.Context, storage Storage, key string, record any) e
 		return err
 	}
 	return put(ctx, storage, callTimeout, key, data.Bytes())
+}
+
+// ListRecords returns the names directly under a prefix, which may include
+// those of values that are still being written.
+func ListRecords(ctx context.Context, storage Storage, prefix string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
+	defer cancel()
+	// File storage says "not found" of an empty prefix, but also when another writer moves a file meanwhile.
+	const attempts = 50
+	for attempt := 1; ; attempt++ {
+		keys, err := storage.List(ctx, prefix, false)
+		if errors.Is(err, fs.ErrNotExist) {
+			if moved, ok := errors.AsType[*fs.PathError](err); !ok || strings.HasSuffix(moved.Path, path.Base(prefix)) {
+				return nil, nil
+			} else if attempt < attempts {
+				continue
+			}
+		}
+		if err != nil {
+			return nil, failure("listing", prefix, err)
+		}
+		for i, key := range keys {
+			keys[i] = path.Base(key)
+		}
+		return keys, nil
+	}
+}
+
+// remove succeeds if there is no such key.
+func remove(ctx context.Context, storage Storage, key string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if err := storage.Delete(ctx, key); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return failure("deleting", key, err)
+	}
+	return nil
 }
 
 func digestOf(data []byte) string {

@@ -30,7 +30,7 @@ func (l *Ledger) decide(ctx context.Context, who string, decision rule) error {
 	ctx = context.WithoutCancel(ctx)
 	e, unused, err := l.appendNext(ctx, who, decision)
 	<-l.writing
-	if err != nil {
+	if e == nil && err != nil {
 		return err
 	}
 	// Even if nothing changed: they may not have read the earlier decision that did it.
@@ -38,37 +38,43 @@ func (l *Ledger) decide(ctx context.Context, who string, decision rule) error {
 	if e != nil && l.opts.OnDecision != nil {
 		l.opts.OnDecision(ctx, e.Event)
 	}
-	l.deleteCopies(ctx, unused...)
-	return nil
+	if err == nil {
+		l.deleteCopies(ctx, unused...)
+	}
+	return err
 }
 
-// appendNext also returns the copies that the entry has made needless.
+// appendNext also returns the copies that the entry has made needless. An entry
+// together with an error is in force, but must not be acknowledged.
 func (l *Ledger) appendNext(ctx context.Context, who string, decision rule) (e *entry, unused []string, err error) {
 	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); {
 		s, err := l.sync(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		if e, err = decision(s); e == nil || err != nil {
+		if e, err = decision(s); e == nil && err == nil && s.state.Seq > 0 {
+			return nil, nil, l.confirm(ctx, s.state.Seq, s.state.Digest) // this may be a second try, after no answer
+		} else if e == nil || err != nil {
 			return nil, nil, err
 		}
-		e.Format, e.Seq, e.Previous, e.Time, e.Who = FormatVersion, s.Seq+1, s.Digest, now(), who
+		e.Header, e.Seq, e.Previous, e.Time, e.Who = CurrentHeader(), s.state.Seq+1, s.state.Digest, now(), who
 		if e, err = l.createEntry(ctx, e); errors.Is(err, ErrOvertaken) {
 			continue
 		} else if err != nil {
+			return nil, nil, err
+		}
+		if err = l.confirm(ctx, e.Seq, e.digest); errors.Is(err, ErrUnreadable) {
 			return nil, nil, err
 		}
 
 		next := s.draft()
 		next.apply(e)
 		l.learn(next)
-		// The decision stands without either of these.
-		_ = StoreRecord(ctx, l.storage, l.key("head.json"), head{CurrentHeader(), e.Seq, e.digest})
-		if e.Seq%checkpointEvery == 0 {
+		if err == nil && e.Seq%checkpointEvery == 0 {
 			l.saveCheckpoint(ctx, next)
 		}
 		needed := e.Record.copies()
-		return e, slices.DeleteFunc(s.Records[e.ID].copies(), func(name string) bool { return slices.Contains(needed, name) }), nil
+		return e, slices.DeleteFunc(s.state.Records[e.ID].copies(), func(name string) bool { return slices.Contains(needed, name) }), err
 	}
 	return nil, nil, failure("waiting to write", l.key("log"), context.DeadlineExceeded)
 }
@@ -87,9 +93,10 @@ func (l *Ledger) createEntry(ctx context.Context, e *entry) (*entry, error) {
 	return asRead, l.create(ctx, l.entryKey(e.Seq), data)
 }
 
+// saveCheckpoint may fail: the log has all that it would hold.
 func (l *Ledger) saveCheckpoint(ctx context.Context, s *Snapshot) {
 	if _, err := l.loadCheckpoint(ctx); err == nil {
-		_ = StoreRecord(ctx, l.storage, l.key("checkpoint.json"), checkpoint{CurrentHeader(), s.decided})
+		_ = StoreRecord(ctx, l.storage, l.key("checkpoint.json"), checkpoint{CurrentHeader(), s.state})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,4 +129,39 @@ func TestVanishedRecordIsNotReplacedByARunningServer(t *testing.T) {
 	s.awaitStatus(http.StatusServiceUnavailable, address)
 	must(t, os.Rename(dir+".away", dir)) // this fails if there is a new one
 	s.awaitStatus(http.StatusOK, address)
+}
+
+func TestTokenStaysDeadWhenItsApproveLineComesBackAfterARestart(t *testing.T) {
+	t.Parallel()
+	notes, clock := granted("acme.notes", "storage"), granted("acme.clock", "storage")
+	root := packageRoot(t, notes, clock)
+	s := serveConsole(t, gateBlock(root, notes.approveLine(), clock.approveLine()))
+	both, opened, untouched := s.config, s.openSession(notes.id, "u1"), s.openSession(clock.id, "u1")
+	s.stop()
+	s.start(s.caddyfile("", consoleSites(gateBlock(root, clock.approveLine()))))
+	s.awaitLog(`"action":"withdraw"`)
+	s.stop()
+	s.start(both)
+	opened.wantDead()
+	untouched.wantAlive()
+	s.openSession(notes.id, "u1").wantAlive()
+	if trail := s.trailAfter(0); len(trail) != 1 || auditLine(trail[0]) != "withdraw acme.notes "+notes.hash() {
+		t.Errorf("the audit trail is %v", trail)
+	}
+}
+
+func TestKeyPinnedAfterThePromptStopsTheApproval(t *testing.T) {
+	t.Parallel()
+	upload, folder := newPackage("acme.upload").signedBy("theirs"), newPackage("acme.folder").signedBy("theirs")
+	s := serveConsole(t, gateBlock(packageRoot(t, folder)))
+	s.apiKey().upload(upload).wantInBody(`"state":"signed_new"`)
+	s.install(newPackage("acme.clock").signedBy("ours"))
+	for _, p := range []widgetPackage{upload, folder} {
+		approve := func(shown string) *response {
+			return s.approver().call(http.MethodPost, "/api/widgets/"+p.id+"/approve", strings.Replace(p.seen(), "{", `{"signature_state": "`+shown+`", `, 1))
+		}
+		approve("signed_new").wantStatus(http.StatusConflict).wantInBody("key_changed")
+		s.wantState(p.id, "needs_approval")
+		approve("key_changed").wantStatus(http.StatusOK)
+	}
 }

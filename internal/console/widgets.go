@@ -57,10 +57,12 @@ func decision(decide func(*Console, *call) error) endpoint {
 	}
 }
 
-// seen is what the approver was shown. A field that was not sent is nil.
+// seen is what the approver was shown. A field that was not sent is nil or empty.
 type seen struct {
 	Hash        *approvals.Hash        `json:"hash"`
 	Fingerprint *approvals.Fingerprint `json:"fingerprint"`
+
+	SignatureState approvals.SignatureState `json:"signature_state"`
 }
 
 const seenForm = `send {"hash": "...", "fingerprint": "..."}, with an empty fingerprint for an unsigned widget`
@@ -99,7 +101,7 @@ func (c *Console) approve(call *call) error {
 	if s.Hash == nil {
 		return failure(http.StatusBadRequest, "an approval names what was seen; %s", seenForm)
 	}
-	return c.Gate.Approve(call.Context(), call.Who, s.over(approvals.Version{ID: call.id()}))
+	return c.Gate.Approve(call.Context(), call.Who, s.over(approvals.Version{ID: call.id()}), s.SignatureState)
 }
 
 func (c *Console) decline(call *call) error {

@@ -54,14 +54,15 @@ func (g *Gate) current(ctx context.Context, id approvals.ID) (status, error) {
 	return g.lookUp(id)
 }
 
-// Approve approves a widget's package, if it is still exactly the version that was seen.
-func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version) error {
+// Approve approves a widget's package, if it is still exactly the version that was
+// seen, and its signature is still as shown.
+func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, shown approvals.SignatureState) error {
 	s, err := g.current(ctx, seen.ID)
 	switch {
 	case err != nil:
 		return err
 	case s.slot == nil:
-		return g.ledger.ApproveUpload(ctx, who, seen)
+		return g.ledger.ApproveUpload(ctx, who, seen, shown)
 	case s.found.err != nil:
 		return approvals.Refusal(approvals.ErrConflict, "%s cannot be approved as it is now: %s", seen.ID, s.reason)
 	}
@@ -82,7 +83,7 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version) 
 	if err := approvals.CheckSeen(seen, pkg.Version()); err != nil {
 		return err
 	}
-	return g.ledger.Approve(ctx, who, packageOf(pkg), zip.Bytes())
+	return g.ledger.Approve(ctx, who, packageOf(pkg), zip.Bytes(), shown)
 }
 
 // Decline turns down the version that waits, if it passes the check.

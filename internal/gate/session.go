@@ -55,9 +55,12 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 	if err != nil {
 		return nil, err
 	}
+	if err := g.ledger.NoteSession(ctx, s.approved.Version); err != nil {
+		return nil, err
+	}
 
 	expires := time.Now().Add(approvals.MaxSession).UTC().Truncate(time.Second)
-	claims := fmt.Sprintf("%s~%s~%s~%d~%d", id, s.approved.Hash, base64.RawURLEncoding.EncodeToString([]byte(user)), s.snapshot.Seq, expires.Unix())
+	claims := fmt.Sprintf("%s~%s~%s~%d~%d", id, s.approved.Hash, base64.RawURLEncoding.EncodeToString([]byte(user)), s.snapshot.Seq(), expires.Unix())
 	session := &Session{
 		Token:   claims + "~" + s.snapshot.Sign(tokenPurpose, claims),
 		Expires: expires,
@@ -104,7 +107,7 @@ func (g *Gate) Authenticate(ctx context.Context, token string, patience time.Dur
 	if !ok {
 		return Caller{}, ErrDeadToken
 	}
-	if c.seq > snapshot.Seq { // the node that opened the session knew more
+	if c.seq > snapshot.Seq() { // the node that opened the session knew more
 		if err := g.ledger.Sync(ctx); err != nil {
 			return Caller{}, err
 		}

@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -206,13 +205,12 @@ func (s Space) List(ctx context.Context, prefix string) ([]string, error) {
 	if err := s.load(ctx, s.dir+"head.json", &h); err != nil {
 		return nil, err
 	}
-	records, err := s.listItems(ctx)
+	records, err := approvals.ListRecords(ctx, s.storage, s.dir+"items")
 	if err != nil {
 		return nil, err
 	}
 	present := map[string]bool{}
-	for _, record := range records {
-		name := path.Base(record)
+	for _, name := range records {
 		if encoded, ok := strings.CutPrefix(name, namedPrefix); ok {
 			if key, err := names.DecodeString(encoded); err == nil {
 				present[string(key)] = true
@@ -232,19 +230,4 @@ func (s Space) List(ctx context.Context, prefix string) ([]string, error) {
 	keys := slices.AppendSeq([]string{}, maps.Keys(present))
 	slices.Sort(keys)
 	return keys, nil
-}
-
-// listItems tells an empty space from a listing that broke off: file storage
-// reports "not found" for both, when another node's write moves a file meanwhile.
-func (s Space) listItems(ctx context.Context) (records []string, err error) {
-	const attempts = 50
-	for range attempts {
-		if records, err = s.storage.List(ctx, s.dir+"items", false); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		if missing, ok := errors.AsType[*fs.PathError](err); !ok || strings.HasSuffix(missing.Path, "items") {
-			return nil, nil
-		}
-	}
-	return records, err
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
 )
 
 // TestMain fixes rapid's seed. Pass -rapid.seed=0 for a random one.
@@ -27,86 +27,10 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// memory is a storage that counts its calls, and can fail one of them.
-type memory struct {
-	mu     sync.Mutex
-	values map[string][]byte
-	locks  map[string]bool
-	calls  int
-	moved  int // bytes
-
-	failAt   int  // the number of a call
-	failLate bool // after it has taken effect
+// over returns a user's data as one more process would see it.
+func over(storage approvals.Storage) Space {
+	return New(storage, "default").Space("acme.notes", 0, "user")
 }
-
-func newMemory() *memory { return &memory{values: map[string][]byte{}, locks: map[string]bool{}} }
-
-func (m *memory) do(call func() error) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.calls++; m.calls != m.failAt {
-		return call()
-	}
-	if m.failLate {
-		_ = call()
-	}
-	return errors.New("injected")
-}
-
-func (m *memory) Load(_ context.Context, key string) (value []byte, err error) {
-	err = m.do(func() error {
-		if value = m.values[key]; value == nil {
-			return fs.ErrNotExist
-		}
-		m.moved += len(value)
-		return nil
-	})
-	return value, err
-}
-
-func (m *memory) Store(_ context.Context, key string, value []byte) error {
-	return m.do(func() error { m.values[key], m.moved = value, m.moved+len(value); return nil })
-}
-
-func (m *memory) Delete(_ context.Context, key string) error {
-	return m.do(func() error {
-		maps.DeleteFunc(m.values, func(k string, _ []byte) bool { return k == key || strings.HasPrefix(k, key+"/") })
-		return nil
-	})
-}
-
-func (m *memory) List(_ context.Context, prefix string, _ bool) (keys []string, err error) {
-	err = m.do(func() error {
-		keys = slices.DeleteFunc(slices.Collect(maps.Keys(m.values)), func(k string) bool { return !strings.HasPrefix(k, prefix+"/") })
-		keys = append(keys, prefix+"/123456") // as a temporary file shows
-		return nil
-	})
-	return keys, err
-}
-
-func (m *memory) Lock(ctx context.Context, name string) error {
-	for ctx.Err() == nil {
-		m.mu.Lock()
-		taken := m.locks[name]
-		m.locks[name] = true
-		m.mu.Unlock()
-		if !taken {
-			return nil
-		}
-		time.Sleep(100 * time.Microsecond)
-	}
-	return ctx.Err()
-}
-
-func (m *memory) Unlock(_ context.Context, name string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.locks, name)
-	return nil
-}
-
-// node returns a user's data as one more process would see it.
-func node(m *memory) Space { return New(m, "default").Space("acme.notes", 0, "user") }
 
 func text(size int) json.RawMessage { return json.RawMessage(`"` + strings.Repeat("a", size-2) + `"`) }
 
@@ -123,15 +47,17 @@ func isLimit(err error, limit int) bool {
 
 func TestSpaceIsAMapWhoseFailedWritesAreWholeOrAbsent(t *testing.T) {
 	keys := []string{"", "a", "A", "a/b", "../x", "k-", "\x00", "ключ", strings.Repeat("x", longestNamedKey), strings.Repeat("x", MaxKeyBytes)}
-	rapid.Check(t, func(t *rapid.T) {
-		ctx, m, model := context.Background(), newMemory(), map[string]string{}
-		nodes := []Space{node(m), node(m)}
+	check := func(t *rapid.T) {
+		ctx, m, model := context.Background(), &storagetest.Link{Storage: storagetest.NewMemory()}, map[string]string{}
+		nodes := []Space{over(m), over(m)}
+		m.Storage.Set(nodes[0].dir+"items/123456", "") // as a temporary file shows
 		for range rapid.IntRange(1, 30).Draw(t, "writes") {
 			key := rapid.SampledFrom(keys).Draw(t, "key")
 			value := rapid.SampledFrom([]json.RawMessage{nil, []byte("null"), []byte(`{"a":[1]}`), text(100)}).Draw(t, "value")
-			m.failAt, m.failLate = m.calls+rapid.IntRange(0, 12).Draw(t, "failAt"), rapid.Bool().Draw(t, "late")
+			call := rapid.IntRange(0, 12).Draw(t, "call")
+			m.Inject(storagetest.Between(call, call, rapid.SampledFrom([]storagetest.Fault{storagetest.Fails, storagetest.FailsLate}).Draw(t, "fault")))
 			err := nodes[rapid.IntRange(0, 1).Draw(t, "node")].Set(ctx, key, value)
-			m.failAt = 0
+			m.Inject(nil)
 
 			got, getErr := nodes[0].Get(ctx, key)
 			must(t, getErr)
@@ -158,16 +84,17 @@ func TestSpaceIsAMapWhoseFailedWritesAreWholeOrAbsent(t *testing.T) {
 		if must(t, nodes[0].load(ctx, nodes[0].dir+"head.json", &h)); h.Bytes != size || h.Keys != len(model) {
 			t.Fatalf("counted %d bytes in %d keys, want %d in %d", h.Bytes, h.Keys, size, len(model))
 		}
-	})
+	}
+	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, check) })
 }
 
 func TestRefusedWriteChangesNothing(t *testing.T) {
-	m := newMemory()
-	s := node(m)
+	m := storagetest.NewMemory()
+	s := over(m)
 	for i := range 5 {
 		must(t, s.Set(t.Context(), fmt.Sprint(i), text(MaxValueBytes-1)))
 	}
-	before := maps.Clone(m.values)
+	before := m.Backup()
 	for limit, err := range map[int]error{
 		MaxBytes:      s.Set(t.Context(), "more", []byte("1")),
 		MaxValueBytes: s.Set(t.Context(), "0", text(MaxValueBytes+1)),
@@ -177,7 +104,7 @@ func TestRefusedWriteChangesNothing(t *testing.T) {
 			t.Errorf("got %v, want the limit of %d", err, limit)
 		}
 	}
-	if !maps.EqualFunc(before, m.values, slices.Equal) {
+	if !maps.Equal(before, m.Backup()) {
 		t.Error("storage has changed")
 	}
 	must(t, s.Set(t.Context(), "0", text(10)))
@@ -185,12 +112,12 @@ func TestRefusedWriteChangesNothing(t *testing.T) {
 }
 
 func TestWriteCostsTheSameHoweverMuchIsStored(t *testing.T) {
-	m := newMemory()
-	s, costs := node(m), map[int][2]int{}
+	m := &storagetest.Link{Storage: storagetest.NewMemory()}
+	s, costs := over(m), map[int][2]int64{}
 	for i := range MaxKeys {
-		calls, moved := m.calls, m.moved
+		calls, moved := m.Calls.Load(), m.Moved.Load()
 		must(t, s.Set(t.Context(), fmt.Sprintf("%05d", i), text(20)))
-		costs[i] = [2]int{m.calls - calls, m.moved - moved}
+		costs[i] = [2]int64{m.Calls.Load() - calls, m.Moved.Load() - moved}
 	}
 	if few, many := costs[50], costs[5000]; many[0] != few[0] || many[1] > few[1]*11/10 {
 		t.Errorf("calls and bytes: %v with 50 keys, %v with 5,000", few, many)
@@ -201,11 +128,15 @@ func TestWriteCostsTheSameHoweverMuchIsStored(t *testing.T) {
 }
 
 func TestConcurrentWritersLoseNothingAndKeepTheQuota(t *testing.T) {
-	m := newMemory()
+	synctest.Test(t, checkConcurrentWriters)
+}
+
+func checkConcurrentWriters(t *testing.T) {
+	m := storagetest.NewMemory()
 	var accepted sync.Map
 	var writers sync.WaitGroup
 	for n := range 3 {
-		s := node(m)
+		s := over(m)
 		for i := range 12 {
 			writers.Go(func() {
 				key := fmt.Sprintf("%d-%02d", n, i)
@@ -223,13 +154,13 @@ func TestConcurrentWritersLoseNothingAndKeepTheQuota(t *testing.T) {
 		want = append(want, key.(string))
 	}
 	slices.Sort(want)
-	if got, err := node(m).List(t.Context(), ""); err != nil || len(want) != 20 || !slices.Equal(got, want) {
+	if got, err := over(m).List(t.Context(), ""); err != nil || len(want) != 20 || !slices.Equal(got, want) {
 		t.Errorf("stored %v, %v; accepted %v, and 20 fit", got, err, want)
 	}
 }
 
 func TestSpacesShareNothing(t *testing.T) {
-	m := newMemory()
+	m := storagetest.NewMemory()
 	store := New(m, "default")
 	must(t, store.Space("acme.notes", 0, "user").Set(t.Context(), "key", []byte("1")))
 	for name, s := range map[string]Space{
@@ -241,20 +172,20 @@ func TestSpacesShareNothing(t *testing.T) {
 			t.Errorf("another %s got %s, %v", name, got, err)
 		}
 	}
-	if must(t, store.Drop(t.Context(), "acme.note")); len(m.values) == 0 {
+	if must(t, store.Drop(t.Context(), "acme.note")); len(m.Backup()) == 0 {
 		t.Error("dropping one widget deleted another's data")
 	}
-	if must(t, store.Drop(t.Context(), "acme.notes")); len(m.values) > 0 {
-		t.Errorf("left %v", m.values)
+	if must(t, store.Drop(t.Context(), "acme.notes")); len(m.Backup()) > 0 {
+		t.Errorf("left %v", m.Backup())
 	}
 }
 
 func TestUnreadableDataIsNeverOverwritten(t *testing.T) {
 	for _, record := range []string{"{", `{"format": 2}`} {
-		m := newMemory()
-		s := node(m)
-		m.values[s.dir+"head.json"] = []byte(record)
-		if err := s.Set(t.Context(), "key", []byte("1")); !errors.Is(err, approvals.ErrUnreadable) || string(m.values[s.dir+"head.json"]) != record {
+		m := storagetest.NewMemory()
+		s := over(m)
+		m.Set(s.dir+"head.json", record)
+		if err := s.Set(t.Context(), "key", []byte("1")); !errors.Is(err, approvals.ErrUnreadable) || m.Backup()[s.dir+"head.json"] != record {
 			t.Errorf("%s: got %v", record, err)
 		}
 	}
@@ -262,13 +193,13 @@ func TestUnreadableDataIsNeverOverwritten(t *testing.T) {
 
 func TestAtMostTenMessagesInAnyMinuteOnAllNodes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := newMemory()
+		m := storagetest.NewMemory()
 		burst := func() int {
 			var sent atomic.Int32
 			var senders sync.WaitGroup
 			for range 2 * MaxMessages {
 				senders.Go(func() {
-					if err := node(m).CountMessage(t.Context()); err == nil {
+					if err := over(m).CountMessage(t.Context()); err == nil {
 						sent.Add(1)
 					} else if !isLimit(err, MaxMessages) {
 						t.Error(err)
@@ -278,7 +209,7 @@ func TestAtMostTenMessagesInAnyMinuteOnAllNodes(t *testing.T) {
 			senders.Wait()
 			return int(sent.Load())
 		}
-		must(t, node(m).CountMessage(t.Context()))
+		must(t, over(m).CountMessage(t.Context()))
 		for _, step := range []struct {
 			after time.Duration
 			want  int
