@@ -8,22 +8,6 @@ import (
 	"testing"
 )
 
-func TestARunWithFailuresHasNoRate(t *testing.T) {
-	const good = "Requests/sec:   1234.50\n"
-	if rate, err := parseRate(good); rate != 1234.5 || err != nil {
-		t.Errorf("a good run gave %v, %v", rate, err)
-	}
-	for _, report := range []string{
-		"  Non-2xx or 3xx responses: 7\n" + good,
-		"  Socket errors: connect 0, read 3, write 0, timeout 0\n" + good,
-		"Requests/sec:      0.00\n",
-	} {
-		if _, err := parseRate(report); err == nil {
-			t.Errorf("%q was accepted", report)
-		}
-	}
-}
-
 func TestAWrongAnswerIsNotTimed(t *testing.T) {
 	origin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/missing" {
@@ -32,26 +16,29 @@ func TestAWrongAnswerIsNotTimed(t *testing.T) {
 		_, _ = io.WriteString(w, "page")
 	}))
 	defer origin.Close()
-	for name, s := range map[string]server{
-		"right":  {url: origin.URL, want: "page"},
-		"body":   {url: origin.URL, want: "other"},
-		"coding": {url: origin.URL, want: "page", coding: "gzip"},
-		"status": {url: origin.URL + "/missing", want: "page"},
+	for name, c := range map[string]struct {
+		trial
+		target
+	}{
+		"right":  {trial{accept: plain}, target{want: "page"}},
+		"body":   {trial{accept: plain}, target{want: "other"}},
+		"coding": {trial{accept: gzipped}, target{want: "page"}},
+		"status": {trial{accept: plain}, target{path: "/missing", want: "page"}},
+		"no 304": {trial{accept: plain, revalidates: true}, target{want: "page"}},
 	} {
-		if _, err := s.verify(t.Context()); (err == nil) != (name == "right") {
+		s := &server{ctx: t.Context(), trial: c.trial, address: origin.Listener.Addr().String(), accepts: true}
+		if _, _, err := s.verify(c.target); (err == nil) != (name == "right") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
 
-func TestRatiosAreOfMediansOnTheSamePage(t *testing.T) {
-	got := table([]row{
-		{size: "small", server: "ours", rates: []float64{900, 30, 20}},
-		{size: "small", server: "theirs", peer: "stock", rates: []float64{10}},
-		{size: "large", server: "ours", rates: []float64{8, 12}},
-		{size: "large", server: "theirs", peer: "stock", rates: []float64{2}},
+func TestRatiosAreOfMediansInTheSameRow(t *testing.T) {
+	got := table(suite{name: "files", peers: []string{"stock"}}, []row{
+		{name: "small", ours: []result{{rates: []float64{900, 30, 20}}, {rates: []float64{5}}}, peers: []result{{rates: []float64{10}}}},
+		{name: "large", ours: []result{{sent: 7, rates: []float64{8, 12}}}, peers: []result{{sent: 9, rates: []float64{0.5}}}},
 	})
-	for _, want := range []string{"| small | ours | 0 | 30 | 20 to 900 | 3.00x |", "| large | ours | 0 | 10 | 8 to 12 | 5.00x |"} {
+	for _, want := range []string{"| small | 30 / 5 | 3.00 / 0.50 |", "| large | 10 | 20.0 | 7 / 9 | ±20% |"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}

@@ -1,105 +1,153 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/caddywidgets/caddy-widgets/internal/sandbox"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
-type size struct {
-	name  string
-	bytes int
-}
+// contender is one way of serving a trial's file. It starts the server, and says what to ask of it.
+type contender func(*server) error
 
-var sizes = []size{
-	{"2 KB", 2 << 10},
-	{"64 KB", 64 << 10},
-}
+const domain = "widgets.localhost"
 
-// contender is one way of serving the page.
-type contender struct {
-	name string
-	peer string // the heading of the column that compares all to it, if there is one
+func widgetID(i int) string { return fmt.Sprintf("publisher%05d.page", i) }
 
-	// command prepares a server that will run in dir, and returns its command line.
-	command func(o options, dir string, port int) ([]string, error)
-	path    string
-	host    string // if it is not the usual one
+// hostOf is a publisher's. The other servers get one too, so that all parse the same.
+func hostOf(i int) string { return scfhash.Publisher(widgetID(i)) + "." + domain }
 
-	// body is what it must answer, and coding how.
-	body   func(page string) string
-	coding string
-}
+func folderOf(i int) string { return filepath.Join("site", widgetID(i)) }
 
-// The page is the entry of a package, whose folder is a publisher's too.
-const (
-	widgetID   = "acme.page"
-	pageFolder = "site/" + widgetID
-	domain     = "widgets.localhost"
-)
-
-// host goes in every request, so that all parse the same.
-var host = scfhash.Publisher(widgetID) + "." + domain
-
-var contenders = []contender{
-	{name: "`remote_components` with `root`", command: caddy(components), path: "/", body: withRuntime, coding: "gzip"},
-	{name: "the same under `scf_origin`", command: caddy(publishers), path: "/", body: withRuntime, coding: "gzip"},
-	{name: "`widget_approval`", command: approval, path: "/" + widgetID + "/", body: unchanged, coding: "gzip"},
-	{name: "the Safe Content Frame shim", command: caddy(shim), path: "/bench/shim.html?origin=" + url.QueryEscape(shimParent), host: shimHost, body: shimPage, coding: "gzip"},
-	{name: "`header` + `encode` + `file_server`", peer: "stock", command: caddy(stock), path: "/", body: unchanged, coding: "gzip"},
-	{name: "`respond ok`", peer: "`respond`", command: caddy("respond ok"), path: "/", body: func(string) string { return "ok" }},
-}
-
-const (
-	components = `remote_components {
-		root ` + pageFolder + `
-	}`
-	publishers = `scf_origin {
-		domain ` + domain + `
-		root site
+func withRuntime(f file) string {
+	if !f.isPage() {
+		return f.content
 	}
-	remote_components`
-
-	// These are the headers of the default policy.
-	stock = `header {
-		Content-Security-Policy "connect-src https: wss:"
-		X-Content-Type-Options nosniff
-		Allow-CSP-From *
-		Access-Control-Allow-Origin *
-		Cache-Control no-cache
-	}
-	encode gzip
-	root * ` + pageFolder + `
-	file_server`
-)
-
-func unchanged(page string) string { return page }
-
-func withRuntime(page string) string {
-	return strings.Replace(page, "<head>", `<head><script src="/rc-runtime.js"></script>`, 1)
+	return strings.Replace(f.content, "<head>", `<head><script src="/rc-runtime.js"></script>`, 1)
 }
 
-func caddy(directives string) func(options, string, int) ([]string, error) {
-	return func(o options, dir string, port int) ([]string, error) {
-		config := fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\n}\nhttp://:%d {\n%s\n}\n", port, directives)
-		return []string{o.caddy, "run"}, os.WriteFile(filepath.Join(dir, "Caddyfile"), []byte(config), 0o600)
+func components(setting string) contender {
+	return func(s *server) error {
+		return errors.Join(s.publish(0, withRuntime(s.file)), s.runCaddy("remote_components {\nroot %s\n%s\n}", folderOf(0), setting))
 	}
 }
 
-func approval(o options, dir string, port int) ([]string, error) {
-	const manifest = `{"manifestVersion": 1, "id": "` + widgetID + `", "name": "Page", "version": "1.0.0",
-		"contributes": {"panes": [{"name": "main", "label": "Page"}]}}`
-	if err := os.WriteFile(filepath.Join(dir, pageFolder, "widget.json"), []byte(manifest), 0o600); err != nil {
-		return nil, err
+func publishers(count int) contender {
+	return func(s *server) error {
+		want := withRuntime(s.file)
+		for i := range count {
+			if err := s.publish(i, want); err != nil {
+				return err
+			}
+		}
+		return s.runCaddy("scf_origin {\ndomain %s\nroot site\n}\nremote_components", domain)
 	}
-	approve, err := exec.Command(o.caddy, "widgets", "hash", filepath.Join(dir, pageFolder)).Output()
-	if err != nil {
-		return nil, fmt.Errorf("caddy widgets hash: %w", err)
+}
+
+func widgets(count int) contender {
+	const manifest = `{"manifestVersion": 1, "id": %q, "name": "Page", "version": "1.0.0", "contributes": {"panes": [{"name": "main", "label": "Page"}]}}`
+	return func(s *server) error {
+		var approvals strings.Builder
+		for i := range count {
+			err := s.write(folderOf(i), file{"widget.json", fmt.Sprintf(manifest, widgetID(i))}, file{"index.html", "<p>"}, s.file)
+			if err != nil {
+				return err
+			}
+			pkg, err := widget.Read(os.DirFS(filepath.Join(s.dir, folderOf(i))))
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(&approvals, "approve", widgetID(i), pkg.Hash)
+		}
+		if err := s.runCaddy("widget_approval {\nroot site\npublic\n%s}", &approvals); err != nil {
+			return err
+		}
+		for i := range count {
+			base, err := s.redirectOf("/" + widgetID(i) + "/")
+			if err != nil {
+				return err
+			}
+			s.targets = append(s.targets, target{host: hostOf(0), path: base + s.file.name, want: s.file.content})
+		}
+		return nil
 	}
-	return caddy("widget_approval {\nroot site\npublic\n"+string(approve)+"}")(o, dir, port)
+}
+
+func shim(s *server) error {
+	const parent = "https://app.example"
+	s.targets = []target{{
+		host: scfhash.Shim("bench", []byte("salt"), parent) + "-h184756." + domain,
+		path: "/bench/shim.html?origin=" + url.QueryEscape(parent),
+		want: string(sandbox.ShimPage(domain)),
+	}}
+	return s.runCaddy("scf_origin {\ndomain %s\nshim {\nframe_ancestors %s\n}\n}", domain, parent)
+}
+
+// wrapping is a chain of stock handlers, with or without ours.
+func wrapping(handler string, wrapped bool) contender {
+	return func(s *server) error {
+		chain, want := "encode gzip\nroot * "+folderOf(0)+"\n"+handler, s.file.content
+		if handler == "reverse_proxy" {
+			upstream, err := s.runNginx(s.loadCPU, "")
+			if err != nil {
+				return err
+			}
+			chain += " " + upstream
+		}
+		if wrapped {
+			chain, want = chain+"\nremote_components", withRuntime(s.file)
+		}
+		return errors.Join(s.publish(0, want), s.runCaddy("%s", chain))
+	}
+}
+
+// The peers send the headers of the default policy.
+var policyHeaders = []string{
+	`Content-Security-Policy "connect-src https: wss:"`,
+	"X-Content-Type-Options nosniff",
+	"Allow-CSP-From *",
+	"Access-Control-Allow-Origin *",
+	"Cache-Control no-cache",
+}
+
+var stock, stockWithSidecars = fileServer(""), fileServer("precompressed gzip")
+
+func fileServer(setting string) contender {
+	return func(s *server) error {
+		return errors.Join(s.publish(0, s.file.content), s.runCaddy("header {\n%s\n}\nencode zstd gzip\nroot * %s\nfile_server {\n%s\n}",
+			strings.Join(policyHeaders, "\n"), folderOf(0), setting))
+	}
+}
+
+func respond(s *server) error {
+	s.targets = []target{{host: hostOf(0), path: "/" + s.file.name, want: "ok"}}
+	s.accepts, s.revalidates = false, false
+	return s.runCaddy("respond ok")
+}
+
+// nginx compresses at its fastest level, and does not look at a file again for a minute.
+func nginx(s *server) (err error) {
+	s.address, err = s.runNginx(s.serverCPU, `
+		gzip on; gzip_comp_level 1; gzip_types text/javascript; gzip_vary on; gzip_static on;
+		sub_filter '<head>' '<head><script src="/rc-runtime.js"></script>'; sub_filter_last_modified on;
+		add_header `+strings.Join(policyHeaders, "; add_header ")+";")
+	return errors.Join(err, s.publish(0, withRuntime(s.file)))
+}
+
+// prepacked puts a compressed copy beside the file.
+func prepacked(c contender) contender {
+	return func(s *server) error {
+		var packed bytes.Buffer
+		w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is valid
+		_, err := w.Write([]byte(s.file.content))
+		return errors.Join(err, w.Close(), s.write(folderOf(0), file{s.file.name + ".gz", packed.String()}), c(s))
+	}
 }

@@ -2,128 +2,128 @@ package main
 
 import (
 	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"time"
+
+	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
 )
 
-// server is a contender that runs in a process and a folder of its own.
+// server is a contender in a trial, with processes and a folder of its own.
 type server struct {
-	url          string
-	host         string // if it is not the usual one
-	want, coding string
-	stop         func()
+	options
+	trial
+	ctx context.Context //nolint:containedctx // of its processes
+
+	dir       string
+	processes []*exec.Cmd // the last is the one that is timed
+	address   string
+	targets   []target
+	accepts   bool // it compresses as the request allows
 }
 
-func start(ctx context.Context, o options, c contender, page string) (_ *server, err error) {
-	dir, err := os.MkdirTemp("", "caddy-widgets-bench-")
-	if err != nil {
+func start(ctx context.Context, o options, t trial, c contender) (_ *server, err error) {
+	s := &server{options: o, trial: t, ctx: ctx, accepts: true}
+	if s.dir, err = os.MkdirTemp("", "bench-"); err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			os.RemoveAll(dir)
-		}
-	}()
-	if err := os.MkdirAll(filepath.Join(dir, pageFolder), 0o750); err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(dir, pageFolder, "index.html"), []byte(page), 0o600); err != nil {
-		return nil, err
-	}
-	port, err := freePort()
-	if err != nil {
-		return nil, err
-	}
-	command, err := c.command(o, dir, port)
-	if err != nil {
-		return nil, err
-	}
-
-	var output bytes.Buffer
-	process := pinned(ctx, o.serverCPU, command...)
-	process.Dir, process.Stderr = dir, &output
-	process.Env = append(os.Environ(), "XDG_DATA_HOME="+dir, "XDG_CONFIG_HOME="+dir)
-	if err := process.Start(); err != nil {
-		return nil, err
-	}
-	s := &server{url: fmt.Sprintf("http://127.0.0.1:%d%s", port, c.path), host: c.host, want: c.body(page), coding: c.coding}
-	s.stop = func() {
-		_ = process.Process.Kill() // it may have ended by itself
-		_ = process.Wait()
-		os.RemoveAll(dir)
-	}
-	if err := s.await(ctx); err != nil {
+	if err := c(s); err != nil {
 		s.stop()
-		return nil, fmt.Errorf("%w\n%s", err, &output)
+		return nil, err
 	}
 	return s, nil
 }
 
-func (s *server) hostname() string { return cmp.Or(s.host, host) }
-
-func pinned(ctx context.Context, cpu string, command ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, "taskset", append([]string{"--cpu-list", cpu}, command...)...)
-}
-
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
+func (s *server) stop() {
+	for _, process := range s.processes {
+		_ = process.Process.Kill() // it may have ended by itself
+		_ = process.Wait()
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port, nil
+	os.RemoveAll(s.dir)
 }
 
-func (s *server) await(ctx context.Context) error {
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		if _, err := s.verify(ctx); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
-			return err
+func (s *server) write(folder string, files ...file) error {
+	err := os.MkdirAll(filepath.Join(s.dir, folder), 0o750)
+	for _, f := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(s.dir, folder, f.name), []byte(f.content), 0o600))
+	}
+	return err
+}
+
+// publish puts the trial's file, and its copies, in a publisher's folder, and adds them to the targets.
+func (s *server) publish(publisher int, want string) error {
+	folder, host := filepath.Join(s.dir, folderOf(publisher)), hostOf(publisher)
+	err := s.write(folderOf(publisher), s.file)
+	s.targets = append(s.targets, target{host: host, path: "/" + s.file.name, want: want})
+	for i := 1; i < s.copies && err == nil; i++ {
+		name := strconv.Itoa(i) + s.file.name
+		err = os.Link(filepath.Join(folder, s.file.name), filepath.Join(folder, name))
+		s.targets = append(s.targets, target{host: host, path: "/" + name, want: want})
+	}
+	return err
+}
+
+func (s *server) runCaddy(format string, arguments ...any) (err error) {
+	s.address, err = s.run(s.serverCPU, func(address string) file {
+		_, port, _ := net.SplitHostPort(address)
+		return file{"Caddyfile", "{\nadmin off\ndefault_bind 127.0.0.1\n}\nhttp://:" + port + " {\n" + fmt.Sprintf(format, arguments...) + "\n}\n"}
+	}, s.caddy, "run")
+	return err
+}
+
+func (s *server) runNginx(cpu, directives string) (address string, err error) {
+	return s.run(cpu, func(address string) file {
+		return file{"nginx.conf", `daemon off; master_process off; pid nginx.pid;
+			events { multi_accept on; }
+			http {
+				access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000; open_file_cache max=1000;
+				client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+				types { text/html html; text/javascript js; }
+				server { listen ` + address + "; root " + folderOf(0) + "; " + directives + " }\n}\n"}
+	}, "nginx", "-p", ".", "-c", "nginx.conf", "-e", "stderr")
+}
+
+// run starts a process with a config for a free address, and waits until it listens there.
+func (s *server) run(cpu string, config func(address string) file, command ...string) (address string, err error) {
+	port, err := rig.FreePort()
+	address = "127.0.0.1:" + strconv.Itoa(port)
+	if err := errors.Join(err, s.write(".", config(address))); err != nil {
+		return "", err
+	}
+	var output bytes.Buffer
+	process := rig.Pinned(s.ctx, cpu, command...)
+	process.Dir, process.Stderr = s.dir, &output
+	// Debian keeps nginx out of a user's PATH.
+	process.Env = append(os.Environ(), "XDG_DATA_HOME="+s.dir, "XDG_CONFIG_HOME="+s.dir, "PATH="+os.Getenv("PATH")+":/usr/sbin")
+	if err := process.Start(); err != nil {
+		return "", err
+	}
+	s.processes = append(s.processes, process)
+	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			return address, conn.Close()
 		}
 	}
+	s.stop()
+	return "", fmt.Errorf("%s does not listen:\n%s", command[0], &output)
 }
 
-// verify asks as wrk will, and returns the size of the body on the wire. After
-// a redirect the address that answered is kept, so that no redirect is timed.
-func (s *server) verify(ctx context.Context) (sent int, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
-	if err != nil {
-		return 0, err
-	}
-	req.Host, req.Close = s.hostname(), true
-	req.Header.Set("Accept-Encoding", "gzip")
-	res, err := (&http.Client{Timeout: 10 * time.Second}).Do(req)
-	if err != nil {
-		return 0, err
-	}
-	defer res.Body.Close()
-	s.url = res.Request.URL.String()
+var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-	if coding := res.Header.Get("Content-Encoding"); res.StatusCode != http.StatusOK || coding != s.coding {
-		return 0, fmt.Errorf("status %d in coding %q, want 200 in %q", res.StatusCode, coding, s.coding)
+// peakMemory returns the most bytes that the server has had resident.
+func (s *server) peakMemory() (int, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.processes[len(s.processes)-1].Process.Pid))
+	peak := peakLine.FindSubmatch(status)
+	if peak == nil {
+		return 0, errors.Join(errors.New("the server has no peak of memory"), err)
 	}
-	body, err := io.ReadAll(res.Body)
-	if sent = len(body); err == nil && s.coding == "gzip" {
-		body, err = gunzip(body)
-	}
-	if err == nil && string(body) != s.want {
-		err = fmt.Errorf("the body is %.200q (%d bytes), want %.200q (%d bytes)", body, len(body), s.want, len(s.want))
-	}
-	return sent, err
-}
-
-func gunzip(packed []byte) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(reader)
+	kibibytes, err := strconv.Atoi(string(peak[1]))
+	return kibibytes << 10, err
 }

@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 )
 
 // Pinned returns a command that runs on the given core alone.
@@ -36,16 +39,27 @@ func Median(values []float64) float64 {
 type Wrk struct {
 	CPU                  string
 	Connections, Seconds int
+
+	// Interrupt, if set, ends the run after so long. wrk itself knows only whole seconds.
+	Interrupt time.Duration
 }
 
 // Rate returns how many requests were answered in a second. The arguments are wrk's, with the URL.
 func (w Wrk) Rate(ctx context.Context, arguments ...string) (float64, error) {
 	command := []string{"wrk", "--threads", "1", "--connections", strconv.Itoa(w.Connections), "--duration", strconv.Itoa(w.Seconds), "--timeout", "30"}
-	out, err := Pinned(ctx, w.CPU, append(command, arguments...)...).CombinedOutput()
-	if err != nil {
-		return 0, fmt.Errorf("wrk: %w\n%s", err, out)
+	var out strings.Builder
+	wrk := Pinned(ctx, w.CPU, append(command, arguments...)...)
+	wrk.Stdout, wrk.Stderr = &out, &out
+	if err := wrk.Start(); err != nil {
+		return 0, err
 	}
-	return parseRate(string(out))
+	if w.Interrupt > 0 {
+		defer time.AfterFunc(w.Interrupt, func() { _ = wrk.Process.Signal(os.Interrupt) }).Stop()
+	}
+	if err := wrk.Wait(); err != nil {
+		return 0, fmt.Errorf("wrk: %w\n%s", err, &out)
+	}
+	return parseRate(out.String())
 }
 
 var (
