@@ -4,24 +4,37 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
-	"mime"
-	"path"
 	"strconv"
-	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/caddywidgets/caddy-widgets/normalize"
 )
 
-// Body is the content of a response. It never changes.
+// Body is the content of a response, which never changes, with the compressed
+// forms of it that have been asked for.
 type Body struct {
 	// ContentType follows from the file's name and, for a page, its encoding.
 	ContentType string
 
-	bytes   []byte
-	length  string
-	digest  [sha256.Size]byte
-	tag     string
-	codings []string // those worth offering, best first
+	plain form
+	tag   string
+	menu  *menu // nil if it is not worth compressing
+
+	compressing [codings]sync.Mutex
+	compressed  [codings]atomic.Pointer[form] // in the order of the menu
+
+	key *Key // if the cache was given it
+}
+
+// form is a body in one content coding.
+type form struct {
+	bytes  []byte
+	length string
+}
+
+func newForm(content []byte) form {
+	return form{content, strconv.Itoa(len(content))}
 }
 
 // NewBody prepares the content of the named file. A page is normalized if there is a runtime.
@@ -36,15 +49,24 @@ func NewBody(name string, content []byte, runtime *normalize.Runtime) (*Body, er
 			contentType += "; charset=" + charset
 		}
 	}
-	body := &Body{
+	digest := sha256.Sum256(content)
+	return &Body{
 		ContentType: contentType,
-		bytes:       content,
-		length:      strconv.Itoa(len(content)),
-		digest:      sha256.Sum256(content),
-		codings:     codingsFor(contentType, len(content)),
+		plain:       newForm(content),
+		tag:         base64.RawURLEncoding.EncodeToString(digest[:15]),
+		menu:        menuFor(contentType, len(content)),
+	}, nil
+}
+
+// size is how many bytes the body holds, in all its forms.
+func (b *Body) size() int {
+	size := cap(b.plain.bytes)
+	for i := range b.compressed {
+		if compressed := b.compressed[i].Load(); compressed != nil {
+			size += cap(compressed.bytes)
+		}
 	}
-	body.tag = base64.RawURLEncoding.EncodeToString(body.digest[:15])
-	return body, nil
+	return size
 }
 
 func preparePage(content []byte, runtime *normalize.Runtime) (page []byte, charset string, err error) {
@@ -56,43 +78,4 @@ func preparePage(content []byte, runtime *normalize.Runtime) (page []byte, chars
 		charset = opened.Charset
 	}
 	return content, charset, nil
-}
-
-// IsPage reports whether the named file is HTML.
-func IsPage(name string) bool {
-	extension := path.Ext(name)
-	return strings.EqualFold(extension, ".html") || strings.EqualFold(extension, ".htm")
-}
-
-// TypeOf returns the Content-Type of the named file.
-func TypeOf(name string) string {
-	extension := strings.ToLower(path.Ext(name))
-	if known, ok := webTypes[extension]; ok {
-		return known
-	}
-	if known := mime.TypeByExtension(extension); known != "" {
-		return known
-	}
-	return "application/octet-stream"
-}
-
-// webTypes must not depend on the system's table: under nosniff, a wrong type
-// breaks the page.
-var webTypes = map[string]string{
-	".cjs":         "text/javascript; charset=utf-8",
-	".css":         "text/css; charset=utf-8",
-	".htm":         "text/html",
-	".html":        "text/html",
-	".js":          "text/javascript; charset=utf-8",
-	".json":        "application/json",
-	".map":         "application/json",
-	".md":          "text/markdown; charset=utf-8",
-	".mjs":         "text/javascript; charset=utf-8",
-	".otf":         "font/otf",
-	".svg":         "image/svg+xml",
-	".ttf":         "font/ttf",
-	".wasm":        "application/wasm",
-	".webmanifest": "application/manifest+json",
-	".woff":        "font/woff",
-	".woff2":       "font/woff2",
 }

@@ -8,6 +8,7 @@ package filecache
 import (
 	"context"
 	"crypto/sha256"
+	"hash/maphash"
 	"net/http"
 	"runtime"
 	"sync"
@@ -25,7 +26,11 @@ const (
 	largestFile = 32 << 20
 
 	// entryOverhead stands for an entry's key and bookkeeping, so that empty files count too.
-	entryOverhead = 512
+	entryOverhead = 768
+
+	// Go lets the heap grow to twice what is live before it collects, so a byte
+	// that is kept costs the process two.
+	costOfAByte = 2
 )
 
 // Key names the bytes of a file, by its stamp or by its digest.
@@ -37,8 +42,6 @@ type Key struct {
 	// Runtime is what a page is normalized with; nil leaves it as it is. Each
 	// handler has its own, so one never gets a file that only another may read.
 	Runtime *normalize.Runtime
-
-	coding string
 }
 
 // Negotiator returns the content codings that a request accepts, best first.
@@ -51,30 +54,43 @@ type Cache struct {
 
 	bodies    *otter.Cache[Key, *Body]
 	size      atomic.Uint64 // otter takes a lock to tell it
+	counts    *stats.Counter
 	negotiate Negotiator
+
+	full      atomic.Bool
+	newcomers newcomers
 
 	// Bodies too large to keep are shared for as long as a response holds them.
 	inUse sync.Map // Key to weak.Pointer[Body]
 }
 
-// New returns a cache that holds up to size bytes.
+// New returns a cache that costs the process up to size bytes.
 func New(size uint64, negotiate Negotiator) *Cache {
-	c := &Cache{negotiate: negotiate}
+	c := &Cache{negotiate: negotiate, counts: stats.NewCounter()}
+	c.newcomers.seed, c.newcomers.seen = maphash.MakeSeed(), map[uint64]struct{}{}
 	c.bodies = otter.Must(&otter.Options[Key, *Body]{
 		MaximumWeight: size,
 		Weigher: func(key Key, body *Body) uint32 {
-			return uint32(cap(body.bytes) + len(key.Dir) + len(key.Name) + entryOverhead)
+			return uint32(costOfAByte * (body.size() + len(key.Dir) + len(key.Name) + entryOverhead))
 		},
 		OnDeletion: func(e otter.DeletionEvent[Key, *Body]) {
-			if e.WasEvicted() && c.OnEviction != nil {
-				c.OnEviction()
+			if e.WasEvicted() {
+				c.evicted(e.Value)
 			}
 		},
-		StatsRecorder: stats.NewCounter(),
-		Logger:        &otter.NoopLogger{}, // callers report their own errors
+		Logger: &otter.NoopLogger{}, // callers report their own errors
 	})
 	c.size.Store(size)
 	return c
+}
+
+func (c *Cache) evicted(body *Body) {
+	if c.Fits(int64(len(body.plain.bytes))) {
+		c.full.Store(true)
+	}
+	if c.counts.RecordEviction(0); c.OnEviction != nil {
+		c.OnEviction()
+	}
 }
 
 // Stats say how well the cache is doing.
@@ -85,11 +101,11 @@ type Stats struct {
 
 // Stats returns the counts since the cache was made.
 func (c *Cache) Stats() Stats {
-	counts := c.bodies.Stats()
+	counts := c.counts.Snapshot()
 	return Stats{counts.Hits, counts.Misses, counts.Evictions, c.bodies.WeightedSize(), c.size.Load()}
 }
 
-// Resize changes how many bytes the cache holds.
+// Resize changes how many bytes the cache may cost.
 func (c *Cache) Resize(size uint64) {
 	c.bodies.SetMaximum(size)
 	c.size.Store(size)
@@ -106,31 +122,63 @@ func (c *Cache) Fits(size int64) bool {
 	return size <= largestFile && uint64(size) <= c.size.Load()/8
 }
 
+// Held returns the body that key names if it is in memory, or else nil.
+func (c *Cache) Held(key Key) *Body {
+	body, ok := c.bodies.GetIfPresent(key)
+	if ok {
+		c.counts.RecordHits(1)
+	}
+	return body
+}
+
 // File returns the body of the file that key names. If it is not in memory,
 // read is called, once for all who are waiting.
 func (c *Cache) File(ctx context.Context, key Key, read func() ([]byte, error)) (*Body, error) {
-	return c.get(ctx, key, func() (*Body, error) {
-		content, err := read()
-		if err != nil {
-			return nil, err
-		}
-		return NewBody(key.Name, content, key.Runtime)
-	})
+	if body := c.Held(key); body != nil {
+		return body, nil
+	}
+	if c.Admits(key) {
+		return c.bodies.Get(ctx, key, otter.LoaderFunc[Key, *Body](func(_ context.Context, key Key) (*Body, error) {
+			return c.loadToKeep(key, read)
+		}))
+	}
+	body, err := c.load(key, read)
+	if err == nil && body.menu != nil {
+		body.menu = hastyMenu
+	}
+	return body, err
 }
 
-func (c *Cache) get(ctx context.Context, key Key, load func() (*Body, error)) (*Body, error) {
-	return c.bodies.Get(ctx, key, otter.LoaderFunc[Key, *Body](func(_ context.Context, key Key) (*Body, error) {
-		if held, ok := c.inUse.Load(key); ok {
-			if body := held.(weak.Pointer[Body]).Value(); body != nil {
-				return body, nil
-			}
+func (c *Cache) load(key Key, read func() ([]byte, error)) (*Body, error) {
+	c.counts.RecordMisses(1)
+	content, err := read()
+	if err != nil {
+		return nil, err
+	}
+	return NewBody(key.Name, content, key.Runtime)
+}
+
+func (c *Cache) loadToKeep(key Key, read func() ([]byte, error)) (*Body, error) {
+	if held, ok := c.inUse.Load(key); ok {
+		if body := held.(weak.Pointer[Body]).Value(); body != nil {
+			return body, nil
 		}
-		body, err := load()
-		if err == nil && !c.Fits(int64(len(body.bytes))) {
-			held := weak.Make(body)
-			c.inUse.Store(key, held)
-			runtime.AddCleanup(body, func(key Key) { c.inUse.CompareAndDelete(key, held) }, key)
-		}
-		return body, err
-	}))
+	}
+	body, err := c.load(key, read)
+	if err != nil {
+		return nil, err
+	}
+	if body.key = &key; !c.Fits(int64(len(body.plain.bytes))) {
+		held := weak.Make(body)
+		c.inUse.Store(key, held)
+		runtime.AddCleanup(body, func(key Key) { c.inUse.CompareAndDelete(key, held) }, key)
+	}
+	return body, nil
+}
+
+// reweigh charges the cache for a new form of body.
+func (c *Cache) reweigh(body *Body) {
+	if body.key != nil {
+		c.bodies.ComputeIfPresent(*body.key, func(held *Body) (*Body, otter.ComputeOp) { return held, otter.WriteOp })
+	}
 }

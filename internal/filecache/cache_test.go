@@ -31,6 +31,19 @@ func mustLoad(t *testing.T, c *Cache, key Key, content string) *Body {
 	return body
 }
 
+// get sends body to a request with the given headers.
+func get(t *testing.T, c *Cache, body *Body, header http.Header) *httptest.ResponseRecorder {
+	t.Helper()
+	r, w := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
+	r.Header = header
+	if err := c.Send(w, r, body, "v"); err != nil {
+		t.Error(err)
+	}
+	return w
+}
+
+var acceptsGzip = http.Header{"Accept-Encoding": {"gzip"}}
+
 func TestSimultaneousFirstRequestsReadOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newTestCache(t, 1<<20)
@@ -43,7 +56,7 @@ func TestSimultaneousFirstRequestsReadOnce(t *testing.T) {
 					<-release
 					return []byte("a"), nil
 				})
-				if err == nil && string(body.bytes) == "a" {
+				if err == nil && string(body.plain.bytes) == "a" {
 					served.Add(1)
 				}
 			}()
@@ -57,7 +70,7 @@ func TestSimultaneousFirstRequestsReadOnce(t *testing.T) {
 	})
 }
 
-func TestMemoryStaysWithinTheSize(t *testing.T) {
+func TestLiveMemoryStaysWithinHalfTheSize(t *testing.T) {
 	const size = 4 << 20
 	live := func() int64 {
 		var stats runtime.MemStats
@@ -66,15 +79,17 @@ func TestMemoryStaysWithinTheSize(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	for fileSize, count := range map[int]int{0: 100_000, 64 << 10: 1000} {
+	for fileSize, count := range map[int]int{0: 30_000, 64 << 10: 1000} {
 		before := live()
 		c := newTestCache(t, size)
 		for i := range count {
-			mustLoad(t, c, Key{Name: strconv.Itoa(i)}, strings.Repeat("x", fileSize))
+			for range 2 { // so that a full cache takes it
+				mustLoad(t, c, Key{Name: strconv.Itoa(i)}, strings.Repeat("x", fileSize))
+			}
 		}
 		c.bodies.CleanUp()
-		if held := live() - before; held > size*3/2 || held < size/2 {
-			t.Errorf("files of %d bytes hold %d, want about %d", fileSize, held, size)
+		if held := live() - before; held > size*3/4 || held < size/4 {
+			t.Errorf("files of %d bytes hold %d, want about %d", fileSize, held, size/costOfAByte)
 		}
 		runtime.KeepAlive(c)
 	}
@@ -104,32 +119,69 @@ func TestFailedReadIsNotRemembered(t *testing.T) {
 	if _, err := c.File(t.Context(), Key{Name: "a"}, func() ([]byte, error) { return nil, failure }); !errors.Is(err, failure) {
 		t.Errorf("got %v, want the read's error", err)
 	}
-	if body := mustLoad(t, c, Key{Name: "a"}, "a"); string(body.bytes) != "a" {
-		t.Errorf("got %q", body.bytes)
+	if body := mustLoad(t, c, Key{Name: "a"}, "a"); string(body.plain.bytes) != "a" {
+		t.Errorf("got %q", body.plain.bytes)
 	}
 }
 
 func TestEachRuntimeGetsItsOwnPage(t *testing.T) {
 	c := newTestCache(t, 1<<20)
 	for _, url := range []string{"/a.js", "/b.js"} {
-		if body := mustLoad(t, c, Key{Name: "a.html", Runtime: new(normalize.RuntimeAt(url))}, "<p>"); !bytes.Contains(body.bytes, []byte(url)) {
-			t.Errorf("got %q, want %s in it", body.bytes, url)
+		if body := mustLoad(t, c, Key{Name: "a.html", Runtime: new(normalize.RuntimeAt(url))}, "<p>"); !bytes.Contains(body.plain.bytes, []byte(url)) {
+			t.Errorf("got %q, want %s in it", body.plain.bytes, url)
 		}
 	}
-	if body := mustLoad(t, c, Key{Name: "a.html"}, "<p>"); string(body.bytes) != "<p>" {
-		t.Errorf("with no runtime, got %q", body.bytes)
+	if body := mustLoad(t, c, Key{Name: "a.html"}, "<p>"); string(body.plain.bytes) != "<p>" {
+		t.Errorf("with no runtime, got %q", body.plain.bytes)
 	}
 }
 
-func TestContentIsCompressedOnceAndLargeFilesAvoidBrotli(t *testing.T) {
+func TestLargeFilesAvoidBrotli(t *testing.T) {
 	c := newTestCache(t, 64<<20)
 	for size, best := range map[int]string{largestForBrotli: "br", largestForBrotli + 1: "zstd"} {
-		r := httptest.NewRequest(http.MethodGet, "/", nil)
-		one, copied := mustLoad(t, c, Key{Dir: best, Name: "a.js"}, strings.Repeat("x", size)), mustLoad(t, c, Key{Dir: best, Name: "b.js"}, strings.Repeat("x", size))
-		r.Header["Accept-Encoding"] = one.codings
-		first, coding, err := c.choose(r, one)
-		if second, _, _ := c.choose(r, copied); err != nil || coding != best || first != second {
-			t.Errorf("%d bytes: %q (%v), shared: %t; want one body in %s", size, coding, err, first == second, best)
+		body := mustLoad(t, c, Key{Dir: best, Name: "a.js"}, strings.Repeat("x", size))
+		if coding := get(t, c, body, http.Header{"Accept-Encoding": body.menu.names[:]}).Header().Get("Content-Encoding"); coding != best {
+			t.Errorf("%d bytes: got %q, want %s", size, coding, best)
 		}
+	}
+}
+
+func TestCompressedFormIsMadeOnceOnDemandAndCounts(t *testing.T) {
+	c := newTestCache(t, 1<<20)
+	body := mustLoad(t, c, Key{Name: "a.js"}, strings.Repeat("x", 5000))
+	c.bodies.CleanUp()
+	before := c.Stats()
+	revalidation := http.Header{"Accept-Encoding": {"gzip"}, "If-None-Match": {body.etag("gzip", "v")}}
+	if res := get(t, c, body, revalidation); res.Code != http.StatusNotModified || c.Stats().Misses != before.Misses {
+		t.Errorf("status %d with %+v, want a 304 with nothing compressed", res.Code, c.Stats())
+	}
+
+	sent := get(t, c, body, acceptsGzip).Body.Len()
+	get(t, c, body, acceptsGzip)
+	c.bodies.CleanUp()
+	if after := c.Stats(); after.Misses != before.Misses+1 || after.Bytes < before.Bytes+uint64(costOfAByte*sent) {
+		t.Errorf("from %+v to %+v, want one more miss, and %d more bytes charged", before, after, sent)
+	}
+}
+
+func TestFullCacheKeepsAFileOnlyWhenItIsAskedForAgain(t *testing.T) {
+	c, content := newTestCache(t, 1<<20), strings.Repeat("x", 50_000)
+	for i := 0; !c.full.Load(); i++ {
+		if key := (Key{Name: strconv.Itoa(i) + ".js"}); mustLoad(t, c, key, content).menu == hastyMenu && i < 5 {
+			t.Fatal("a cache with room turned a file away")
+		}
+		c.bodies.CleanUp()
+	}
+	key := Key{Name: "new.js"}
+	hasty := get(t, c, mustLoad(t, c, key, content), acceptsGzip).Header().Get("Etag")
+	if c.Held(key) != nil {
+		t.Error("a file was kept at its first request")
+	}
+	kept := mustLoad(t, c, key, content)
+	if etag := get(t, c, kept, acceptsGzip).Header().Get("Etag"); kept.key == nil || hasty != "W/"+etag {
+		t.Errorf("ETags %s, then %s; want a weak one, and the strong one of a kept file", hasty, etag)
+	}
+	if res := get(t, c, kept, http.Header{"Accept-Encoding": {"gzip"}, "If-None-Match": {hasty}}); res.Code != http.StatusNotModified {
+		t.Errorf("the first copy gets %d, want 304", res.Code)
 	}
 }

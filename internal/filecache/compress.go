@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
-	"strconv"
-	"strings"
+	"runtime"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -15,6 +13,7 @@ import (
 )
 
 const (
+	codings            = 3
 	smallestCompressed = 256
 
 	// A request waits while its file is compressed. Brotli packs best, but
@@ -22,22 +21,30 @@ const (
 	largestForBrotli = 512 << 10
 )
 
+// menu is the codings in which a body is offered, best first.
+type menu struct {
+	names    [codings]string
+	encoders [codings]*sync.Pool // their tables cost more to make than a small file does to compress
+}
+
 var (
-	brotliFirst = []string{"br", "zstd", "gzip"}
-	brotliLast  = []string{"zstd", "gzip", "br"}
+	smallMenu = &menu{[...]string{"br", "zstd", "gzip"}, [...]*sync.Pool{brotliAt(5), usualZstd, usualGzip}}
+	largeMenu = &menu{[...]string{"zstd", "gzip", "br"}, [...]*sync.Pool{usualZstd, usualGzip, quickBrotli}}
+
+	// hastyMenu is for a body that is sent once and not kept.
+	hastyMenu = &menu{largeMenu.names, [...]*sync.Pool{zstdAt(zstd.SpeedFastest), gzipAt(gzip.BestSpeed), quickBrotli}}
+
+	usualZstd, usualGzip, quickBrotli = zstdAt(zstd.SpeedDefault), gzipAt(gzip.DefaultCompression), brotliAt(1)
 )
 
-func codingsFor(contentType string, size int) []string {
-	kind, _, _ := strings.Cut(contentType, ";")
-	compressible := strings.HasPrefix(kind, "text/") || strings.HasSuffix(kind, "json") || strings.HasSuffix(kind, "xml") ||
-		slices.Contains([]string{"application/wasm", "font/otf", "font/ttf", "image/bmp", "image/vnd.microsoft.icon"}, kind)
+func menuFor(contentType string, size int) *menu {
 	switch {
-	case !compressible || size < smallestCompressed:
+	case size < smallestCompressed || !IsCompressible(contentType):
 		return nil
 	case size <= largestForBrotli:
-		return brotliFirst
+		return smallMenu
 	default:
-		return brotliLast
+		return largeMenu
 	}
 }
 
@@ -46,37 +53,58 @@ type encoder interface {
 	Reset(io.Writer)
 }
 
-// An encoder's tables cost more to make than a small file does to compress.
-var (
-	gzipEncoders        = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-	brotliEncoders      = sync.Pool{New: func() any { return brotli.NewWriterLevel(nil, 5) }}
-	quickBrotliEncoders = sync.Pool{New: func() any { return brotli.NewWriterLevel(nil, 1) }}
-	zstdEncoders        = sync.Pool{New: func() any {
-		// Browsers refuse a window over 8 MiB (RFC 9659). These options cannot fail.
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20))
+func brotliAt(level int) *sync.Pool {
+	return &sync.Pool{New: func() any { return brotli.NewWriterLevel(nil, level) }}
+}
+
+func gzipAt(level int) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		e, _ := gzip.NewWriterLevel(nil, level) // the level is valid
 		return e
 	}}
-)
+}
 
-func (b *Body) compress(coding string) (*Body, error) {
-	pool := &gzipEncoders
-	switch {
-	case coding == "zstd":
-		pool = &zstdEncoders
-	case coding == "br" && len(b.bytes) <= largestForBrotli:
-		pool = &brotliEncoders
-	case coding == "br":
-		pool = &quickBrotliEncoders
-	}
-	e := pool.Get().(encoder)
-	defer pool.Put(e)
+func zstdAt(level zstd.EncoderLevel) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		// Browsers refuse a window over 8 MiB (RFC 9659). These options cannot fail.
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20))
+		return e
+	}}
+}
 
-	var out bytes.Buffer
-	e.Reset(&out)
-	_, err := e.Write(b.bytes)
-	if err := errors.Join(err, e.Close()); err != nil {
-		return nil, err
+// compressors bounds how many encoders there are. More than one a core would
+// finish no sooner, and each takes megabytes.
+var compressors = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
+
+// in returns the body in the coding at a place in its menu. Of all who ask, one compresses it.
+func (b *Body) in(place int) (_ *form, isNew bool, err error) {
+	if known := b.compressed[place].Load(); known != nil {
+		return known, false, nil
 	}
-	// With a hyphen before the coding, Caddy's encode would strip it from If-None-Match.
-	return &Body{bytes: bytes.Clone(out.Bytes()), length: strconv.Itoa(out.Len()), tag: b.tag + "." + coding}, nil
+	b.compressing[place].Lock()
+	defer b.compressing[place].Unlock()
+	if known := b.compressed[place].Load(); known != nil {
+		return known, false, nil
+	}
+
+	packed, err := compress(b.plain.bytes, b.menu.encoders[place])
+	if err != nil {
+		return nil, false, err
+	}
+	made := new(newForm(packed))
+	b.compressed[place].Store(made)
+	return made, true, nil
+}
+
+func compress(content []byte, encoders *sync.Pool) ([]byte, error) {
+	compressors <- struct{}{}
+	defer func() { <-compressors }()
+	e := encoders.Get().(encoder)
+	defer encoders.Put(e)
+
+	out := bytes.NewBuffer(make([]byte, 0, len(content)/2+64))
+	e.Reset(out)
+	_, err := e.Write(content)
+	err = errors.Join(err, e.Close())
+	return bytes.Clone(out.Bytes()), err
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -15,6 +16,17 @@ const measuredByServer = 2 << 10
 // The version goes into the ETag; it stands for the other headers of the
 // response, so that a client does not keep a copy that has outdated ones.
 func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version string) error {
+	defer runtime.KeepAlive(body) // see Cache.inUse
+	place, coding := c.choose(r, body)
+	etag := body.etag(coding, version)
+	var sent *form
+	if !hasOnly(r, etag) {
+		var err error
+		if sent, err = c.form(body, place); err != nil {
+			return err
+		}
+	}
+
 	h := w.Header()
 	// Later middleware may edit values in place, so each response gets its own,
 	// cut from one allocation.
@@ -23,62 +35,91 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 		values[0] = value
 		h[name], values = values[:1:1], values[1:]
 	}
-
-	sent, coding, err := c.choose(r, body)
-	if err != nil {
-		return err
-	}
 	if vary := h["Vary"]; len(vary) > 0 {
 		h["Vary"] = append(vary, "Accept-Encoding")
 	} else {
 		set("Vary", "Accept-Encoding")
 	}
-	if coding != "" {
-		set("Content-Encoding", coding)
-	}
 	if len(h["Cache-Control"]) == 0 {
 		set("Cache-Control", "no-cache")
 	}
-	set("Etag", `"`+sent.tag+"."+version+`"`)
+	set("Etag", etag)
+	if sent == nil {
+		delete(h, "Content-Type")
+		w.WriteHeader(http.StatusNotModified)
+		return nil
+	}
 
+	if coding != "" {
+		set("Content-Encoding", coding)
+	}
 	if isConditional(r) {
 		// ServeContent gives no length to a coded body, and would leave ours on a 412.
 		if coding != "" && len(r.Header["If-Match"]) == 0 {
 			set("Content-Length", sent.length)
 		}
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(sent.bytes))
-	} else {
-		if coding == "" { // a range is of the plain body, so it cannot resume this one
-			set("Accept-Ranges", "bytes")
-		}
-		if coding == "" || len(sent.bytes) > measuredByServer {
-			set("Content-Length", sent.length)
-		}
-		w.WriteHeader(http.StatusOK)
-		_, _ = w.Write(sent.bytes) // a client that has left is no error of ours
+		return nil
 	}
-	runtime.KeepAlive(sent) // see Cache.inUse
+	if coding == "" { // a range is of the plain body, so it cannot resume this one
+		set("Accept-Ranges", "bytes")
+	}
+	if coding == "" || len(sent.bytes) > measuredByServer {
+		set("Content-Length", sent.length)
+	}
+	w.WriteHeader(http.StatusOK)
+	_, _ = w.Write(sent.bytes) // a client that has left is no error of ours
 	return nil
+}
+
+// etag has no hyphen before the coding, or Caddy's encode would strip that from If-None-Match.
+func (b *Body) etag(coding, version string) string {
+	switch {
+	case coding == "":
+		return `"` + b.tag + "." + version + `"`
+	case b.menu == hastyMenu: // the same text, but not the same bytes as when it is kept
+		return `W/"` + b.tag + "." + coding + "." + version + `"`
+	default:
+		return `"` + b.tag + "." + coding + "." + version + `"`
+	}
+}
+
+// hasOnly reports a browser that asks whether its one copy is still good, and
+// it is. That is the commonest request of all, and needs no body compressed.
+func hasOnly(r *http.Request, etag string) bool {
+	copies := r.Header["If-None-Match"]
+	return len(copies) == 1 && strings.TrimPrefix(copies[0], "W/") == strings.TrimPrefix(etag, "W/") && len(r.Header["If-Match"]) == 0
 }
 
 func isConditional(r *http.Request) bool {
 	return len(r.Header["If-None-Match"]) > 0 || len(r.Header["Range"]) > 0 || len(r.Header["If-Match"]) > 0
 }
 
-// choose returns body in the best coding that r accepts.
-func (c *Cache) choose(r *http.Request, body *Body) (sent *Body, coding string, err error) {
-	if body.codings == nil || len(r.Header["Range"]) > 0 {
-		return body, "", nil
+// choose returns the best coding that r accepts and its place in the body's menu, or -1 for none.
+func (c *Cache) choose(r *http.Request, body *Body) (place int, coding string) {
+	if body.menu == nil || len(r.Header["Range"]) > 0 {
+		return -1, ""
 	}
-	for _, coding := range c.negotiate(r, body.codings) {
+	offered := body.menu.names[:]
+	for _, coding := range c.negotiate(r, offered) {
 		if coding == "identity" {
 			break
 		}
-		if i := slices.Index(body.codings, coding); i >= 0 {
-			key := Key{Digest: body.digest, coding: body.codings[i]}
-			sent, err := c.get(r.Context(), key, func() (*Body, error) { return body.compress(key.coding) })
-			return sent, key.coding, err
+		if place := slices.Index(offered, coding); place >= 0 {
+			return place, offered[place]
 		}
 	}
-	return body, "", nil
+	return -1, ""
+}
+
+func (c *Cache) form(body *Body, place int) (*form, error) {
+	if place < 0 {
+		return &body.plain, nil
+	}
+	compressed, isNew, err := body.in(place)
+	if isNew {
+		c.counts.RecordMisses(1)
+		c.reweigh(body)
+	}
+	return compressed, err
 }

@@ -22,7 +22,7 @@ const indexName = "index.html"
 
 // File is what a request's path leads to.
 type File struct {
-	// Body is nil for a file too large for the cache; see [File.Stream].
+	// Body is nil for a file that the cache has no room for; see [File.Stream].
 	Body *filecache.Body
 
 	// NeedsSlash reports the index of a directory that was named without a final slash.
@@ -66,11 +66,18 @@ func (f File) stat() (key filecache.Key, err error) {
 
 var errChanging = errors.New("the file is being changed")
 
+// load returns nil for a file that is better streamed.
 func (f File) load(ctx context.Context, cache *filecache.Cache, key filecache.Key) (*filecache.Body, error) {
-	if key.Stamp.Settled() && cache.Fits(key.Stamp.Size) {
+	if body := cache.Held(key); body != nil {
+		return body, nil
+	}
+	if !cache.Fits(key.Stamp.Size) || !filecache.IsCompressible(filecache.TypeOf(f.name)) && !cache.Admits(key) {
+		return nil, nil //nolint:nilnil // as documented
+	}
+	if found := key.Stamp; found.Settled() {
 		body, err := cache.File(ctx, key, func() ([]byte, error) {
 			content, after, err := f.read(cache)
-			if err == nil && after != key.Stamp {
+			if err == nil && after != found {
 				return nil, errChanging
 			}
 			return content, err
@@ -79,11 +86,14 @@ func (f File) load(ctx context.Context, cache *filecache.Cache, key filecache.Ke
 			return body, err
 		}
 	}
+
+	// Only its content can tell whether this file is one that was seen before.
 	content, _, err := f.read(cache)
 	if content == nil {
 		return nil, err
 	}
-	return filecache.NewBody(f.name, content, key.Runtime)
+	key.Stamp, key.Digest = stamp.Stamp{}, sha256.Sum256(content)
+	return cache.File(ctx, key, func() ([]byte, error) { return content, nil })
 }
 
 // read returns the file's content, or nil if it does not fit the cache, and its stamp afterwards.
