@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -264,4 +265,21 @@ func TestUntrustedFileNeverReachesTemplates(t *testing.T) {
 		s.get("/small.js", host).wantBody(template)
 		s.get("/large.js", host, "Accept-Encoding: gzip").decoded().wantBody(longText)
 	}
+}
+
+func TestSimultaneousFirstRequestsReadAndCompressOnce(t *testing.T) {
+	t.Parallel()
+	text := strings.Repeat(longText, 20)
+	s := serve(t, fromRoot(folderOf(t, files{"a.html": sourcePage(text)})))
+	c, start := s.client(t), make(chan struct{})
+	var requests sync.WaitGroup
+	for range 200 {
+		requests.Go(func() {
+			<-start
+			c.get("/a.html", "Accept-Encoding: gzip").wantHeader("Content-Encoding", "gzip").decoded().wantBody(servedPage(text))
+		})
+	}
+	close(start)
+	requests.Wait()
+	s.admin(http.MethodGet, "/metrics", "").wantInBody("caddy_widgets_cache_misses_total 2\n")
 }

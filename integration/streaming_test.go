@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -137,4 +138,35 @@ func TestWebSocketPassesBothWays(t *testing.T) {
 		}
 		must(t, conn.Close())
 	}
+}
+
+func TestHugePagePassesInConstantMemory(t *testing.T) {
+	t.Parallel()
+	const size = 100 << 20
+	piece := strings.Repeat("<p>Sixteen bytes", 4<<10)
+	app := upstream(t, func(w http.ResponseWriter, _ *http.Request) {
+		answer(w, http.StatusOK, htmlStart, "Content-Type: text/html")
+		for range size / len(piece) {
+			fmt.Fprint(w, piece)
+		}
+	})
+	s := serve(t, "remote_components\nreverse_proxy "+app)
+	before := s.allocated()
+	res, err := s.client(t).open(http.MethodGet, "/", "")
+	must(t, err)
+	defer res.Body.Close()
+	if n, err := io.Copy(io.Discard, res.Body); err != nil || n != int64(len(htmlStart+builtInTag)+size) {
+		t.Errorf("read %d bytes (%v), want the page and the runtime", n, err)
+	}
+	if took := s.allocated() - before; took > size/5 {
+		t.Errorf("Caddy allocated %d bytes for a page of %d", took, size)
+	}
+}
+
+// allocated returns how many bytes Caddy has ever allocated, freed or not.
+func (s *server) allocated() (total int) {
+	s.t.Helper()
+	var vars struct{ Memstats struct{ TotalAlloc int } }
+	must(s.t, json.Unmarshal([]byte(s.admin(http.MethodGet, "/debug/vars", "").body), &vars))
+	return vars.Memstats.TotalAlloc
 }

@@ -27,6 +27,9 @@ func declaredOutside(in *input, label string) (name string, bomLen int) {
 
 // encodingName returns the standard name for label, or "" if browsers ignore it.
 func encodingName(label string) string {
+	if label == "" || label == utf8Name {
+		return label
+	}
 	_, name := charset.Lookup(label)
 	return name
 }

@@ -86,6 +86,18 @@ func checkChunking(t tester, src string, opts normalize.Options, offsets ...int)
 		if got := read(t, cutAt(src, offset), opts); got != want {
 			t.Fatalf("cut at %d: got %q, want %q", offset, got, want)
 		}
+		checkPeek(t, src, offset, opts, want)
+	}
+	checkPeek(t, src, len(src), opts, want)
+}
+
+// checkPeek holds Peek, if the page up to offset is enough for it, to what Open gave.
+func checkPeek(t tester, src string, offset int, opts normalize.Options, want result) {
+	t.Helper()
+	if edit, ok := normalize.Peek([]byte(src[:offset]), offset == len(src), opts); ok {
+		if got := (result{string(edit.Prologue) + src[edit.Replaced:], edit.Charset}); got != want {
+			t.Fatalf("peeking at %d bytes: got %q, want %q", offset, got, want)
+		}
 	}
 }
 

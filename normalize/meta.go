@@ -26,6 +26,7 @@ const (
 // any. It waits for nothing beyond the head.
 func metaInHead(in *input, start int) string {
 	s := &scanner{in: in, at: start, limit: start + headWindow}
+	defer s.release()
 	for whole := true; whole; {
 		switch s.skipBlanks(); {
 		case s.atTag("<meta"):
@@ -52,7 +53,8 @@ func skipRawText(s *scanner) (whole bool) {
 // prescan looks for a <meta> in as much as has arrived of what follows the
 // prologue. It returns the encoding declared, if any, and the end of that tag.
 func prescan(content []byte) (name string, end int) {
-	z := html.NewTokenizer(bytes.NewReader(content[:min(len(content), prescanWindow)]))
+	z := newTokenizer(bytes.NewReader(content[:min(len(content), prescanWindow)]))
+	defer z.release()
 	for end < prescanLength {
 		kind := z.Next()
 		if kind == html.ErrorToken {
@@ -111,7 +113,7 @@ func (l *lateMeta) decide() io.Reader {
 var contentCharset = regexp.MustCompile(`(?i)charset\s*=\s*["']?([^\s"';]+)`)
 
 // metaCharset returns the encoding declared by the <meta> that z has just read, if any.
-func metaCharset(z *html.Tokenizer) string {
+func metaCharset(z *tokenizer) string {
 	var name string
 	var content []byte
 	isContentType := false

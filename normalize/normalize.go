@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -61,33 +62,63 @@ type Page struct {
 // Open reads the beginning of the page in src and normalizes it.
 func Open(src io.Reader, opts Options) (*Page, error) {
 	in := &input{src: src}
-	charset, bomLen := declaredOutside(in, opts.Charset)
-	if hidesMarkup(charset) {
-		return openConverted(decode(charset, in.from(bomLen)), opts)
-	}
-	start, end, err := rewritePrologue(in, bomLen, opts)
-	if err != nil {
-		return nil, err
-	}
-	if charset == "" {
-		charset = metaInHead(in, end)
-	}
-	if charset == "" && !opts.Live {
-		in.has(end + prescanWindow - 1)
-		charset, _ = prescan(in.buf[end:])
-	}
-	if err := in.failure(); err != nil {
-		return nil, err
-	}
-
+	e, err := findEdit(in, opts)
 	switch {
-	case hidesMarkup(charset):
-		return openConverted(decode(charset, in.from(0)), opts)
-	case charset == "" && opts.Live:
-		return &Page{Charset: utf8Name, Start: start, Rest: &lateMeta{in: in, start: end, sent: end}}, nil
+	case err != nil:
+		return nil, err
+	case hidesMarkup(e.Charset):
+		return openConverted(decode(e.Charset, in.from(e.Replaced)), opts)
+	case e.Charset == "":
+		return &Page{Charset: utf8Name, Start: e.Prologue, Rest: &lateMeta{in: in, start: e.Replaced, sent: e.Replaced}}, nil
 	}
-	start = append(start, in.buf[end:]...)
-	return &Page{Charset: cmp.Or(charset, utf8Name), Start: start, Rest: src, Verbatim: true, Growth: len(start) - len(in.buf)}, nil
+	start := slices.Concat(e.Prologue, in.buf[e.Replaced:])
+	return &Page{Charset: e.Charset, Start: start, Rest: src, Verbatim: true, Growth: len(start) - len(in.buf)}, nil
+}
+
+// Edit normalizes a page: Prologue takes the place of its first Replaced bytes.
+type Edit struct {
+	Prologue []byte
+	Replaced int
+
+	// Charset is as in [Page].
+	Charset string
+}
+
+var errNeedsMore = errors.New("more of the page is needed")
+
+// Peek is a short cut for a page whose beginning, or whole, is in memory. It
+// copies nothing but the prologue. If it reports false, the beginning does not
+// settle the matter or the page needs more than an edit: use [Open].
+func Peek(beginning []byte, isWhole bool, opts Options) (Edit, bool) {
+	in := &input{buf: slices.Clip(beginning), src: errorReader{errNeedsMore}}
+	if isWhole {
+		in.err = io.EOF
+	}
+	e, err := findEdit(in, opts)
+	return e, err == nil && e.Charset != "" && !hidesMarkup(e.Charset)
+}
+
+// findEdit leaves Charset empty while a live page may yet declare one. In an
+// encoding that hides markup, the edit only takes off a byte order mark.
+func findEdit(in *input, opts Options) (e Edit, err error) {
+	if e.Charset, e.Replaced = declaredOutside(in, opts.Charset); hidesMarkup(e.Charset) {
+		return e, nil
+	}
+	if e.Prologue, e.Replaced, err = rewritePrologue(in, e.Replaced, opts); err != nil {
+		return e, err
+	}
+	if e.Charset == "" {
+		e.Charset = metaInHead(in, e.Replaced)
+	}
+	if e.Charset == "" && !opts.Live {
+		in.has(e.Replaced + prescanWindow - 1)
+		declared, _ := prescan(in.buf[e.Replaced:])
+		e.Charset = cmp.Or(declared, utf8Name)
+	}
+	if hidesMarkup(e.Charset) {
+		e = Edit{Charset: e.Charset}
+	}
+	return e, in.failure()
 }
 
 // openConverted opens a page that was decoded to UTF-8. A byte order mark

@@ -16,6 +16,7 @@ type span struct{ start, end int }
 // from "initial" to "before head" (HTML §13.2.6.4.1-3).
 func rewritePrologue(in *input, bomLen int, opts Options) (out []byte, end int, err error) {
 	s := &scanner{in: in, at: bomLen, limit: MaxPrologue + 1}
+	defer s.release()
 	declared := findDoctype(s)
 	enterHead(s)
 	if s.at > MaxPrologue || s.hitLimit {
@@ -24,8 +25,8 @@ func rewritePrologue(in *input, bomLen int, opts Options) (out []byte, end int, 
 	s.limit = s.at + headWindow
 	runtime := findRuntime(s, opts.Runtime)
 
-	const roomForTags = 256
-	out = make([]byte, 0, len(in.buf)+len(opts.Runtime.source)+roomForTags)
+	const roomForTags = 96
+	out = make([]byte, 0, runtime.start+len(opts.Runtime.source)+roomForTags)
 	out = append(out, in.buf[:declared.start]...)
 	if theirs := in.buf[declared.start:declared.end]; bytes.EqualFold(theirs, []byte(doctype)) {
 		out = append(out, theirs...)

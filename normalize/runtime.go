@@ -55,7 +55,7 @@ func appendAttr(out []byte, name, value string) []byte {
 
 // opens reports whether the start tag that z has just read is the runtime's.
 // Any other attribute, such as defer or type, could keep it from running first.
-func (r Runtime) opens(z *html.Tokenizer) bool {
+func (r Runtime) opens(z *tokenizer) bool {
 	var src string
 	for _, attr := range z.Token().Attr {
 		switch attr.Key {

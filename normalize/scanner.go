@@ -17,7 +17,7 @@ type scanner struct {
 
 	hitLimit bool // the limit cut a token short
 
-	tokenizer *html.Tokenizer
+	tokenizer *tokenizer
 	source    cursor // what the tokenizer reads
 	tokenized int    // how far it has come
 }
@@ -27,19 +27,27 @@ type scanner struct {
 func (s *scanner) next() (kind html.TokenType, whole bool) {
 	if s.tokenizer == nil {
 		s.source = cursor{scanner: s, at: s.at}
-		s.tokenizer, s.tokenized = html.NewTokenizer(&s.source), s.at
+		s.tokenizer, s.tokenized = newTokenizer(&s.source), s.at
 	}
 	for s.tokenized <= s.at { // blanks before it are a token too
 		kind = s.tokenizer.Next()
 		// The tokenizer itself reports an unclosed comment or doctype as a whole one.
 		if s.source.ranOut {
-			s.tokenizer = nil
+			s.release()
 			return kind, false
 		}
 		s.tokenized += len(s.tokenizer.Raw())
 	}
 	s.at = s.tokenized
 	return kind, true
+}
+
+// release lets go of the tokenizer. The scanner takes another if it needs one.
+func (s *scanner) release() {
+	if s.tokenizer != nil {
+		s.tokenizer.release()
+		s.tokenizer = nil
+	}
 }
 
 // skip accepts the token at s.at, and reports whether it is whole.

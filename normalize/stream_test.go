@@ -42,6 +42,17 @@ func TestChunkingNeverChangesTheResult(t *testing.T) {
 	})
 }
 
+func TestPeekSettlesAUsualPageAndNoOther(t *testing.T) {
+	for beginning, want := range map[string]bool{
+		"<head><meta charset=utf-8>": true, "<p>" + strings.Repeat("a", 3000): true,
+		"<head><title>": false, "<p>a": false, jisMeta + "<p>": false, "\xff\xfe<\x00": false,
+	} {
+		if _, ok := normalize.Peek([]byte(beginning), false, byURL); ok != want {
+			t.Errorf("%.30q: got %t, want %t", beginning, ok, want)
+		}
+	}
+}
+
 func TestNormalizingTwiceChangesNothing(t *testing.T) {
 	forEachPage(t, func(t *testing.T, src string, opts normalize.Options) {
 		checkIdempotent(t, src, opts)

@@ -46,45 +46,65 @@ func (w *Writer) readPageHeaders() source {
 	}
 }
 
-// rewritePage returns the reader's side of the pump.
-func (w *Writer) rewritePage(src source) func(io.Reader) {
-	return func(body io.Reader) {
-		if err := w.copyPage(src, body); err != nil && !errors.Is(err, errAbandoned) {
-			w.mode, w.err = failed, err
-		}
+// editAtOnce starts a page whose first write tells all that normalizing needs,
+// as it mostly does. It returns what it has not sent of that write.
+func (w *Writer) editAtOnce(first []byte) (unsent []byte, ok bool) {
+	if len(w.source.codings) > 0 {
+		return first, false
+	}
+	edit, ok := normalize.Peek(first, int64(len(first)) == w.source.length, w.source.options)
+	if !ok {
+		return first, false
+	}
+	w.describePage(edit.Charset, true, len(edit.Prologue)-edit.Replaced)
+	w.mode, w.start = passing, edit.Prologue
+	if unsent = first[edit.Replaced:]; w.source.length < 0 { // with no length, encode goes by the first write
+		n := min(len(unsent), enoughToStart)
+		w.start, unsent = append(w.start, unsent[:n]...), unsent[n:]
+	}
+	return unsent, true
+}
+
+// rewritePage is the reader's side of the pump.
+func (w *Writer) rewritePage(body io.Reader) {
+	if err := w.copyPage(body); err != nil && !errors.Is(err, errAbandoned) {
+		w.mode, w.err = failed, err
 	}
 }
 
-func (w *Writer) copyPage(src source, body io.Reader) error {
-	body, release, err := decode(body, src.codings)
+func (w *Writer) copyPage(body io.Reader) error {
+	body, release, err := decode(body, w.source.codings)
 	defer release()
 	if err != nil {
 		return err
 	}
-	page, err := normalize.Open(body, src.options)
+	page, err := normalize.Open(body, w.source.options)
 	if err != nil {
 		return err
 	}
 
-	verbatim := page.Verbatim && len(src.codings) == 0
-	h := w.Header()
-	for _, outdated := range []string{"Content-Length", "Content-Encoding", "Accept-Ranges", "Content-Md5", "Digest", "Content-Digest", "Repr-Digest"} {
-		delete(h, outdated)
-	}
-	if verbatim && src.length >= 0 {
-		h.Set("Content-Length", strconv.FormatInt(src.length+int64(page.Growth), 10))
-	}
-	h.Set("Content-Type", "text/html; charset="+page.Charset)
-	marked{version: w.opts.Version, ownPolicy: w.hasOwnPolicy()}.replaceValidators(h)
-	requireRevalidation(h)
-
-	w.start = page.Start
-	if verbatim {
+	verbatim := page.Verbatim && len(w.source.codings) == 0
+	w.describePage(page.Charset, verbatim, page.Growth)
+	if w.start = page.Start; verbatim {
 		w.mode = passing
 		return nil
 	}
 	_, err = io.Copy(pageBody{w}, page.Rest)
 	return err
+}
+
+// describePage replaces the headers that were true only of the source.
+func (w *Writer) describePage(charset string, verbatim bool, growth int) {
+	h := w.Header()
+	for _, outdated := range [...]string{"Content-Length", "Content-Encoding", "Accept-Ranges", "Content-Md5", "Digest", "Content-Digest", "Repr-Digest"} {
+		delete(h, outdated)
+	}
+	if verbatim && w.source.length >= 0 {
+		h["Content-Length"] = []string{strconv.FormatInt(w.source.length+int64(growth), 10)}
+	}
+	h["Content-Type"] = []string{"text/html; charset=" + charset}
+	marked{version: w.opts.Version, ownPolicy: w.hasOwnPolicy()}.replaceValidators(h)
+	requireRevalidation(h)
 }
 
 // inspectRanges is the reader's side of the pump for several ranges, whose type
@@ -158,7 +178,7 @@ var charsetParameter = regexp.MustCompile(`(?i);\s*charset\s*=\s*["']?([^\s"';,]
 func (w *Writer) declaredCharset() string {
 	values := w.Header()["Content-Type"]
 	contentType := values[len(values)-1]
-	if contentType == mime.TypeByExtension(".html") && len(w.before["Content-Type"]) == 0 && !w.proxied() {
+	if contentType == mime.TypeByExtension(".html") && w.countBefore("Content-Type") == 0 && !w.proxied() {
 		return ""
 	}
 	if match := charsetParameter.FindStringSubmatch(contentType); match != nil {

@@ -5,9 +5,9 @@ package rewrite
 import (
 	"errors"
 	"io"
-	"maps"
 	"net/http"
 
+	"github.com/caddywidgets/caddy-widgets/internal/relay"
 	"github.com/caddywidgets/caddy-widgets/normalize"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -53,6 +53,7 @@ type mode int
 const (
 	undecided  mode = iota // no final status yet
 	sniffing               // no Content-Type, so the first bytes decide
+	opening                // a page, of which nothing is written yet
 	rewriting              // writes go through the pump
 	passing                // writes go straight on
 	discarding             // see ErrNeedsWhole
@@ -64,7 +65,7 @@ type Writer struct {
 	out     http.ResponseWriter
 	opts    Options
 	request request
-	before  http.Header // the response's headers before the handler ran
+	before  []field // the response's headers before the handler ran
 
 	mayRetry      bool
 	confirmedPage bool
@@ -72,6 +73,7 @@ type Writer struct {
 	mode   mode
 	status int
 	sent   bool
+	source source
 	pump   *pump
 	start  []byte // of the page, not yet sent
 	err    error
@@ -84,7 +86,10 @@ func NewWriter(w http.ResponseWriter, r *http.Request, opts Options) *Writer {
 
 // Run calls handler, which writes to w, and completes the response.
 func (w *Writer) Run(handler func() error) (err error) {
-	w.before = maps.Clone(w.Header())
+	w.before = make([]field, 0, len(w.Header()))
+	for name, values := range w.Header() {
+		w.before = append(w.before, field{name, values})
+	}
 	w.request.edit(w.opts)
 	defer func() {
 		w.request.restore()
@@ -103,7 +108,9 @@ func (w *Writer) Run(handler func() error) (err error) {
 		}
 		if err != nil && !w.sent && w.mode != undecided && w.mode != passing {
 			clear(w.Header())
-			maps.Copy(w.Header(), w.before)
+			for _, f := range w.before {
+				w.Header()[f.name] = f.values
+			}
 		}
 	}()
 
@@ -113,6 +120,9 @@ func (w *Writer) Run(handler func() error) (err error) {
 	switch w.mode {
 	case sniffing:
 		w.pass()
+	case opening:
+		w.mode, w.pump = rewriting, newPump(w.rewritePage)
+		fallthrough
 	case rewriting:
 		w.pump.end()
 		w.sendStart()
@@ -182,21 +192,30 @@ func (w *Writer) needsWhole() bool {
 	return w.request.Method == http.MethodHead && policy.IsHTML(h)
 }
 
+// countBefore returns how many values a header had before the handler ran.
+func (w *Writer) countBefore(name string) int {
+	for _, f := range w.before {
+		if f.name == name {
+			return len(f.values)
+		}
+	}
+	return 0
+}
+
 func (w *Writer) hasOwnPolicy() bool {
-	return len(w.Header()[cspField]) > len(w.before[cspField])
+	return len(w.Header()[cspField]) > w.countBefore(cspField)
 }
 
 // proxied reports a response from reverse_proxy. Its placeholders would not
 // tell, since forward_auth sets them too.
 func (w *Writer) proxied() bool {
-	return len(w.Header()["Via"]) > len(w.before["Via"])
+	return len(w.Header()["Via"]) > w.countBefore("Via")
 }
 
 func (w *Writer) begin() {
 	h := w.Header()
 	if policy.IsHTML(h) && w.status != http.StatusPartialContent {
-		w.mode = rewriting
-		w.pump = newPump(w.rewritePage(w.readPageHeaders()))
+		w.mode, w.source = opening, w.readPageHeaders()
 		return
 	}
 	if w.hasOwnPolicy() && obeysPolicy(h) {
@@ -223,10 +242,16 @@ func (w *Writer) Write(p []byte) (int, error) {
 		w.begin()
 	}
 	rest := p
+	if w.mode == opening {
+		var edited bool
+		if rest, edited = w.editAtOnce(p); !edited {
+			w.mode, w.pump = rewriting, newPump(w.rewritePage)
+		}
+	}
 	if w.mode == rewriting {
 		rest = w.pump.feed(p)
-		w.sendStart()
 	}
+	w.sendStart()
 	switch w.mode {
 	case passing:
 		n, err := w.out.Write(rest)
@@ -237,22 +262,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// ReadFrom hands src on as soon as the rest of it needs no change, so that a
-// file can go out by sendfile.
-func (w *Writer) ReadFrom(src io.Reader) (int64, error) {
-	var written int64
-	for w.mode != passing {
-		n, err := io.CopyN(struct{ io.Writer }{w}, src, 4<<10)
-		written += n
-		if errors.Is(err, io.EOF) {
-			return written, nil
-		} else if err != nil {
-			return written, err
-		}
-	}
-	n, err := io.Copy(w.out, src)
-	return written + n, err
-}
+// ReadFrom keeps io.Copy from making a buffer.
+func (w *Writer) ReadFrom(src io.Reader) (int64, error) { return relay.Copy(w, src) }
 
 // FlushError sends what there is. Headers wait for the beginning of a page,
 // which tells its encoding, and of a body that has no type.

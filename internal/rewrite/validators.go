@@ -27,6 +27,9 @@ type marked struct {
 }
 
 func parseMarked(tag string) (marked, bool) {
+	if tag == "" {
+		return marked{}, false
+	}
 	match := markedTag.FindStringSubmatch(tag)
 	if match == nil {
 		return marked{}, false
