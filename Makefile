@@ -21,14 +21,17 @@ FUZZTIME ?= 30s
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash fuzz
+.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash soak fuzz
 .PHONY: bench bench-console bench-calls bench-growth bench-browser
 
+# As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
+GO_BUILD := CGO_ENABLED=0 go build -trimpath
+
 build:
-	go build -o bin/caddy ./cmd/caddy
+	$(GO_BUILD) -o bin/caddy ./cmd/caddy
 
 widget-host:
-	go build -o bin/widget-host ./examples/widget-host
+	$(GO_BUILD) -o bin/widget-host ./examples/widget-host
 
 demo: build widget-host
 	@PORT=$(PORT) examples/demo/run bin/caddy .cache/demo bin/widget-host
@@ -67,6 +70,9 @@ test-xcaddy: $(XCADDY)
 
 test-crash:
 	go test -count=1 -timeout 30m -v -run '^TestAKillLosesNothing' ./integration -crash-rounds 100
+
+soak:
+	go test -count=1 -timeout 10m -v -run '^TestSoak$$' ./integration -soak-reloads 200
 
 fuzz:
 	scripts/fuzz $(FUZZTIME) '$(FUZZ)'
