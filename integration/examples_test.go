@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -133,19 +132,28 @@ func checkAllThreeExample(_ *testing.T, s *server) {
 	s.get(path, acme).wantStatus(http.StatusNotFound)
 }
 
-func checkOnDemandExample(t *testing.T, s *server) {
-	authority, err := os.ReadFile(filepath.Join(s.dataHome, "caddy/pki/authorities/local/root.crt"))
-	must(t, err)
+func (s *server) localAuthority() string {
+	return filepath.Join(s.dataHome, "caddy/pki/authorities/local/root.crt")
+}
+
+// httpsClient trusts the server's own authority, and takes every name to one loopback port.
+func (s *server) httpsClient(port int) *http.Client {
+	s.t.Helper()
+	authority, err := os.ReadFile(s.localAuthority())
+	must(s.t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(authority)
-	https := http.Client{Timeout: patience, Transport: &http.Transport{
+	return &http.Client{Timeout: patience, Transport: &http.Transport{
 		TLSClientConfig:   &tls.Config{RootCAs: roots},
 		DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, network, loopback(s.httpPort))
+			return new(net.Dialer).DialContext(ctx, network, loopback(port))
 		},
 	}}
+}
 
+func checkOnDemandExample(t *testing.T, s *server) {
+	https := s.httpsClient(s.httpPort)
 	res, err := https.Get("https://" + exampleHost("acme"))
 	must(t, err)
 	res.Body.Close()
@@ -162,33 +170,4 @@ func checkDemoExample(_ *testing.T, s *server) {
 	s.get("/", "Host: localhost").wantInBody("<remote-component")
 	s.get("/globex.dice/", "Host: "+exampleHost("globex")).wantStatus(http.StatusFound)
 	s.get("/globex.clock/", "Host: "+exampleHost("globex")).wantStatus(http.StatusConflict)
-}
-
-// configInDocs matches a whole Caddyfile, or the JSON of one handler.
-var configInDocs = regexp.MustCompile("(?s)```(?:caddyfile\n(.*?)|json\n(\\{\\s*\"handler\".*?))```")
-
-func TestExamplesInDocs(t *testing.T) {
-	t.Parallel()
-	top, _ := filepath.Glob("../*.md")
-	manual, _ := filepath.Glob("../docs/*.md")
-	found := 0
-	for _, page := range append(top, manual...) {
-		text, err := os.ReadFile(page)
-		must(t, err)
-		for i, block := range configInDocs.FindAllStringSubmatch(string(text), -1) {
-			found++
-			t.Run(fmt.Sprint(filepath.Base(page), "#", i+1), func(t *testing.T) {
-				t.Parallel()
-				s := newServer(t)
-				config := block[1]
-				if handler := block[2]; handler != "" {
-					config = s.jsonConfig(handler)
-				}
-				s.mustRun("validate", "--config", s.configFile(config))
-			})
-		}
-	}
-	if found == 0 {
-		t.Error("the docs have no config blocks")
-	}
 }

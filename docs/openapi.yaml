@@ -1,0 +1,539 @@
+openapi: 3.0.3
+info:
+  title: caddy-widgets
+  version: "1"
+  description: The console's API, the route for a widget's calls, and the route on Caddy's admin API. api.md is the guide.
+  license: { name: Apache-2.0, url: "https://www.apache.org/licenses/LICENSE-2.0" }
+servers:
+  - url: https://console.example
+    description: The site of widget_console
+
+paths:
+  /api/widgets:
+    get:
+      operationId: listWidgets
+      summary: List the widgets
+      security: [approver: [], cookie: [], apiKey: []]
+      responses:
+        "200": { $ref: "#/components/responses/Widgets" }
+        default: { $ref: "#/components/responses/Error" }
+    post:
+      operationId: upload
+      summary: Upload a package
+      security: [approver: [], cookie: [], apiKey: []]
+      requestBody:
+        required: true
+        content:
+          application/zip:
+            schema: { type: string, format: binary }
+      responses:
+        "201": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: showWidget
+      summary: Show a widget, or wait for a decision about it
+      security: [approver: [], cookie: [], apiKey: []]
+      parameters:
+        - name: wait
+          in: query
+          description: >-
+            A duration of at most 10m. The answer comes once the waiting version no longer waits, the time is up or the
+            config is reloaded.
+          schema: { type: string, example: 30s }
+      responses:
+        "200": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: remove
+      summary: Delete a widget's uploads, their approval and what it stored for its users
+      description: 409 for a folder in `root`.
+      security: [approver: [], cookie: []]
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/diff:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: diff
+      summary: Compare the newest version with the last approved one
+      security: [approver: [], cookie: []]
+      parameters:
+        - name: file
+          in: query
+          description: The one file to compare, with a higher limit on its size.
+          schema: { type: string }
+      responses:
+        "200":
+          description: What approving would change
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Diff" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/approve:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: approve
+      summary: Approve the version that the approver saw
+      description: >-
+        409 unless `hash` and `fingerprint` are what is there now. With `signature_state`, also if the publisher's
+        remembered key has changed since, unless it is now this version's own.
+      security: [approver: [], cookie: []]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [$ref: "#/components/schemas/Seen"]
+              required: [hash]
+      responses:
+        "200": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/decline:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: decline
+      summary: Turn down the waiting version
+      description: 409 unless each field that is sent matches. A declined upload is deleted.
+      security: [approver: [], cookie: []]
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Seen" }
+      responses:
+        "200": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/revoke:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: revoke
+      summary: Take back an approval
+      description: 409 if an `approve` line approves the widget.
+      security: [approver: [], cookie: []]
+      responses:
+        "200": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/disable:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: disable
+      summary: Stop a widget, and keep its approval
+      description: This beats an `approve` line.
+      security: [approver: [], cookie: []]
+      responses:
+        "200": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/enable:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: enable
+      summary: Let a disabled widget run again
+      security: [approver: [], cookie: []]
+      responses:
+        "200": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/sessions:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: openSession
+      summary: Open a widget session for one user
+      description: 409 if the widget is not running.
+      security: [approver: [], cookie: [], apiKey: []]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [user]
+              properties:
+                user: { type: string, minLength: 1, description: "Your id for the user, in at most 256 bytes" }
+      responses:
+        "201":
+          description: What the host page gives to its widget-frame element
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WidgetSession" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/publishers:
+    get:
+      operationId: listPublishers
+      summary: List the remembered keys
+      security: [approver: [], cookie: []]
+      responses:
+        "200":
+          description: The keys
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [publishers]
+                properties:
+                  publishers: { type: array, items: { $ref: "#/components/schemas/Publisher" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/publishers/{name}:
+    delete:
+      operationId: forgetKey
+      summary: Forget a publisher's key
+      description: 409 if the key comes from an `approve` line.
+      security: [approver: [], cookie: []]
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string, example: acme } }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/catalog:
+    get:
+      operationId: showCatalog
+      summary: Fetch and check the catalog's index
+      security: [approver: [], cookie: [], apiKey: []]
+      responses:
+        "200":
+          description: The index
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [url, generated, widgets]
+                properties:
+                  url: { type: string }
+                  generated: { type: string, format: date-time }
+                  widgets: { type: array, items: { $ref: "#/components/schemas/CatalogEntry" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/catalog/{id}/install:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: installFromCatalog
+      summary: Fetch a package from the catalog, as if it were uploaded
+      security: [approver: [], cookie: [], apiKey: []]
+      responses:
+        "201": { $ref: "#/components/responses/Widget" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/audit:
+    get:
+      operationId: audit
+      summary: Read the audit trail, newest first
+      security: [approver: [], cookie: []]
+      parameters:
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 500, default: 50 } }
+        - { name: before, in: query, description: The `next` of the page before, schema: { type: integer, minimum: 1 } }
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [entries, next]
+                properties:
+                  entries: { type: array, items: { $ref: "#/components/schemas/AuditEntry" } }
+                  next: { type: integer, nullable: true, description: Null on the last page }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/session:
+    get:
+      operationId: showSession
+      summary: Show whose credential this is
+      security: [approver: [], cookie: [], apiKey: []]
+      responses:
+        "200": { $ref: "#/components/responses/Holder" }
+        default: { $ref: "#/components/responses/Error" }
+    post:
+      operationId: signIn
+      summary: Trade an approver's token for the cookie
+      security: [approver: []]
+      responses:
+        "200": { $ref: "#/components/responses/Holder" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: signOut
+      summary: Sign out
+      security: [approver: [], cookie: []]
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /_widgets/call:
+    servers:
+      - url: https://widgets.example
+        description: The site of widget_approval
+    post:
+      operationId: call
+      summary: Make one call for a widget
+      description: >-
+        JSON-RPC 2.0, with the methods of writing-widgets.md that Caddy answers. `session.check`, with an optional
+        `permission`, asks whether the widget may go on. Any origin may call.
+      security: [widgetSession: []]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [jsonrpc, method]
+              properties:
+                jsonrpc: { type: string, enum: ["2.0"] }
+                id: { description: A string or a number }
+                method: { type: string, example: storage.get }
+                params: { type: object }
+      responses:
+        "200":
+          description: A result or an error
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jsonrpc, id]
+                properties:
+                  jsonrpc: { type: string, enum: ["2.0"] }
+                  id: { nullable: true }
+                  result: { type: object }
+                  error:
+                    type: object
+                    required: [code, message]
+                    properties:
+                      code: { type: integer }
+                      message: { type: string }
+                      data: { type: object }
+        "401": { $ref: "#/components/responses/Error" }
+
+  /widgets/{name}:
+    servers:
+      - url: http://localhost:2019
+        description: Caddy's admin API
+    get:
+      operationId: listWidgetsAsOperator
+      summary: List an installation's widgets
+      security: []
+      parameters:
+        - { name: name, in: path, required: true, description: The `name` of widget_approval, schema: { type: string, example: default } }
+      responses:
+        "200": { $ref: "#/components/responses/Widgets" }
+        default: { $ref: "#/components/responses/Error" }
+
+components:
+  securitySchemes:
+    approver: { type: http, scheme: bearer, description: The token of an `approver` line }
+    apiKey: { type: http, scheme: bearer, description: The token of an `api_key` line }
+    cookie:
+      type: apiKey
+      in: cookie
+      name: __Host-widgets-console-default
+      description: An approver's, in the console's own page. Its name ends in the installation's, and has no `__Host-` without TLS.
+    widgetSession: { type: http, scheme: bearer, description: The `token` of a widget session }
+
+  parameters:
+    id: { name: id, in: path, required: true, schema: { type: string, example: acme.notes } }
+
+  responses:
+    Widget:
+      description: The widget as it is now
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Widget" }
+    Widgets:
+      description: Every widget, sorted by id
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [widgets]
+            properties:
+              widgets: { type: array, items: { $ref: "#/components/schemas/Widget" } }
+    Holder:
+      description: The credential's holder
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [who, role, installation, catalog]
+            properties:
+              who: { type: string }
+              role: { type: string, enum: [approver, api_key] }
+              installation: { type: string }
+              catalog: { type: boolean, description: Whether the console has one }
+    Done:
+      description: An empty object
+      content:
+        application/json:
+          schema: { type: object, maxProperties: 0 }
+    Error:
+      description: A refusal or a failure. api.md lists the statuses.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: { type: string, description: The cause and the remedy }
+
+  schemas:
+    Hash: { type: string, pattern: "^[0-9a-f]{64}$", description: A package's content hash }
+    Fingerprint: { type: string, pattern: "^([A-Z2-7]{4}(-[A-Z2-7]{4}){3})?$", description: "A key's fingerprint, or empty for no signer" }
+    SignatureState:
+      type: string
+      enum: [signed, signed_new, unsigned, key_changed]
+      description: How the signer compares with the publisher's remembered key
+
+    Seen:
+      type: object
+      properties:
+        hash: { $ref: "#/components/schemas/Hash" }
+        fingerprint: { $ref: "#/components/schemas/Fingerprint" }
+        signature_state: { $ref: "#/components/schemas/SignatureState" }
+
+    Widget:
+      type: object
+      required: [id, state, running, waiting]
+      properties:
+        id: { type: string }
+        state: { type: string, enum: [needs_approval, approved, changed, disabled, invalid] }
+        error: { type: string, description: "Why it is invalid, or what has changed" }
+        running: { description: The version that is served, nullable: true, allOf: [$ref: "#/components/schemas/Version"] }
+        waiting: { description: The version that needs approval, nullable: true, allOf: [$ref: "#/components/schemas/Version"] }
+        stopped: { description: The version that would run were it not disabled, allOf: [$ref: "#/components/schemas/Version"] }
+        declined: { description: The version that was turned down, allOf: [$ref: "#/components/schemas/Version"] }
+        source: { type: string, enum: [root, upload], description: Absent if there is no package }
+        configured: { type: boolean, description: True if an `approve` line approves the version that runs or is stopped }
+        installed:
+          type: object
+          description: Only in the answer to an upload. It names that upload, since another may have replaced it already.
+          required: [id, hash]
+          properties:
+            id: { type: string }
+            hash: { $ref: "#/components/schemas/Hash" }
+            fingerprint: { $ref: "#/components/schemas/Fingerprint" }
+
+    Version:
+      type: object
+      description: A valid package. Its text is the publisher's own, so show it as text.
+      required: [name, version, kind, hash, permissions, signature, files, bytes]
+      properties:
+        name: { type: string }
+        version: { type: string }
+        kind: { type: string, enum: [sandboxed, trusted] }
+        hash: { $ref: "#/components/schemas/Hash" }
+        permissions: { $ref: "#/components/schemas/Permissions" }
+        signature:
+          type: object
+          required: [state, fingerprint]
+          properties:
+            state: { $ref: "#/components/schemas/SignatureState" }
+            fingerprint: { $ref: "#/components/schemas/Fingerprint" }
+            remembered: { type: array, items: { $ref: "#/components/schemas/Fingerprint" }, description: With `key_changed` }
+        description: { type: string }
+        author: { type: string }
+        homepage: { type: string }
+        commands: { type: array, items: { type: string } }
+        status_items: { type: array, items: { type: string } }
+        files: { type: integer }
+        bytes: { type: integer, description: Unpacked }
+        warnings: { type: array, items: { type: string }, description: What an approver must be told }
+        path: { type: string, description: "Its address while it runs, without any `handle_path` prefix" }
+        url: { type: string, description: "The whole address, if widget_approval has an `origin`" }
+
+    Permissions:
+      type: array
+      items:
+        type: object
+        required: [name, text]
+        properties:
+          name: { type: string }
+          text: { type: string, description: Its meaning in plain words }
+
+    Diff:
+      type: object
+      required: [id, from, to, permissions, files]
+      properties:
+        id: { type: string }
+        from: { description: "Null if none is known, and then all is new", nullable: true, allOf: [$ref: "#/components/schemas/Version"] }
+        to: { $ref: "#/components/schemas/Version" }
+        permissions:
+          type: object
+          required: [added, removed]
+          properties:
+            added: { $ref: "#/components/schemas/Permissions" }
+            removed: { $ref: "#/components/schemas/Permissions" }
+        files:
+          type: array
+          items:
+            type: object
+            required: [path, status, old_size, new_size]
+            properties:
+              path: { type: string }
+              status: { type: string, enum: [added, edited, removed] }
+              old_size: { type: integer }
+              new_size: { type: integer }
+              diff: { type: string, description: In unified format }
+              omitted:
+                type: string
+                enum: [binary, large, unknown]
+                description: With `unknown` the old bytes were not kept, so `diff` has the whole new file. Otherwise there is no `diff`.
+
+    WidgetSession:
+      type: object
+      required: [token, expires, user, path, call_url, widget]
+      properties:
+        token: { type: string }
+        expires: { type: string, format: date-time }
+        user: { type: string }
+        path: { type: string }
+        url: { type: string, description: If widget_approval has an `origin` }
+        call_url: { type: string }
+        widget: { type: object, description: "The manifest, with its defaults filled in" }
+
+    Publisher:
+      type: object
+      required: [name, fingerprint]
+      properties:
+        name: { type: string }
+        fingerprint: { $ref: "#/components/schemas/Fingerprint" }
+        since: { type: string, format: date-time, description: Absent for a key from an `approve` line }
+
+    CatalogEntry:
+      type: object
+      required: [id, name, version, permissions, hash, publisherKey, fingerprint, zip, zipSha256]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        version: { type: string }
+        description: { type: string }
+        author: { type: string }
+        permissions: { $ref: "#/components/schemas/Permissions" }
+        hash: { $ref: "#/components/schemas/Hash" }
+        publisherKey: { type: string, format: byte }
+        fingerprint: { $ref: "#/components/schemas/Fingerprint" }
+        zip: { type: string, description: "A URL, which may be relative to the index" }
+        zipSha256: { type: string }
+
+    AuditEntry:
+      type: object
+      required: [seq, time, who, action]
+      properties:
+        seq: { type: integer, description: "Its number in the installation, from 1 with no gaps" }
+        time: { type: string, format: date-time }
+        who: { type: string, description: "The name on the `approver` or `api_key` line, or `Caddyfile`" }
+        action:
+          type: string
+          enum: [install, approve, decline, revoke, disable, enable, remove, withdraw, forget_key, see_catalog, sign_out]
+          description: "`withdraw`: an `approve` line was removed. `see_catalog`: a newer index was read."
+        id: { type: string }
+        version: { type: string }
+        hash: { $ref: "#/components/schemas/Hash" }
+        fingerprint: { $ref: "#/components/schemas/Fingerprint" }
+        publisher: { type: string, description: Whose key was forgotten }
+        catalog: { type: string, description: The index's URL }
