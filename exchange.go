@@ -148,11 +148,23 @@ func (x *exchange) commit() {
 	for _, p := range x.policies {
 		p.Apply(h)
 	}
+	if len(x.policies) > 0 && len(x.request.Header["Origin"]) > 0 {
+		exposePolicy(h)
+	}
 	if !x.corsDecided && x.rules != nil {
 		x.shareUpstream(h)
 	}
 	if x.publisher != nil {
 		policy.DropCookieDomains(h)
+	}
+}
+
+// exposePolicy lets a host that may read a response read its policy too, and
+// hold what it shows for the page to that.
+func exposePolicy(h http.Header) {
+	const field, csp = "Access-Control-Expose-Headers", "Content-Security-Policy"
+	if !slices.Contains(h[field], csp) {
+		h.Add(field, csp)
 	}
 }
 

@@ -140,7 +140,7 @@ func (rc *RemoteComponents) sendScript(x *exchange, w http.ResponseWriter, r *ht
 	}
 	describeFile(x, w.Header(), script.ContentType)
 	// A host that frame-ancestors refuses can read no page, and learns the reason here.
-	w.Header().Set("Access-Control-Expose-Headers", "Content-Security-Policy")
+	exposePolicy(w.Header())
 	return rc.app.send(w, r, script, x.version())
 }
 
