@@ -13,7 +13,7 @@ TEST_PACKAGES := \
 	postgresql=initdb,$(lastword $(wildcard /usr/lib/postgresql/*/bin/initdb)) \
 	chromium=$(CHROMIUM),chromium,chromium-browser,google-chrome \
 	firefox-esr=$(FIREFOX),firefox-esr,firefox
-BENCH_PACKAGES := wrk=wrk util-linux=taskset
+BENCH_PACKAGES := wrk=wrk util-linux=taskset nginx=nginx,/usr/sbin/nginx
 
 PORT     ?= 8080
 FUZZ     ?= .
