@@ -134,12 +134,15 @@ func openConverted(text io.Reader, opts Options) (*Page, error) {
 
 // Bytes normalizes a whole page, and returns it with its encoding.
 func Bytes(src []byte, opts Options) (page []byte, charset string, err error) {
+	if e, ok := Peek(src, true, opts); ok {
+		return slices.Concat(e.Prologue, src[e.Replaced:]), e.Charset, nil
+	}
 	p, err := Open(bytes.NewReader(src), opts)
 	if err != nil {
 		return nil, "", err
 	}
-	out := bytes.NewBuffer(make([]byte, 0, len(src)+p.Growth))
-	_, err = p.WriteTo(out)
+	var out bytes.Buffer
+	_, err = p.WriteTo(&out)
 	return out.Bytes(), p.Charset, err
 }
 

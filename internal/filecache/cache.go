@@ -28,9 +28,9 @@ const (
 	// entryOverhead stands for an entry's key and bookkeeping, so that empty files count too.
 	entryOverhead = 768
 
-	// Go lets the heap grow to twice what is live before it collects, so a byte
-	// that is kept costs the process two.
-	costOfAByte = 2
+	// Go lets the heap grow to twice what is live before it collects, and then
+	// is slow to give memory back.
+	costOfAByte = 2.5
 )
 
 // Key names the bytes of a file, by its stamp or by its digest.
@@ -71,7 +71,7 @@ func New(size uint64, negotiate Negotiator) *Cache {
 	c.bodies = otter.Must(&otter.Options[Key, *Body]{
 		MaximumWeight: size,
 		Weigher: func(key Key, body *Body) uint32 {
-			return uint32(costOfAByte * (body.size() + len(key.Dir) + len(key.Name) + entryOverhead))
+			return uint32(costOfAByte * float64(body.size()+len(key.Dir)+len(key.Name)+entryOverhead))
 		},
 		OnDeletion: func(e otter.DeletionEvent[Key, *Body]) {
 			if e.WasEvicted() {

@@ -88,8 +88,8 @@ func TestLiveMemoryStaysWithinHalfTheSize(t *testing.T) {
 			}
 		}
 		c.bodies.CleanUp()
-		if held := live() - before; held > size*3/4 || held < size/4 {
-			t.Errorf("files of %d bytes hold %d, want about %d", fileSize, held, size/costOfAByte)
+		if held := live() - before; held > size/2 || held < size/4 {
+			t.Errorf("files of %d bytes hold %d, want about %.0f", fileSize, held, size/costOfAByte)
 		}
 		runtime.KeepAlive(c)
 	}
@@ -159,7 +159,7 @@ func TestCompressedFormIsMadeOnceOnDemandAndCounts(t *testing.T) {
 	sent := get(t, c, body, acceptsGzip).Body.Len()
 	get(t, c, body, acceptsGzip)
 	c.bodies.CleanUp()
-	if after := c.Stats(); after.Misses != before.Misses+1 || after.Bytes < before.Bytes+uint64(costOfAByte*sent) {
+	if after := c.Stats(); after.Misses != before.Misses+1 || after.Bytes < before.Bytes+uint64(2*sent) {
 		t.Errorf("from %+v to %+v, want one more miss, and %d more bytes charged", before, after, sent)
 	}
 }

@@ -31,11 +31,11 @@ func (f Folder) Open(name string) (*os.File, error) {
 	if err != nil || isPrivate(name) {
 		return nil, fs.ErrNotExist
 	}
-	dir, err := filepath.EvalSymlinks(f.Dir)
+	dir, err := resolve(f.Dir)
 	if err != nil {
 		return nil, asMissing(err)
 	}
-	target, err := filepath.EvalSymlinks(filepath.Join(dir, local))
+	target, err := resolve(filepath.Join(dir, local))
 	if err != nil {
 		return nil, asMissing(err)
 	}
@@ -69,6 +69,14 @@ func OpenIn(root *os.Root, name string) (*os.File, error) {
 	return file, nil
 }
 
+// resolve follows every link in an absolute path.
+func resolve(path string) (string, error) {
+	if hasNoLinks(path) {
+		return filepath.Clean(path), nil
+	}
+	return filepath.EvalSymlinks(path)
+}
+
 func isPrivate(name string) bool {
 	base := name[strings.LastIndexByte(name, '/')+1:]
 	return name != "." && (strings.HasPrefix(name, ".") || strings.Contains(name, "/.") || strings.EqualFold(base, "Caddyfile"))
@@ -76,7 +84,7 @@ func isPrivate(name string) bool {
 
 func (f Folder) hides(target string) bool {
 	for _, hidden := range f.Hidden {
-		if resolved, err := filepath.EvalSymlinks(hidden); err == nil {
+		if resolved, err := resolve(hidden); err == nil {
 			hidden = resolved
 		}
 		// The file system may ignore case.
