@@ -1,0 +1,68 @@
+package integration_test
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+)
+
+// heapAllowance is for what does grow: the runtime's own tables, and the records of the last decisions.
+const heapAllowance = 512 << 10
+
+// use is what a process holds.
+type use struct{ goroutines, descriptors, heap int }
+
+func (u use) String() string {
+	return fmt.Sprintf("%d goroutines, %d descriptors, %d kB of live heap", u.goroutines, u.descriptors, u.heap>>10)
+}
+
+func (s *server) goroutines() (stacks []string) {
+	profile := s.admin(http.MethodGet, "/debug/pprof/goroutine?debug=2", "").wantStatus(http.StatusOK).body
+	for stack := range strings.SplitSeq(profile, "\n\n") {
+		// Caddy's file storage leaves one asleep for five seconds after each lock.
+		if !strings.Contains(stack, "keepLockfileFresh") {
+			stacks = append(stacks, stack)
+		}
+	}
+	return stacks
+}
+
+// leastUse is the least of several looks, since any one may catch work in the background.
+func (s *server) leastUse() use {
+	least := use{math.MaxInt, math.MaxInt, s.liveHeap()}
+	for range 5 {
+		time.Sleep(40 * time.Millisecond)
+		descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.process.Process.Pid))
+		must(s.t, err)
+		least.descriptors, least.goroutines = min(least.descriptors, len(descriptors)), min(least.goroutines, len(s.goroutines()))
+	}
+	least.heap = min(least.heap, s.liveHeap())
+	return least
+}
+
+// idleUse measures under a fresh config, whose caches are empty and whose proxy has no connections.
+func (s *server) idleUse() use {
+	s.reload(s.config)
+	for last := s.leastUse(); ; {
+		next := s.leastUse()
+		if next.goroutines >= last.goroutines && next.descriptors >= last.descriptors {
+			return next
+		}
+		last = next
+	}
+}
+
+func (s *server) wantUseBackTo(before use) use {
+	s.t.Helper()
+	after := s.idleUse()
+	for deadline := time.Now().Add(patience); after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.heap > before.heap+heapAllowance; after = s.leastUse() {
+		if time.Now().After(deadline) {
+			s.t.Logf("goroutines:\n%s", strings.Join(s.goroutines(), "\n\n"))
+			s.t.Fatalf("Caddy began with %v, and is left with %v", before, after)
+		}
+	}
+	return after
+}
