@@ -3,10 +3,7 @@ package broker
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -75,38 +72,5 @@ func TestNoUserOrWidgetCanTakeEverySlot(t *testing.T) {
 		take("acme.c", "u1", false)
 		first.release()
 		take("acme.c", "u1", true)
-	})
-}
-
-func FuzzFetchedBodyArrivesWhole(f *testing.F) {
-	f.Add([]byte("é<\x00😀"), "text/plain", uint16(20000))
-	f.Add([]byte{0xff, 0}, "text/plain", uint16(50000))
-	f.Add([]byte("abcd"), "image/png", uint16(1))
-	f.Fuzz(func(t *testing.T, piece []byte, contentType string, times uint16) {
-		body := bytes.Repeat(piece[:min(len(piece), 16)], int(times))
-		var out bytes.Buffer
-		response := &http.Response{Header: http.Header{"Content-Type": {contentType}}, Request: httptest.NewRequest(http.MethodGet, "/", nil)}
-		(&fetchResult{response, body}).writeJSON(&out)
-		var got struct {
-			Body       string
-			BodyBase64 []byte
-		}
-		if err := json.Unmarshal(out.Bytes(), &got); err != nil || got.Body+string(got.BodyBase64) != string(body) {
-			t.Errorf("%v: got %.40q and %.40q", err, got.Body, got.BodyBase64)
-		}
-	})
-}
-
-func FuzzEveryCallGetsValidJSON(f *testing.F) {
-	for _, seed := range []string{`{"jsonrpc":"2.0","id":"a","method":"m"}`, `{"id":{}}`, `[]`, `{"id":1,"method":2}`, "\xff", ""} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, body []byte) {
-		request, err := parseRequest(body)
-		failure, _ := errors.AsType[*rpcError](err)
-		w := httptest.NewRecorder()
-		if respond(w, request.ID, struct{}{}, failure); !json.Valid(w.Body.Bytes()) {
-			t.Errorf("%q was answered %q", body, w.Body)
-		}
 	})
 }

@@ -55,8 +55,8 @@ func NewClient(indexURL string, keys []string) (*Client, error) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	for _, text := range keys {
-		key, err := base64.StdEncoding.DecodeString(text)
-		if err != nil || len(key) != ed25519.PublicKeySize {
+		key, err := widget.ParsePublicKey(text)
+		if err != nil {
 			return nil, fmt.Errorf("catalog: %.60q is not a public key; write the 44 characters of base64 that `caddy widgets keygen` prints", text)
 		}
 		c.keys = append(c.keys, key)

@@ -10,6 +10,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"filippo.io/edwards25519"
 )
 
 type keyFile struct {
@@ -21,6 +23,19 @@ type keyFile struct {
 // PublicKey returns the public half of a signing key.
 func PublicKey(key ed25519.PrivateKey) ed25519.PublicKey {
 	return ed25519.PublicKey(bytes.Clone(key[ed25519.SeedSize:]))
+}
+
+// ParsePublicKey reads a public key in base64. It refuses the keys of small order, such as a
+// placeholder of zeros: crypto/ed25519 accepts signatures for them that need no secret.
+func ParsePublicKey(text string) (ed25519.PublicKey, error) {
+	key, err := decodeBase64(text, ed25519.PublicKeySize)
+	if err != nil {
+		return nil, err
+	}
+	if point, err := new(edwards25519.Point).SetBytes(key); err == nil && point.MultByCofactor(point).Equal(edwards25519.NewIdentityPoint()) == 1 {
+		return nil, errors.New("anyone can sign with this key; use one that `caddy widgets keygen` made")
+	}
+	return key, nil
 }
 
 // CreateKeyFile saves a new signing key that only its owner can read. It never

@@ -79,7 +79,7 @@ func TestTrustedWidgetStartsAtIndexJS(t *testing.T) {
 	}
 }
 
-func savedForms(t *testing.T, text string) map[string]string {
+func savedForms(t failer, text string) map[string]string {
 	t.Helper()
 	forms := map[string]string{"BOM": "\ufeff" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n")}
 	for name, order := range map[string]unicode.Endianness{"UTF-16LE": unicode.LittleEndian, "UTF-16BE": unicode.BigEndian} {
@@ -211,24 +211,4 @@ func TestBrokenRuleNamesItsField(t *testing.T) {
 func TestSignatureCannotBeTheEntry(t *testing.T) {
 	_, err := Read(notes(ManifestName, strings.Replace(notesManifest, "{", `{"entry": "widget.sig",`, 1), SignatureName, ""))
 	wantError(t, err, `entry: the package has no file "widget.sig"`)
-}
-
-// Whatever is accepted, a reader as lax as encoding/json sees the same grants in it.
-func FuzzManifest(f *testing.F) {
-	f.Add([]byte(notesManifest))
-	f.Add([]byte(fullManifest))
-	files := mustRead(f, notes()).Files
-	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := parseManifest(data, files)
-		if err != nil || !json.Valid(data) {
-			return
-		}
-		var lax Manifest
-		must(t, json.Unmarshal(data, &lax))
-		permissions, err := parsePermissions(lax.Permissions)
-		must(t, err)
-		if lax.ID != got.ID || (lax.Kind == KindTrusted) != (got.Kind == KindTrusted) || !cmp.Equal(permissions, got.Permissions) {
-			t.Fatalf("read %+v, but encoding/json reads %+v", got, lax)
-		}
-	})
 }

@@ -56,7 +56,7 @@ func (p *Package) verifySignature(data []byte) (ed25519.PublicKey, error) {
 	if err := decodeJSON(data, &file); err != nil {
 		return nil, err
 	}
-	key, keyErr := decodeBase64(file.PublicKey, ed25519.PublicKeySize)
+	key, keyErr := ParsePublicKey(file.PublicKey)
 	signature, signatureErr := decodeBase64(file.Signature, ed25519.SignatureSize)
 	if err := cmp.Or(
 		inField("sigVersion", checkFormatVersion(file.SigVersion)),

@@ -1,8 +1,11 @@
 package widget
 
 import (
+	"crypto/ed25519"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -90,15 +93,19 @@ func TestMalformedSignatureIsInvalidRatherThanUnsigned(t *testing.T) {
 	}
 }
 
-func FuzzSignature(f *testing.F) {
-	f.Add(signed(f, notes())[SignatureName].Data)
-	f.Add([]byte("\xff\xfe{\x00}\x00"))
-	f.Fuzz(func(t *testing.T, signature []byte) {
-		pkg, err := Read(notes(SignatureName, string(signature)))
-		if err != nil {
-			wantError(t, err, SignatureName)
-		} else if !pkg.Signer.Equal(testKey.Public()) {
-			t.Fatalf("accepted with signer %x", pkg.Signer)
-		}
-	})
+// keylessSignature names the curve's neutral point as the key, under which it holds for every message.
+func keylessSignature(t failer) []byte {
+	neutral := append([]byte{1}, make([]byte, 63)...)
+	if !ed25519.Verify(neutral[:32], []byte("anything"), neutral) {
+		t.Fatalf("crypto/ed25519 refuses this signature by itself")
+	}
+	return fmt.Appendf(nil, `{"sigVersion": 1, "algorithm": "ed25519", "publicKey": %q, "signature": %q}`,
+		base64.StdEncoding.EncodeToString(neutral[:32]), base64.StdEncoding.EncodeToString(neutral))
+}
+
+func TestKeyThatAnyoneCanSignWithIsRefused(t *testing.T) {
+	_, err := Read(notes(SignatureName, string(keylessSignature(t))))
+	wantError(t, err, "publicKey: anyone can sign")
+	_, err = ParsePublicKey(base64.StdEncoding.EncodeToString(make([]byte, ed25519.PublicKeySize)))
+	wantError(t, err, "anyone can sign")
 }

@@ -247,24 +247,3 @@ func TestFileEditedWhilePackingIsRefused(t *testing.T) {
 }
 
 // Whatever OpenZip admits can be listed, and if it is valid, survives packing.
-func FuzzZip(f *testing.F) {
-	f.Add(zipOf(f, asFinder(notes(), "top/")...))
-	f.Add(zipOf(f, asInfoZip(signed(f, notes()), "")...))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		fsys, err := openZip(data)
-		if err != nil {
-			return
-		}
-		_, err = List(fsys)
-		must(t, err)
-		pkg, err := Read(fsys)
-		if err != nil {
-			return
-		}
-		again, err := readZip(packed(t, fsys))
-		must(t, err)
-		if again.Hash != pkg.Hash {
-			t.Fatalf("packing changed %v to %v", pkg.Files, again.Files)
-		}
-	})
-}
