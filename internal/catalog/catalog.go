@@ -3,14 +3,11 @@
 package catalog
 
 import (
-	"bytes"
 	"crypto/ed25519"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +24,16 @@ const (
 
 // MaxIndexBytes is the size of the largest index.
 const MaxIndexBytes = 8 << 20
+
+// An index from further ahead would make every later one look older.
+const maxClockSkew = 24 * time.Hour
+
+// ErrUntrusted matches every failure to get from a catalog what its key has signed.
+var ErrUntrusted = errors.New("the catalog cannot be used")
+
+func untrusted(format string, args ...any) error {
+	return fmt.Errorf("%w: "+format, append([]any{ErrUntrusted}, args...)...)
+}
 
 // Index is the content of index.json.
 type Index struct {
@@ -49,79 +56,56 @@ type Entry struct {
 	ZipSHA256    string              `json:"zipSha256"`
 }
 
-// File is a file to publish in the catalog's folder.
-type File struct {
-	Name string
-	Data []byte
-}
-
-// Builder collects the widgets of a catalog.
-type Builder struct {
-	base    *url.URL
-	entries []Entry // sorted by id
-}
-
-// NewBuilder starts a catalog whose folder will be served at folderURL. If that
-// is empty, the addresses of zips are relative.
-func NewBuilder(folderURL string) (*Builder, error) {
-	base, err := url.Parse(folderURL)
-	if err != nil || folderURL != "" && !isFolderURL(base) {
-		return nil, fmt.Errorf("%.200q is not the address of a folder; write one such as https://widgets.example/catalog/, with no user, query or %s", folderURL, IndexName)
+// ParseIndex reads an index only if one of the keys has signed its exact bytes.
+func ParseIndex(data, signature []byte, keys []ed25519.PublicKey, now time.Time) (*Index, error) {
+	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(string(widget.Text(signature))))
+	if err != nil || !slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool { return ed25519.Verify(key, data, decoded) }) {
+		return nil, untrusted("its index is not signed by a configured key; check the key in the Caddyfile, and that the index was not edited or its line ends converted")
 	}
-	return &Builder{base: base, entries: []Entry{}}, nil
-}
-
-func isFolderURL(u *url.URL) bool {
-	return (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" && u.User == nil &&
-		u.RawQuery == "" && u.Fragment == "" && !strings.HasSuffix(u.Path, "/"+IndexName)
-}
-
-// Add lists a package and returns its zip. The zip is named for its digest, so a
-// new catalog never replaces a file that an older index refers to.
-func (b *Builder) Add(fsys fs.FS) (File, error) {
-	var zip bytes.Buffer
-	pkg, err := widget.Pack(&zip, fsys)
-	if err != nil {
-		return File{}, err
+	var index Index
+	switch err := json.Unmarshal(widget.Text(data), &index); {
+	case err != nil:
+		return nil, untrusted("its index is malformed: %v; have its publisher build it again", err)
+	case index.CatalogVersion != 1:
+		return nil, untrusted("its index has catalogVersion %d, and this build reads 1", index.CatalogVersion)
+	case index.Generated.IsZero() || index.Generated.After(now.Add(maxClockSkew)):
+		return nil, untrusted("its index has no date, or one in the future; check the clocks, and have its publisher build it again")
 	}
-	m := pkg.Manifest
-	at, listed := slices.BinarySearchFunc(b.entries, m.ID, func(entry Entry, id approvals.ID) int {
-		return strings.Compare(string(entry.ID), string(id))
-	})
-	switch {
-	case listed:
-		return File{}, fmt.Errorf("%s is given twice; a catalog lists one version of each widget", m.ID)
+	listed := map[approvals.ID]bool{}
+	for _, entry := range index.Widgets {
+		if listed[entry.ID] {
+			return nil, untrusted("its index lists %.80q twice; have its publisher build it again", entry.ID)
+		}
+		listed[entry.ID] = true
+	}
+	return &index, nil
+}
+
+// Check refuses a package that is not the one that the entry describes.
+func (e Entry) Check(pkg *widget.Package) error {
+	var fault string
+	switch m := pkg.Manifest; {
+	case !strings.EqualFold(string(pkg.Hash), string(e.Hash)):
+		fault = "its files do not have the hash that the catalog lists"
+	case m.ID != e.ID || m.Version != e.Version:
+		fault = fmt.Sprintf("it is %s %s, and the catalog lists %.80q", m.ID, m.Version, string(e.ID)+" "+e.Version)
 	case m.Kind != widget.KindSandboxed:
-		return File{}, fmt.Errorf("%s is a %s widget, and a catalog lists only sandboxed ones; leave it out", m.ID, m.Kind)
-	case pkg.Signer == nil:
-		return File{}, fmt.Errorf("%s is unsigned; have its publisher run `caddy widgets sign`", m.ID)
+		fault = "it asks for full access, and a catalog offers only sandboxed widgets"
+	case pkg.Signer == nil || !pkg.Signer.Equal(e.PublisherKey):
+		fault = "it is not signed by the key that the catalog lists"
+	case e.omits(m.Permissions...):
+		fault = "it asks for a permission that the catalog does not list"
+	default:
+		return nil
 	}
-
-	digest := sha256.Sum256(zip.Bytes())
-	name := fmt.Sprintf("%s-%x.zip", m.ID, digest[:8])
-	b.entries = slices.Insert(b.entries, at, Entry{
-		ID:           m.ID,
-		Name:         m.Name,
-		Version:      m.Version,
-		Description:  m.Description,
-		Author:       m.Author,
-		Permissions:  m.Permissions,
-		Hash:         pkg.Hash,
-		PublisherKey: pkg.Signer,
-		Zip:          b.base.JoinPath(name).String(),
-		ZipSHA256:    fmt.Sprintf("%x", digest),
-	})
-	return File{name, zip.Bytes()}, nil
+	return fmt.Errorf("%s; tell the catalog's publisher", fault)
 }
 
-// Sign returns the index of what was added, and the signature of its exact bytes.
-func (b *Builder) Sign(key ed25519.PrivateKey, now time.Time) (index, signature File, err error) {
-	data, err := json.MarshalIndent(Index{CatalogVersion: 1, Generated: now.UTC().Truncate(time.Second), Widgets: b.entries}, "", "  ")
-	if err != nil {
-		return File{}, File{}, err
+// omits compares meanings, since an origin has several spellings.
+func (e Entry) omits(asked ...widget.Permission) bool {
+	listed := map[string]bool{}
+	for _, permission := range e.Permissions {
+		listed[permission.Text()] = true
 	}
-	if data = append(data, '\n'); len(data) > MaxIndexBytes {
-		return File{}, File{}, fmt.Errorf("%s would be over %d MiB; split the catalog", IndexName, MaxIndexBytes>>20)
-	}
-	return File{IndexName, data}, File{SignatureName, base64.StdEncoding.AppendEncode(nil, ed25519.Sign(key, data))}, nil
+	return slices.ContainsFunc(asked, func(permission widget.Permission) bool { return !listed[permission.Text()] })
 }

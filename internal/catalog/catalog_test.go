@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -94,7 +95,7 @@ func TestWidgetThatCouldNotBeInstalledIsNotListed(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if len(builder.entries) != 1 || builder.entries[0].Zip != zip.Name {
+	if len(builder.entries) != 1 || builder.entries["acme.notes"].Zip != zip.Name {
 		t.Errorf("listed %+v", builder.entries)
 	}
 }
@@ -108,7 +109,7 @@ func TestBaseMustBeTheAddressOfAFolder(t *testing.T) {
 }
 
 func TestIndexOverItsLimitIsNotSigned(t *testing.T) {
-	builder := Builder{entries: []Entry{{Author: strings.Repeat("a", MaxIndexBytes)}}}
+	builder := Builder{entries: map[approvals.ID]Entry{"acme.notes": {Author: strings.Repeat("a", MaxIndexBytes)}}}
 	if _, _, err := builder.Sign(catalogKey, time.Now()); err == nil || !strings.Contains(err.Error(), "8 MiB") {
 		t.Errorf("got %v", err)
 	}

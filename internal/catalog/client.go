@@ -5,18 +5,14 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -25,17 +21,7 @@ const (
 	maxSignatureBytes = 1 << 10
 	indexTimeout      = 30 * time.Second
 	zipTimeout        = 5 * time.Minute
-
-	// An index from further ahead would make every later one look older.
-	maxClockSkew = 24 * time.Hour
 )
-
-// ErrUntrusted matches every failure to get from a catalog what its key has signed.
-var ErrUntrusted = errors.New("the catalog cannot be used")
-
-func untrusted(format string, args ...any) error {
-	return fmt.Errorf("%w: "+format, append([]any{ErrUntrusted}, args...)...)
-}
 
 // Client reads one catalog. It trusts the keys, and not the server.
 type Client struct {
@@ -89,31 +75,6 @@ func (c *Client) Index(ctx context.Context) (*Index, error) {
 	return ParseIndex(index.Bytes(), signature.Bytes(), c.keys, time.Now())
 }
 
-// ParseIndex reads an index only if one of the keys has signed its exact bytes.
-func ParseIndex(data, signature []byte, keys []ed25519.PublicKey, now time.Time) (*Index, error) {
-	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(string(widget.Text(signature))))
-	if err != nil || !slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool { return ed25519.Verify(key, data, decoded) }) {
-		return nil, untrusted("its index is not signed by a configured key; check the key in the Caddyfile, and that the index was not edited or its line ends converted")
-	}
-	var index Index
-	switch err := json.Unmarshal(widget.Text(data), &index); {
-	case err != nil:
-		return nil, untrusted("its index is malformed: %v; have its publisher build it again", err)
-	case index.CatalogVersion != 1:
-		return nil, untrusted("its index has catalogVersion %d, and this build reads 1", index.CatalogVersion)
-	case index.Generated.IsZero() || index.Generated.After(now.Add(maxClockSkew)):
-		return nil, untrusted("its index has no date, or one in the future; check the clocks, and have its publisher build it again")
-	}
-	listed := map[approvals.ID]bool{}
-	for _, entry := range index.Widgets {
-		if listed[entry.ID] {
-			return nil, untrusted("its index lists %.80q twice; have its publisher build it again", entry.ID)
-		}
-		listed[entry.ID] = true
-	}
-	return &index, nil
-}
-
 // Download writes an entry's zip to w. After an error, discard what was written.
 func (c *Client) Download(ctx context.Context, entry Entry, w io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, zipTimeout)
@@ -133,32 +94,6 @@ func (c *Client) Download(ctx context.Context, entry Entry, w io.Writer) error {
 		return untrusted("the zip of %s is not the one that the index names; tell its publisher", entry.ID)
 	}
 	return nil
-}
-
-// Check refuses a package that is not the one that the entry describes.
-func (e Entry) Check(pkg *widget.Package) error {
-	var fault string
-	switch m := pkg.Manifest; {
-	case !strings.EqualFold(string(pkg.Hash), string(e.Hash)):
-		fault = "its files do not have the hash that the catalog lists"
-	case m.ID != e.ID || m.Version != e.Version:
-		fault = fmt.Sprintf("it is %s %s, and the catalog lists %.80q", m.ID, m.Version, string(e.ID)+" "+e.Version)
-	case m.Kind != widget.KindSandboxed:
-		fault = "it asks for full access, and a catalog offers only sandboxed widgets"
-	case pkg.Signer == nil || !pkg.Signer.Equal(e.PublisherKey):
-		fault = "it is not signed by the key that the catalog lists"
-	case slices.ContainsFunc(m.Permissions, e.omits):
-		fault = "it asks for a permission that the catalog does not list"
-	default:
-		return nil
-	}
-	return fmt.Errorf("%s; tell the catalog's publisher", fault)
-}
-
-// omits compares meanings, since an origin has several spellings.
-func (e Entry) omits(asked widget.Permission) bool {
-	text := asked.Text()
-	return !slices.ContainsFunc(e.Permissions, func(listed widget.Permission) bool { return listed.Text() == text })
 }
 
 func (c *Client) get(ctx context.Context, address *url.URL, limit int64, w io.Writer) error {

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +68,20 @@ func TestListedPermissionMayBeSpelledAnotherWay(t *testing.T) {
 	entry := Entry{Permissions: []widget.Permission{"net:https://API.example.com:443"}}
 	if entry.omits("net:https://api.example.com") || !entry.omits("net:https://*.api.example.com") {
 		t.Error("permissions are not compared by what they grant")
+	}
+}
+
+// Parsing a permission allocates, so allocations count how often that is done.
+func TestComparingPermissionsParsesEachOnlyOnce(t *testing.T) {
+	cost := func(count int) float64 {
+		var entry Entry
+		for i := range count {
+			entry.Permissions = append(entry.Permissions, widget.Permission(fmt.Sprintf("net:https://api%d.example", i)))
+		}
+		return testing.AllocsPerRun(1, func() { entry.omits(entry.Permissions...) })
+	}
+	if few, many := cost(20), cost(200); many > 20*few {
+		t.Errorf("%.0f allocations for 20, and %.0f for 200", few, many)
 	}
 }
 
