@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -69,14 +71,33 @@ func TestVerifySaysWhatAWidgetMayDo(t *testing.T) {
 func TestLitterCountsInTheHashAndIsNamedOnStandardError(t *testing.T) {
 	inWorkspace(t)
 	clean := succeed(t, "hash", notes)
-	for _, name := range []string{"img/.DS_Store", ".git/HEAD", ".git/config", ".well-known/a"} {
+	for _, name := range []string{"img/.DS_Store", ".idea/a", ".idea/b", ".well-known/a", ".env.example"} {
 		write(t, filepath.Join(notes, name), "x")
 	}
 	got := succeed(t, "hash", notes)
-	wantText(t, got.stderr, "Warning: acme.notes holds .git, img/.DS_Store;")
+	wantText(t, got.stderr, "Warning: acme.notes holds .idea, img/.DS_Store;")
 	if got.stdout == clean.stdout || strings.Count(got.stdout, "\n") != 1 {
 		t.Errorf("got %q", got.stdout)
 	}
+}
+
+func TestWhatMayHoldSecretsIsNeverPublished(t *testing.T) {
+	inWorkspace(t)
+	commands := [][]string{{"sign", notes, "-k", keyFile}, {"hash", notes}, {"pack", notes}, {"catalog", notes, "-k", keyFile, "-o", "site"}}
+	for _, args := range commands {
+		succeed(t, args...)
+	}
+	must(t, os.Remove(notes+"/widget.sig"))
+	for _, name := range []string{".git/HEAD", ".git/config", "api/.ENV.local"} {
+		write(t, filepath.Join(notes, name), "x")
+	}
+	t.Setenv(tokenVariable, "token")
+	console := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the package was sent") }))
+	defer console.Close()
+	for _, args := range append(commands, []string{"install", notes, "--console", console.URL}) {
+		fail(t, ".git, api/.ENV.local may hold secrets", args...)
+	}
+	wantText(t, succeed(t, "verify", notes).stderr, "Warning: acme.notes holds .git, api/.ENV.local;")
 }
 
 func TestMisnamedFolderGetsAWarning(t *testing.T) {

@@ -48,7 +48,7 @@ func TestTokenFileIsReadHoweverItWasSaved(t *testing.T) {
 	}
 	for _, saved := range []string{"", "Token " + secret, secret + "\n" + secret, secret + "\x00", secret + strings.Repeat(" ", maxTokenBytes)} {
 		write(t, "token", saved)
-		fail(t, "does not hold just a token", "list", "--token-file", "token")
+		fail(t, "just a token", "list", "--token-file", "token")
 	}
 }
 

@@ -78,7 +78,7 @@ func (f *approveFlags) approve(cmd *cobra.Command, c *connection, id string) (re
 	if err := agree(cmd); err != nil {
 		return nil, err
 	}
-	body, err := json.Marshal(map[string]any{"hash": shown.Hash, "fingerprint": shown.Signature.Fingerprint})
+	body, err := json.Marshal(map[string]any{"hash": shown.Hash, "fingerprint": shown.Signature.Fingerprint, "signature_state": shown.Signature.State})
 	if err != nil {
 		return nil, err
 	}

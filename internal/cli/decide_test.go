@@ -75,7 +75,7 @@ func TestApproveSendsWhatItShowedOnlyAfterAYes(t *testing.T) {
 			t.Fatalf("%s: %d approvals were sent, and the error is %v", name, len(approved), got.err)
 		}
 		if c.approves {
-			wantText(t, <-approved, fmt.Sprintf(`{"fingerprint":%q,"hash":%q}`, someKey, someHash))
+			wantText(t, <-approved, fmt.Sprintf(`{"fingerprint":%q,"hash":%q,"signature_state":%q}`, someKey, someHash, approvals.SignedNew))
 		}
 	}
 }

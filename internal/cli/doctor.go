@@ -11,13 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddywidgets/caddy-widgets/internal/doctor"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
-type doctorOptions struct{ domain, host, connect, caFile string }
+const maxRootsBytes = 4 << 20
+
+type doctorFlags struct{ domain, host, connect, caFile string }
 
 func doctorCommand() *cobra.Command {
-	var opts doctorOptions
+	var flags doctorFlags
 	cmd := &cobra.Command{
 		Use:   "doctor --domain <domain> --host <origin>",
 		Short: "Checks a sandbox domain's DNS, certificate and headers",
@@ -29,7 +32,7 @@ a browser would for the host application. It exits with 1 if a check fails.
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var found diagnosis
 			err := run(func(cmd *cobra.Command, _ []string) (result, error) {
-				d, err := opts.doctor()
+				d, err := flags.doctor()
 				if err == nil {
 					found.Findings = d.Run(cmd.Context())
 				}
@@ -41,41 +44,41 @@ a browser would for the host application. It exits with 1 if a check fails.
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&opts.domain, "domain", "", "The domain of scf_origin (required)")
-	cmd.Flags().StringVar(&opts.host, "host", "", "The origin of the host application (required)")
-	cmd.Flags().StringVar(&opts.connect, "connect", "", "Connect to this address:port, whatever DNS says")
-	cmd.Flags().StringVar(&opts.caFile, "ca", "", "Trust the roots in this PEM file instead of the system's")
+	cmd.Flags().StringVar(&flags.domain, "domain", "", "The domain of scf_origin (required)")
+	cmd.Flags().StringVar(&flags.host, "host", "", "The origin of the host application (required)")
+	cmd.Flags().StringVar(&flags.connect, "connect", "", "Connect to this address:port, whatever DNS says")
+	cmd.Flags().StringVar(&flags.caFile, "ca", "", "Trust the roots in this PEM file instead of the system's")
 	return cmd
 }
 
-func (o doctorOptions) doctor() (d doctor.Doctor, err error) {
-	if o.domain == "" || o.host == "" {
+func (f doctorFlags) doctor() (d doctor.Doctor, err error) {
+	if f.domain == "" || f.host == "" {
 		return d, errors.New("both --domain and --host are needed; write --domain usercontent.example --host https://app.example")
 	}
-	if d.Domain, err = policy.ParseDomain(o.domain); err != nil {
+	if d.Domain, err = policy.ParseDomain(f.domain); err != nil {
 		return d, err
 	}
-	if d.Host, err = policy.ParseOrigin(o.host); err != nil {
+	if d.Host, err = policy.ParseOrigin(f.host); err != nil {
 		return d, fmt.Errorf("--host: %w", err)
 	}
 	if d.Host.IsWebSocket() || !d.Host.Matches(d.Host.String()) {
 		return d, fmt.Errorf("--host: %s is not the origin of one page; write one such as https://app.example", d.Host)
 	}
-	if o.caFile != "" {
-		roots, err := readDocument(o.caFile)
-		if d.Roots = x509.NewCertPool(); err != nil || !d.Roots.AppendCertsFromPEM(roots) {
-			return d, fmt.Errorf("--ca: no certificate can be read from %s; name a PEM file, such as Caddy's root.crt", o.caFile)
+	if f.caFile != "" {
+		roots, err := readFile(f.caFile, maxRootsBytes)
+		if d.Roots = x509.NewCertPool(); err != nil || !d.Roots.AppendCertsFromPEM(widget.Text(roots)) {
+			return d, fmt.Errorf("--ca: no certificate can be read from %s; name a PEM file of up to 4 MiB, such as Caddy's root.crt", f.caFile)
 		}
 	}
 	dial := new(net.Dialer).DialContext
-	if o.connect == "" {
+	if f.connect == "" {
 		d.Resolve, d.Dial = net.DefaultResolver.LookupHost, dial
 		return d, nil
 	}
-	if _, _, err := net.SplitHostPort(o.connect); err != nil {
-		return d, fmt.Errorf("--connect: %.80q is not an address and a port; write one such as 127.0.0.1:8443", o.connect)
+	if _, _, err := net.SplitHostPort(f.connect); err != nil {
+		return d, fmt.Errorf("--connect: %.80q is not an address and a port; write one such as 127.0.0.1:8443", f.connect)
 	}
-	d.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) { return dial(ctx, network, o.connect) }
+	d.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) { return dial(ctx, network, f.connect) }
 	return d, nil
 }
 

@@ -4,10 +4,30 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
+
+// readFile reads a file that is neither empty nor over limit. Its errors leave the name out.
+func readFile(name string, limit int64) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	switch {
+	case err != nil:
+		return nil, withoutPath(err)
+	case int64(len(data)) > limit:
+		return nil, errors.New("it is too large")
+	case len(data) == 0:
+		return nil, errors.New("it is empty")
+	}
+	return data, nil
+}
 
 // replaceFile writes a file for others to read, whole or not at all.
 func replaceFile(name string, data []byte) error {

@@ -23,7 +23,7 @@ the package is signed, the line holds only while the same key signs it.
 `,
 		Args: oneArg,
 		RunE: run(func(cmd *cobra.Command, args []string) (result, error) {
-			pkg, err := readPackage(cmd, args[0])
+			pkg, err := readPackage(cmd, args[0], source.review)
 			if err != nil {
 				return nil, err
 			}
@@ -44,7 +44,7 @@ names the key that must have signed it.
 `,
 		Args: oneArg,
 		RunE: run(func(cmd *cobra.Command, args []string) (result, error) {
-			pkg, err := readPackage(cmd, args[0])
+			pkg, err := readPackage(cmd, args[0], source.inspect)
 			if err != nil {
 				return nil, err
 			}
@@ -61,9 +61,9 @@ names the key that must have signed it.
 	return cmd
 }
 
-func readPackage(cmd *cobra.Command, name string) (*widget.Package, error) {
+func readPackage(cmd *cobra.Command, name string, check func(source, *cobra.Command) error) (*widget.Package, error) {
 	return withSource(name, func(src source) (*widget.Package, error) {
-		if err := src.review(cmd); err != nil {
+		if err := check(src, cmd); err != nil {
 			return nil, err
 		}
 		pkg, err := widget.Read(src)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"mime"
 	"os"
 
@@ -18,13 +17,13 @@ import (
 	"github.com/caddywidgets/caddy-widgets/web"
 )
 
-type documentOptions struct {
+type documentFlags struct {
 	keyFile, output, mimeType string
 	noRuntime                 bool
 }
 
 func signDocumentCommand() *cobra.Command {
-	var opts documentOptions
+	var flags documentFlags
 	cmd := &cobra.Command{
 		Use:   "sign-document <file> --key <key file>",
 		Short: "Signs a document for the Safe Content Frame shim",
@@ -34,32 +33,32 @@ where a host can run nothing else. HTML is normalized first, with the runtime
 inline. The document has no address of its own, so relative URLs in it do not load.
 `,
 		Args: oneArg,
-		RunE: run(func(_ *cobra.Command, args []string) (result, error) { return signDocument(args[0], opts) }),
+		RunE: run(func(_ *cobra.Command, args []string) (result, error) { return signDocument(args[0], flags) }),
 	}
-	addKeyFlag(cmd, &opts.keyFile)
-	cmd.Flags().StringVarP(&opts.output, "out", "o", "", "File to write (default <file>.signed.json)")
-	cmd.Flags().StringVar(&opts.mimeType, "type", "", "Media type (default from the file's extension)")
-	cmd.Flags().BoolVar(&opts.noRuntime, "no-runtime", false, "Leave the remote component runtime out")
+	addKeyFlag(cmd, &flags.keyFile)
+	cmd.Flags().StringVarP(&flags.output, "out", "o", "", "File to write (default <file>.signed.json)")
+	cmd.Flags().StringVar(&flags.mimeType, "type", "", "Media type (default from the file's extension)")
+	cmd.Flags().BoolVar(&flags.noRuntime, "no-runtime", false, "Leave the remote component runtime out")
 	return cmd
 }
 
-func signDocument(name string, opts documentOptions) (result, error) {
-	key, err := loadKey(opts.keyFile)
+func signDocument(name string, flags documentFlags) (result, error) {
+	key, err := loadKey(flags.keyFile)
 	if err != nil {
 		return nil, err
 	}
-	output := cmp.Or(opts.output, name+".signed.json")
-	if isSameFile(name, opts.keyFile) {
-		return nil, errors.New("that would publish the key; name the document to sign")
-	}
-	if isSameFile(output, name) || isSameFile(output, opts.keyFile) {
+	output := cmp.Or(flags.output, name+".signed.json")
+	if _, notKey := loadKey(output); notKey == nil || isSameFile(output, name) {
 		return nil, fmt.Errorf("the envelope would replace %s; give --out another name", output)
 	}
-	body, err := readDocument(name)
+	body, err := readFile(name, signeddoc.MaxBodyBytes)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; name one file of up to %d MiB", name, withoutPath(err), signeddoc.MaxBodyBytes>>20)
+		return nil, fmt.Errorf("%s: %w; name one file of up to %d MiB", name, err, signeddoc.MaxBodyBytes>>20)
 	}
-	mimeType, body, err := prepareDocument(name, body, opts)
+	if isKeyFile(body) {
+		return nil, errors.New("that would publish the key; name the document to sign")
+	}
+	mimeType, body, err := prepareDocument(name, body, flags)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -81,26 +80,10 @@ func isSameFile(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-func readDocument(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	body, err := io.ReadAll(io.LimitReader(file, signeddoc.MaxBodyBytes+1))
-	if len(body) > signeddoc.MaxBodyBytes {
-		return nil, errors.New("it is too large")
-	}
-	if err == nil && len(body) == 0 {
-		return nil, errors.New("it is empty")
-	}
-	return body, err
-}
-
 // prepareDocument decides the type, and normalizes a page.
-func prepareDocument(name string, body []byte, opts documentOptions) (mimeType string, prepared []byte, err error) {
-	mimeType = cmp.Or(opts.mimeType, filecache.TypeOf(name))
-	if opts.mimeType == "" && mimeType == "application/octet-stream" {
+func prepareDocument(name string, body []byte, flags documentFlags) (mimeType string, prepared []byte, err error) {
+	mimeType = cmp.Or(flags.mimeType, filecache.TypeOf(name))
+	if flags.mimeType == "" && mimeType == "application/octet-stream" {
 		return "", nil, errors.New("its extension does not tell its type; give one, such as --type text/html")
 	}
 	if essence, err := signeddoc.CheckType(mimeType); err != nil || essence != "text/html" {
@@ -108,7 +91,7 @@ func prepareDocument(name string, body []byte, opts documentOptions) (mimeType s
 	}
 	_, parameters, _ := mime.ParseMediaType(mimeType) // checked above
 	page := normalize.Options{Charset: parameters["charset"]}
-	if !opts.noRuntime {
+	if !flags.noRuntime {
 		// A Blob URL is no base for /rc-runtime.js, and this way the signature covers it.
 		if page.Runtime, err = normalize.InlineRuntime(web.Runtime); err != nil {
 			return "", nil, err

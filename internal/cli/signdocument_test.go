@@ -50,6 +50,7 @@ func TestSignDocumentNamesWhatIsWrong(t *testing.T) {
 	write(t, "page", "<p>")
 	write(t, "big.txt", "")
 	write(t, "empty.html", "")
+	succeed(t, "keygen", "other.json")
 	must(t, os.Truncate("big.txt", signeddoc.MaxBodyBytes+1))
 	fail(t, "no key to sign with", "sign-document", "page.html")
 	for want, args := range map[string][]string{
@@ -60,6 +61,8 @@ func TestSignDocumentNamesWhatIsWrong(t *testing.T) {
 		"--type text/html":          {"page"},
 		"is not a media type":       {"page", "--type", "html"},
 		"would publish the key":     {keyFile, "--type", "text/plain"},
+		"publish the key":           {"other.json"},
+		"would replace other.json":  {"page.html", "--out", "other.json"},
 		"would replace page.html":   {"page.html", "--out", "page.html"},
 		"would replace " + keyFile:  {"page.html", "--out", keyFile},
 	} {

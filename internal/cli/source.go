@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -66,54 +63,12 @@ func openSource(name string) (source, error) {
 	return source{fsys, file, name, false}, nil
 }
 
-// review looks for files that the format allows, but nobody means to publish.
-// Litter gets a warning, and a private key is an error.
-func (s source) review(cmd *cobra.Command) error {
-	entries, err := widget.List(s)
-	if err != nil {
-		return err
-	}
-	var found []string
-	for _, entry := range entries {
-		if s.isKey(entry) {
-			return fmt.Errorf("%q is a private signing key, and every file of a package is published; move it out", entry.Path)
-		}
-		if path := widget.LitterIn(entry.Path); path != "" && !slices.Contains(found, path) {
-			found = append(found, path)
-		}
-	}
-	if len(found) > 0 {
-		warn(cmd, "%s holds %s; every file counts in the hash and is served, so remove what is not part of the widget", s.name, firstFew(found))
-	}
-	return nil
-}
-
 // pack writes the package as a zip, if it passes review.
 func (s source) pack(cmd *cobra.Command, zip io.Writer) (*widget.Package, error) {
 	if err := s.review(cmd); err != nil {
 		return nil, err
 	}
 	return widget.Pack(zip, s)
-}
-
-func (s source) isKey(entry widget.Entry) bool {
-	if entry.Info.Size() > widget.MaxKeyFileBytes {
-		return false
-	}
-	data, err := fs.ReadFile(s, entry.Path)
-	if err != nil {
-		return false // reading the package reports it
-	}
-	_, err = widget.ReadKey(bytes.NewReader(data))
-	return err == nil
-}
-
-func firstFew(names []string) string {
-	const few = 5
-	if len(names) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-	}
-	return strings.Join(names, ", ")
 }
 
 // checkOutside refuses output that would become part of the package, and so
