@@ -12,11 +12,11 @@ const (
 	shimSeparator  = "$@#|"
 	mcpLabelLength = 32
 	maxLabelLength = 63
-	digits         = "0123456789"
 )
 
 // Shim returns the hash in the label of a Safe Content Frame, <hash>-h<digits>:
-// the SHA-256 of its three inputs, in base 36.
+// the SHA-256 of its three inputs joined by "$@#|", as 50 digits of base 36.
+// The caller adds -h and the digits, which are no part of the hash.
 func Shim(product string, salt []byte, parentOrigin string) string {
 	sum := sha256.Sum256([]byte(product + shimSeparator + string(salt) + shimSeparator + parentOrigin))
 	hash := new(big.Int).SetBytes(sum[:]).Text(36)
@@ -28,7 +28,7 @@ func Shim(product string, salt []byte, parentOrigin string) string {
 func IsShim(label string) bool {
 	hash, version, _ := strings.Cut(label, "-h")
 	return len(label) <= maxLabelLength && version != "" && strings.Trim(version, digits) == "" &&
-		len(hash) == shimHashLength && strings.Trim(hash, digits+"abcdefghijklmnopqrstuvwxyz") == ""
+		len(hash) == shimHashLength && strings.Trim(hash, digits+letters) == ""
 }
 
 // MCP returns the label of an MCP server: the first 32 hex digits of the

@@ -3,6 +3,15 @@
 // Code from two publishers must never share an origin, or each could read the
 // other's storage. A hash turns any id into one valid label that no other id
 // can claim, whatever its length, case or punctuation.
+//
+// There are three kinds of label, and no label has the shape of two:
+//
+//	derive       recognize     one origin for each
+//	Publisher    IsPublisher   publisher
+//	Shim         IsShim        product, salt and parent of a Safe Content Frame
+//	MCP          IsMCP         MCP server
+//
+// A server takes the label from a request's host with [Label].
 package scfhash
 
 import (
@@ -12,8 +21,9 @@ import (
 )
 
 const (
-	alphabet             = "abcdefghijklmnopqrstuvwxyz234567"
-	hostCharacters       = "abcdefghijklmnopqrstuvwxyz0123456789-"
+	alphabet             = letters + "234567"
+	digits               = "0123456789"
+	letters              = "abcdefghijklmnopqrstuvwxyz"
 	publisherLabelLength = 26
 )
 
@@ -36,11 +46,11 @@ func IsPublisher(label string) bool {
 // A label has only letters, digits and hyphens, so it is safe in a path or a header.
 func Label(host, domain string) (label string, ok bool) {
 	name, port, _ := strings.Cut(host, ":")
-	if strings.Trim(port, "0123456789") != "" || strings.ContainsFunc(name, isNotASCII) {
+	if strings.Trim(port, digits) != "" || strings.ContainsFunc(name, isNotASCII) {
 		return "", false
 	}
 	label, rest, dotted := strings.Cut(strings.ToLower(name), ".")
-	if !dotted || rest != domain || label == "" || strings.Trim(label, hostCharacters) != "" {
+	if !dotted || rest != domain || label == "" || strings.Trim(label, letters+digits+"-") != "" {
 		return "", false
 	}
 	return label, true

@@ -9,10 +9,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +18,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/until"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
-	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
 const (
@@ -52,65 +49,6 @@ type call struct {
 	slots  slots
 
 	publisher string // whose widgets alone may call here, if anyone's
-}
-
-type method struct {
-	needs widget.Permission // if it is the same for every call
-	slot  *kind             // if it has no time limit of its own to wait within
-	serve func(*Broker, *call) (any, error)
-}
-
-var methods = map[string]method{
-	"session.check": {"", nil, (*Broker).check},
-
-	"storage.get":    {widget.Storage, storing, (*Broker).storageGet},
-	"storage.set":    {widget.Storage, storing, (*Broker).storageSet},
-	"storage.delete": {widget.Storage, storing, (*Broker).storageDelete},
-	"storage.list":   {widget.Storage, storing, (*Broker).storageList},
-	"net.fetch":      {"", nil, (*Broker).fetch},
-	"agents.list":    {widget.AgentsRead, storing, (*Broker).agentsList},
-	"agents.send":    {widget.AgentsSend, storing, (*Broker).agentsSend},
-
-	"ui.openUrl":          {widget.LinksOpen, nil, inPage},
-	"panes.open":          {widget.Panes, nil, inPage},
-	"files.pick":          {widget.Files, nil, inPage},
-	"files.save":          {widget.Files, nil, inPage},
-	"clipboard.writeText": {widget.ClipboardWrite, nil, inPage},
-}
-
-func inPage(*Broker, *call) (any, error) {
-	return nil, &rpcError{Code: codeUnavailable, Message: "the host page answers this method, not the server"}
-}
-
-// check is how a frame learns that its widget may go on, or may do what the page is about to do for it.
-func (*Broker) check(c *call) (any, error) {
-	var params struct {
-		Permission widget.Permission `json:"permission"`
-	}
-	if err := c.decode(&params); err != nil {
-		return nil, err
-	}
-	return struct{}{}, c.require(params.Permission)
-}
-
-func (c *call) require(permission widget.Permission) error {
-	if permission != "" && !slices.Contains(c.Permissions, string(permission)) {
-		return &safefetch.NotGrantedError{Permission: fmt.Sprintf("%.300s", permission)}
-	}
-	return nil
-}
-
-func (c *call) decode(params any) error {
-	if len(c.params) == 0 {
-		return nil
-	}
-	err := json.Unmarshal(c.params, params)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return invalidParams("%.80s cannot be a JSON %.20s", mismatch.Field, mismatch.Value)
-	} else if err != nil {
-		return invalidParams("params must be an object, whose bodyBase64, if any, is base64")
-	}
-	return nil
 }
 
 // Serve answers a request for [gate.CallPath], and returns the status that it sent.
@@ -185,22 +123,6 @@ func (b *Broker) await(ctx context.Context, c *call, k *kind) error {
 		return b.authenticate(c, 0)
 	}
 	return err
-}
-
-func (b *Broker) dispatch(c *call, request request) (any, error) {
-	m, known := methods[request.Method]
-	if !known {
-		return nil, &rpcError{Code: codeNoMethod, Message: fmt.Sprintf("the server has no method %.80q", request.Method)}
-	}
-	err := c.require(m.needs)
-	if err == nil && m.slot != nil {
-		err = b.await(c.Context(), c, m.slot)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.params = request.Params
-	return m.serve(b, c)
 }
 
 func refuse(w http.ResponseWriter, status int, err error) int {

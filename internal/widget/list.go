@@ -2,7 +2,6 @@ package widget
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -83,12 +82,4 @@ func (l *lister) add(name string, entry fs.DirEntry) error {
 	}
 	l.files = append(l.files, Entry{name, info})
 	return l.total.addFile(name, info.Size())
-}
-
-func errUnreadable(name string, err error) error {
-	// A PathError would repeat the name unquoted, and may add where the package is kept.
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot read %q: %w; check that the package is whole and readable", name, err)
 }

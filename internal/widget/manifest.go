@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -72,20 +70,6 @@ func parseManifest(data []byte, files []File) (Manifest, error) {
 
 var defaultEntries = map[string]string{KindSandboxed: "index.html", KindTrusted: "index.js"}
 
-func inField(field string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", field, err)
-}
-
-func checkFormatVersion(version int) error {
-	if version != 1 {
-		return errors.New("it is missing, or not the one version that can be read; write 1")
-	}
-	return nil
-}
-
 func checkID(id approvals.ID) error {
 	_, err := approvals.ParseID(string(id))
 	return err
@@ -134,31 +118,6 @@ func checkEntry(entry *string, files []File) error {
 func checkObject(value json.RawMessage) error {
 	if len(value) > 0 && value[0] != '{' {
 		return errors.New("it is the wrong kind of value; write an object in { }")
-	}
-	return nil
-}
-
-func required(text string) error {
-	if strings.TrimSpace(text) == "" {
-		return errors.New("it is missing or blank; give it some text")
-	}
-	return nil
-}
-
-func requiredText(text string, limit int) error {
-	return cmp.Or(required(text), optionalText(text, limit))
-}
-
-func optionalText(text string, limit int) error {
-	if length := utf8.RuneCountInString(text); length > limit {
-		return fmt.Errorf("it is %d characters long; shorten it to %d", length, limit)
-	}
-	return nil
-}
-
-func oneOf(value string, allowed ...string) error {
-	if !slices.Contains(allowed, value) {
-		return fmt.Errorf("%.80q is not known; write %s", value, strings.Join(allowed, " or "))
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package widget
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 )
@@ -75,4 +77,16 @@ func copyFile(w io.Writer, fsys fs.FS, path string, size int64) (File, error) {
 		return File{}, errChanged(path)
 	}
 	return File{path, size, [sha256.Size]byte(sum.Sum(nil))}, nil
+}
+
+func errChanged(path string) error {
+	return fmt.Errorf("%q changed while it was being read; try again when nothing is writing to it", path)
+}
+
+func errUnreadable(name string, err error) error {
+	// A PathError would repeat the name unquoted, and may add where the package is kept.
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %q: %w; check that the package is whole and readable", name, err)
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 )
 
 const algorithm = "ed25519"
@@ -70,13 +69,4 @@ func (p *Package) verifySignature(data []byte) (ed25519.PublicKey, error) {
 		return nil, errors.New("the signature does not match the files, so one was edited, added or removed after signing; restore them, or run `caddy widgets sign` again")
 	}
 	return key, nil
-}
-
-// decodeBase64 never quotes its text, which may be a secret.
-func decodeBase64(text string, size int) ([]byte, error) {
-	data, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
-	if err != nil || len(data) != size {
-		return nil, fmt.Errorf("it is not %d bytes in base64; restore the file as it was written", size)
-	}
-	return data, nil
 }
