@@ -86,7 +86,7 @@ func (c *callsBench) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	c.gateLines = fmt.Sprint("root packages\napprove ", smallID(0), " ", pkg.Hash)
-	c.proxyTo, c.version = c.api, pkg.Version()
+	c.sites, c.version = fmt.Sprintf("http://%s:%d {\nreverse_proxy %s\n}\n", proxyHost, c.port, c.api), pkg.Version()
 	if err := errors.Join(os.CopyFS(filepath.Join(c.node.dir, "packages", smallID(0)), files), c.start(ctx)); err != nil {
 		return err
 	}

@@ -125,8 +125,11 @@ func (b bench) propagation(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	defer first.stop()
-	second := &node{caddy: b.caddy, cpu: b.wrk.CPU, dir: first.dir}
-	if err := second.start(ctx); err != nil {
+	second, err := b.nodeIn(first.dir, b.wrk.CPU)
+	if err == nil {
+		err = second.start(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer second.stop()

@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -28,15 +29,22 @@ func smallPackage(i int) fstest.MapFS {
 	}
 }
 
-// largePackage is filled with random hex digits, which a zip packs to about half.
+// filler returns a source of random hex digits, which a zip packs to about half.
+func filler(size int) func() []byte {
+	source, random := rand.NewChaCha8([32]byte{}), make([]byte, size/2)
+	return func() []byte {
+		_, _ = source.Read(random) // it never fails
+		return fmt.Appendf(nil, "%x", random)
+	}
+}
+
 func largePackage(i int) fstest.MapFS {
 	const size = 50_000_000
 	files := smallPackage(i)
-	random, fillers := make([]byte, size/2/(widget.MaxFiles-len(files))), widget.MaxFiles-len(files)
-	source := rand.NewChaCha8([32]byte{})
-	for n := range fillers {
-		_, _ = source.Read(random) // it never fails
-		files[fmt.Sprintf("assets/%d/%d.txt", n/100, n)] = &fstest.MapFile{Data: fmt.Appendf(nil, "%x", random)}
+	count := widget.MaxFiles - len(files)
+	next := filler(size / count)
+	for n := range count {
+		files[fmt.Sprintf("assets/%d/%d.txt", n/100, n)] = &fstest.MapFile{Data: next()}
 	}
 	return files
 }
@@ -52,7 +60,15 @@ func pack(files fstest.MapFS) ([]byte, approvals.Hash, error) {
 
 func (b bench) newNode() (*node, error) {
 	dir, err := os.MkdirTemp(b.dir, "")
-	return &node{caddy: b.caddy, cpu: b.serverCPU, dir: dir}, err
+	if err != nil {
+		return nil, err
+	}
+	return b.nodeIn(dir, b.serverCPU)
+}
+
+func (b bench) nodeIn(dir, cpu string) (*node, error) {
+	port, err := rig.FreePort()
+	return &node{caddy: b.caddy, cpu: cpu, dir: dir, port: port}, err
 }
 
 // withFolders starts a node whose widgets are folders, each with an approve line.
@@ -80,9 +96,10 @@ func (b bench) withFolders(ctx context.Context, widgets int) (*node, error) {
 // withUploads starts a node, and uploads and approves its widgets through the console.
 func (b bench) withUploads(ctx context.Context, widgets int) (*node, error) {
 	n, err := b.newNode()
-	if err == nil {
-		err = n.start(ctx)
+	if err != nil {
+		return nil, err
 	}
+	err = n.start(ctx)
 	for i := 0; i < widgets && err == nil; i++ {
 		err = n.installSmall(ctx, i)
 	}

@@ -29,11 +29,12 @@ type bench struct {
 var suites = map[string]func(bench, context.Context) (table string, err error){
 	"console": bench.console,
 	"calls":   bench.calls,
+	"growth":  bench.growth,
 }
 
 func main() {
 	var b bench
-	suite := flag.String("suite", "console", "what to measure: console (a large installation) or calls (a widget's)")
+	suite := flag.String("suite", "console", "what to measure: console (a large installation), calls (a widget's) or growth (each route and command, at two sizes)")
 	flag.StringVar(&b.caddy, "caddy", "bin/caddy", "the Caddy binary")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each thing is timed")
 	flag.IntVar(&b.widgets, "widgets", 2000, "how many widgets the large installation has")
@@ -68,7 +69,7 @@ func (b bench) run(suite string) (err error) {
 
 	table, err := suites[suite](b, ctx)
 	if err == nil {
-		fmt.Printf("%d rounds, each server on one core, file storage.\n\n%s", b.rounds, table)
+		fmt.Printf("Rounds: %d. Each server is on one core, with file storage.\n\n%s", b.rounds, table)
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -32,9 +31,9 @@ var (
 
 // node is a Caddy with a gate and a console. Nodes with one dir share its storage.
 type node struct {
-	caddy, cpu, dir string
-	gateLines       string
-	proxyTo         string // the upstream of proxyHost, if any
+	caddy, cpu, dir         string
+	gateLines, consoleLines string
+	sites                   string // more of the Caddyfile
 
 	port    int // kept across restarts
 	process *exec.Cmd
@@ -42,23 +41,19 @@ type node struct {
 
 func (n *node) url(path string) string { return fmt.Sprintf("http://127.0.0.1:%d%s", n.port, path) }
 
+func (n *node) environment() []string {
+	return append(os.Environ(), "XDG_DATA_HOME="+n.dir, "XDG_CONFIG_HOME="+n.dir)
+}
+
 // start returns once the console answers.
-func (n *node) start(ctx context.Context) (err error) {
-	if n.port == 0 {
-		if n.port, err = rig.FreePort(); err != nil {
-			return err
-		}
-	}
+func (n *node) start(ctx context.Context) error {
 	var output bytes.Buffer
 	process := rig.Pinned(ctx, n.cpu, n.caddy, "run", "--adapter", "caddyfile", "--config", "-")
 	process.Dir, process.Stderr = n.dir, &output
-	process.Env = append(os.Environ(), "XDG_DATA_HOME="+n.dir, "XDG_CONFIG_HOME="+n.dir)
-	config := fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\n}\n"+
-		"http://%s:%d {\nwidget_console {\napprover reviewer %x\n}\n}\nhttp://%s:%d {\nwidget_approval {\n%s\n}\n}\n",
-		consoleHost, n.port, sha256.Sum256([]byte(approverToken)), host, n.port, n.gateLines)
-	if n.proxyTo != "" {
-		config += fmt.Sprintf("http://%s:%d {\nreverse_proxy %s\n}\n", proxyHost, n.port, n.proxyTo)
-	}
+	process.Env = n.environment()
+	config := fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\nauto_https disable_redirects\nskip_install_trust\n}\n"+
+		"http://%s:%d {\nwidget_console {\napprover reviewer %x\n%s\n}\n}\nhttp://%s:%d {\nwidget_approval {\n%s\n}\n}\n",
+		consoleHost, n.port, sha256.Sum256([]byte(approverToken)), n.consoleLines, host, n.port, n.gateLines) + n.sites
 	process.Stdin = strings.NewReader(config)
 	if err := process.Start(); err != nil {
 		return err
@@ -96,16 +91,23 @@ func request(ctx context.Context, method, url, host string, body []byte) (status
 	return res.StatusCode, answer, err
 }
 
-func awaitStatus(ctx context.Context, url, host string, want int) error {
+// await asks until ready has no error, for a minute at most.
+func await(ctx context.Context, ready func() error) error {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
-		status, _, err := request(ctx, http.MethodGet, url, host, nil)
-		if err == nil && status == want {
-			return nil
-		}
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return errors.Join(fmt.Errorf("%s answers %d, want %d", url, status, want), err)
+		if err := ready(); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
 		}
 	}
+}
+
+func awaitStatus(ctx context.Context, url, host string, want int) error {
+	return await(ctx, func() error {
+		status, _, err := request(ctx, http.MethodGet, url, host, nil)
+		if err == nil && status != want {
+			err = fmt.Errorf("%s answers %d, want %d", url, status, want)
+		}
+		return err
+	})
 }
 
 // call calls the console, which must not refuse.
