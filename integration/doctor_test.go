@@ -61,17 +61,19 @@ func TestDoctorNamesEachFaultAndItsRemedy(t *testing.T) {
 		"neither":  {"", "", []string{"headers: neither", "a shim or mcp_apps block"}},
 		"unlisted": {"", "shim {\nframe_ancestors https://other.example\n}", []string{"shim:", "add " + sandboxHost + " to frame_ancestors"}},
 		"apps":     {"", "mcp_apps {\nframe_ancestors https://other.example\n}", []string{"mcp_apps:", "may not frame"}},
-		"stripped": {"header -Content-Security-Policy", shim, []string{"no Content-Security-Policy", "proxy or CDN"}},
-		"leaky":    {"header -Connection-Allowlist", shim, []string{"no Connection-Allowlist"}},
+		"stripped": {"reverse_proxy BEHIND {\nheader_down -Content-Security-Policy\n}", shim, []string{"no Content-Security-Policy", "proxy or CDN"}},
+		"leaky":    {"reverse_proxy BEHIND {\nheader_down -Connection-Allowlist\n}", shim, []string{"no Connection-Allowlist"}},
 		"cookie":   {"header Set-Cookie a=b", shim, []string{"sets a cookie"}},
 		"signin":   {"redir /doctor/* /signin", shim, []string{"status 302", "no sign-in or redirect"}},
 		"shadowed": {"respond / home", shim, []string{"other paths"}},
 	}
+	s := newServer(t)
 	var sites string
 	for name, c := range cases {
-		sites += fmt.Sprintf("https://*.%s.test {\nroute {\n%s\nscf_origin {\ndomain %[1]s.test\n%[3]s\n}\n}\n}\n", name, c.before, c.blocks)
+		origins := block("scf_origin", "domain "+name+".test", c.blocks)
+		before := strings.Replace(c.before, "BEHIND", loopback(s.httpPort), 1)
+		sites += block("https://*."+name+".test", block("route", before, origins)) + block("http://*."+name+".test", origins)
 	}
-	s := newServer(t)
 	s.start(s.caddyfile("", sites))
 	address, authority := loopback(s.httpsPort), filepath.Join(s.dataHome, "caddy/pki/authorities/local/root.crt")
 	pem, err := os.ReadFile(authority)
