@@ -1,27 +1,17 @@
 // Times calls and resizing beside other libraries, in one Chromium, and prints a Markdown table.
-import assert from "node:assert/strict";
-import os from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseArgs } from "node:util";
 import { launchChromium } from "../../integration/browser/support/browsers.mjs";
+import { bundle } from "../../integration/browser/support/bundle.mjs";
 import { eventually } from "../../integration/browser/support/components.mjs";
 import { makeFolder } from "../../integration/browser/support/processes.mjs";
-import { bundle } from "../../integration/browser/support/sandbox.mjs";
 import { startCaddy } from "../../integration/browser/support/servers.mjs";
 import { CALLERS, RESIZERS } from "./contenders.mjs";
+import { median, printHead, printRow, readCounts, takeTurns } from "./report.mjs";
 
-const count = (fallback) => ({ type: "string", default: fallback });
-const { values } = parseArgs({ options: { rounds: count("7"), calls: count("3000"), changes: count("15") } });
-const [rounds, calls, changes] = [values.rounds, values.calls, values.changes].map(Number);
-assert.ok(
-  [rounds, calls, changes].every((each) => Number.isInteger(each) && each > 0),
-  "Each flag takes a positive integer.",
-);
+const { rounds, calls, changes } = readCounts({ rounds: 7, calls: 3000, changes: 15 });
 
 const PAGE = `<!doctype html><style>body { margin: 0 }</style>
   <body><div id="block" style="height: 100px"></div>`;
-
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
 
 /** Runs in the remote. Returns the microseconds of one call, each awaited before the next. */
 async function timeCalls(total) {
@@ -90,22 +80,15 @@ async function open(contender) {
 }
 
 async function compare(title, pair, measure) {
-  const results = new Map(pair.map((contender) => [contender, []]));
-  for (let round = 0; round < rounds; round++) {
-    for (const contender of round % 2 ? pair.toReversed() : pair)
-      results.get(contender).push(await measure(await open(contender)));
-  }
-  for (const [{ name }, all] of results) {
+  const results = await takeTurns(rounds, pair, async (contender) => measure(await open(contender)));
+  for (const [index, all] of results.entries()) {
     const [middle, least, most] = [median(all), Math.min(...all), Math.max(...all)].map((each) => each.toFixed(1));
-    console.log(`| ${title} | \`${name}\` | ${middle} | ${least} to ${most} |`);
+    printRow(title, `\`${pair[index].name}\``, middle, `${least} to ${most}`);
   }
 }
 
 try {
-  console.log(
-    `Chromium ${context.browser().version()}, ${os.cpus().length} × ${os.cpus()[0].model}, ${rounds} rounds\n`,
-  );
-  console.log("| Measure | Library | Median | Rounds |\n|---|---|---|---|");
+  printHead(context, rounds, "Measure", "Library", "Median", "Rounds");
   await compare("A call's round trip, µs", CALLERS, callTime);
   await compare("Content change to resized slot, ms", RESIZERS, resizeTime);
 } finally {

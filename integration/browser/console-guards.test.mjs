@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, test } from "node:test";
 import { launchChromium } from "./support/browsers.mjs";
-import { approverOn, newKey, packageFiles, startConsole, watchForErrors } from "./support/console.mjs";
+import { approverOn, startConsole, watchForErrors } from "./support/console.mjs";
+import { newKey, packageFiles } from "./support/packages.mjs";
 import { makeFolder } from "./support/processes.mjs";
 import { sendHtml, serve } from "./support/servers.mjs";
 

@@ -4,15 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { launchChromium } from "./support/browsers.mjs";
-import {
-  approverOn,
-  makeZip,
-  newKey,
-  packageFiles,
-  startConsole,
-  watchForErrors,
-  widgetsCommand,
-} from "./support/console.mjs";
+import { approverOn, startConsole, watchForErrors } from "./support/console.mjs";
+import { makeZip, newKey, packageFiles, widgetsCommand } from "./support/packages.mjs";
 import { makeFolder } from "./support/processes.mjs";
 import { serve } from "./support/servers.mjs";
 

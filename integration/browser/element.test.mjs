@@ -35,16 +35,39 @@ describe("<remote-component>", () => {
     assert.deepEqual(await (await rig.frame()).evaluate(() => rc.props), { early: true });
   });
 
-  test("confines the frame by default, and tells it only the host's origin", async () => {
-    const frame = await rig.show({ src: `${rig.publish("Hello")}#/route` });
+  test("confines the frame by default", async () => {
+    const src = rig.publish("Hello");
+    const asks = () => confirm("Shown?");
+    rig.page.once("dialog", (dialog) => dialog.accept());
+    assert.equal(await (await rig.show({ src })).evaluate(asks), false);
     assert.deepEqual(await frameAttributes(), {
       sandbox: "allow-scripts allow-same-origin allow-forms allow-popups allow-popups-to-escape-sandbox",
       allow: "",
       title: "Remote component",
       referrerPolicy: "strict-origin",
     });
+    assert.equal(await (await rig.show({ src, sandbox: "allow-scripts allow-modals" })).evaluate(asks), true);
+  });
+
+  test("tells the page only the host's origin, and no server the nonce", async () => {
+    const page = `<script src="${rig.widgets}/rc-runtime.js"></script><img src="/picture" referrerpolicy="unsafe-url">`;
+    const src = rig.plain(page);
+    await rig.page.evaluate(() => {
+      document.head.append(Object.assign(document.createElement("meta"), { name: "referrer", content: "unsafe-url" }));
+    });
+    assert.equal(await (await rig.addFrame({ src })).evaluate(() => document.referrer), rig.page.url());
+
+    rig.requests.length = 0;
+    const frame = await rig.show({ src: `${src}#/route` });
     assert.equal(await frame.evaluate(() => document.referrer), `${rig.host}/`);
     assert.match(await frame.evaluate(() => location.hash), /^#\/route&rc-nonce=[\w-]{22}$/);
+    const sent = rig.requests
+      .filter(({ url }) => url !== "/favicon.ico")
+      .map(({ url, headers }) => [url, headers.referer]);
+    assert.deepEqual(sent, [
+      [new URL(src).pathname, `${rig.host}/`],
+      ["/picture", src],
+    ]);
   });
 
   test("passes on sandbox, allow and frame-title, and works with an opaque frame", async () => {
@@ -74,6 +97,15 @@ describe("<remote-component>", () => {
       assert.equal(await hasFrame(), false);
     }
     assert.equal(await (await rig.show({ src, sandbox: "allow-scripts" })).evaluate(reachesHost), false);
+  });
+
+  test("removes a remote that redirects to the host's origin", async () => {
+    const location = rig.plain(`<script src="${rig.widgets}/rc-runtime.js"></script>`, { origin: rig.host });
+    const { origin: src } = await serve((_request, response) => response.writeHead(302, { location }).end());
+    assert.equal(await (await rig.addFrame({ src })).evaluate(() => parent.location.origin), rig.host);
+    const { code, message } = await rig.failure({ src });
+    assert.deepEqual([code, await hasFrame()], ["security", false]);
+    assert.match(message, /moved to this page's origin/);
   });
 
   test("refuses bad settings by name", async () => {

@@ -4,8 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { BROWSERS } from "./support/browsers.mjs";
-import { makeZip } from "./support/console.mjs";
 import { openHost, PUPPET, puppet, startGate } from "./support/frames.mjs";
+import { makeZip } from "./support/packages.mjs";
 import { until } from "./support/processes.mjs";
 
 const permissions = ["storage"];
@@ -155,19 +155,27 @@ for (const browser of BROWSERS) {
       const session = await gate.session("test.trusted");
       const frame = await host.add(session);
       assert.equal(await frame.stopped(), "untrusted");
+      // As a framework writes a false value.
+      await frame.element((element) => element.setAttribute("allow-trusted", "false"));
+      assert.equal(await frame.stopped(), "untrusted");
       assert.equal(await host.evaluate(() => "trustedClient" in window), false);
 
       const seen = await frame.element(async (element) => {
         document.title = "the host";
-        element.toggleAttribute("allow-trusted");
+        element.setAttribute("allow-trusted", "");
         const { storage, agents } = await until(() => window.trustedClient);
         await storage.set("k", [1]);
         return [element.textContent, await storage.get("k"), await agents.list().catch(({ code }) => code)];
       });
       assert.deepEqual(seen, ["In the host: test.trusted", [1], 1001]);
 
+      await host.evaluate(() => {
+        window.intercept = ({ method }) => (method === "storage.list" ? new Promise(() => {}) : undefined);
+        window.pending = trustedClient.storage.list().catch(({ name }) => name);
+      });
       await gate.decide("test.trusted", "disable");
       assert.equal(await frame.stopped(), "unapproved");
+      assert.equal(await host.evaluate(() => pending), "unavailable", "closing rejects a call in flight");
       assert.equal(
         await frame.element(async ({ textContent }) => (await until(() => window.disposed)) && textContent),
         "",

@@ -7,7 +7,7 @@ import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { launchChromium } from "./support/browsers.mjs";
-import { widgetsCommand } from "./support/console.mjs";
+import { widgetsCommand } from "./support/packages.mjs";
 import { findProgram, makeFolder, startProcess, until } from "./support/processes.mjs";
 import { caddyProgram, listen } from "./support/servers.mjs";
 

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BROWSERS } from "./support/browsers.mjs";
 import { CHANNELS, PROBE_FILES, startCollector } from "./support/channels.mjs";
 import { openHost, PUPPET, puppet, startGate } from "./support/frames.mjs";
-import { makeFolder, until } from "./support/processes.mjs";
+import { makeFolder } from "./support/processes.mjs";
 
 // Nothing that a page or an enclosing frame can do closes these in Firefox.
 const MAY_STAY_OPEN = { chromium: [], firefox: ["preconnect", "webrtc"] };
@@ -68,14 +68,10 @@ for (const browser of BROWSERS) {
     const messages = () => host.evaluate(() => window.messages);
 
     async function proveAllChannelsWork() {
-      const { reached, probeUrl } = await startCollector();
+      const { allReached, probeUrl } = await startCollector();
       const urls = CHANNELS.map((channel) => probeUrl(`${gate.origins.open}/`, channel));
       await host.evaluate((sources) => Promise.all(sources.map((src) => reportFrom(src))), urls);
-      const missing = () => CHANNELS.filter((channel) => !reached.has(channel));
-      await until(
-        () => `${missing()} to work in a plain frame`,
-        () => missing().length === 0,
-      );
+      await allReached();
     }
 
     before(async () => {

@@ -121,6 +121,32 @@ describe("a hostile host", () => {
     assert.equal((await nextMessage("rc/notifications/error")).params.error.code, "protocol");
   });
 
+  test("only the functions that an overlay was given can be called", async () => {
+    const frame = await connect({});
+    await frame.evaluate(() => {
+      const props = { go: () => "went", hidden: Object.defineProperty({}, "go", { value: () => "hidden" }) };
+      rc.overlay({ kind: "dialog", html: "Hi", props });
+    });
+    await nextMessage("rc/overlay/open");
+    const outcomes = [];
+    for (const [scope, ...path] of [
+      ["overlay:o1", "go"],
+      ["overlay:o1", "hidden", "go"],
+      ["overlay:o1", "go", "call"],
+      ["overlay:o2", "go"],
+      ["props", "go"],
+    ]) {
+      const message = { jsonrpc: "2.0", id: 100 + outcomes.length, method: "rc/call" };
+      await rig.page.evaluate((given) => port.postMessage(given), {
+        ...message,
+        params: { ref: { scope, path }, args: { v: [] } },
+      });
+      const { result, error } = await eventually(rig.page, (id) => received.find((each) => each.id === id), message.id);
+      outcomes.push(result?.v ?? error.data.code);
+    }
+    assert.deepEqual(outcomes, ["went", ...Array(4).fill("stale-function")]);
+  });
+
   test("a result cannot carry a function", async () => {
     const frame = await connect({ get: { v: null, f: [[]] } });
     const code = frame.evaluate(() => rc.props.get().catch((error) => error.code));

@@ -1,11 +1,12 @@
 // The host against a remote that abuses overlays and the focus.
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
+import { after, before, describe, test } from "node:test";
 import { componentFixture, eventually } from "./support/components.mjs";
 import { handwrittenRemotes } from "./support/handwritten.mjs";
 import { overlayHelpers } from "./support/overlays.mjs";
+import { approvedWidgets } from "./support/packages.mjs";
 import { makeFolder, until } from "./support/processes.mjs";
-import { approvedWidgets, serve, startCaddy } from "./support/servers.mjs";
+import { serve, startCaddy } from "./support/servers.mjs";
 
 describe("a remote that abuses overlays", () => {
   const rig = componentFixture();
@@ -103,36 +104,88 @@ describe("a remote that abuses overlays", () => {
     assert.deepEqual(reached, ["/unconfined/image", "/unconfined/navigation"]);
   });
 
-  test("an owner whose server closes its network gets only overlays that the same policy holds", async () => {
-    const files = { "index.html": "Owner", "menu.html": "Menu" };
-    const components = (network) => `remote_components {\nroot ${makeFolder(files)}\nnetwork ${network}\n}`;
-    const gate = approvedWidgets({ "test.menu": files }).replace("approve ", "public\napprove ");
-    const caddy = await startCaddy({
-      open: components("public"),
-      closed: components("none"),
-      gate: `${components("public")}\n${gate}`,
-    });
-    const { origins } = caddy;
-    const widget = origins.gate + (await caddy.widgetPath("test.menu"));
-    const outcomes = async (src, base = src) => {
-      const owner = await rig.show({ src, sandbox: "allow-scripts" });
-      const found = [];
-      for (const content of [{ html: "Hi" }, { src: "/menu.html" }, { src: `${base}menu.html` }]) {
-        const attempt = (given) =>
-          rc.overlay({ kind: "popover", anchor: document.body, ...given }).ready.then(
-            () => "shown",
-            ({ code }) => code,
-          );
-        found.push(await owner.evaluate(attempt, content));
-      }
+  test("a transparent overlay of any size has a ground, a border and its publisher's name in view", async () => {
+    const html = '<div style="width: 9000px; height: 9000px; opacity: 0"></div>';
+    for (const kind of ["popover", "dialog"]) {
+      await open(await show(), { html }, { kind, anchor: { x: 0, y: 0, width: 1, height: 1 } });
+      await content();
+      await until(`the ${kind}'s footer to be what is drawn at its place`, () =>
+        panel().evaluate((each) => {
+          const { x, y, width, height } = each.lastChild.getBoundingClientRect();
+          return each.getRootNode().elementFromPoint(x + width / 2, y + height / 2) === each.lastChild;
+        }),
+      );
+      const look = await panel().evaluate((each) => {
+        const { backgroundColor, borderTopWidth, opacity } = getComputedStyle(each);
+        return [backgroundColor, borderTopWidth, opacity];
+      });
+      assert.deepEqual(look, ["rgb(255, 255, 255)", "1px", "1"]);
       await rig.page.evaluate(() => element.remove());
-      return found;
-    };
-    assert.deepEqual(await outcomes(`${origins.open}/`), ["shown", "shown", "shown"]);
-    assert.deepEqual(await outcomes(`${origins.closed}/`), ["overlay", "shown", "shown"]);
-    assert.deepEqual(await outcomes(widget), ["overlay", "overlay", "shown"]);
-    assert.deepEqual(await outcomes(`${origins.gate}/test.menu/`, widget), ["overlay", "overlay", "shown"]);
-    caddy.stop();
+    }
+  });
+
+  describe("under its server's policy", () => {
+    let caddy;
+    let origins;
+
+    /** Runs in the owner. */
+    const attempt = (given) =>
+      rc.overlay({ kind: "popover", anchor: document.body, ...given }).ready.then(
+        () => "shown",
+        ({ code, message }) => `${code}: ${message}`,
+      );
+    const showOwner = (src, attributes) => rig.show({ src, sandbox: "allow-scripts", ...attributes });
+    const htmlFrom = async (src, attributes) => (await showOwner(src, attributes)).evaluate(attempt, { html: "Hi" });
+
+    before(async () => {
+      const files = { "index.html": "Owner", "menu.html": "Menu" };
+      const root = makeFolder(files);
+      const components = (...lines) => `remote_components {\nroot ${root}\n${lines.join("\n")}\n}`;
+      const wrapped = (line) => `root * ${root}\nfile_server\nremote_components {\n${line}\n}`;
+      caddy = await startCaddy({
+        moved: components("runtime_base /rc/"),
+        movedAndClosed: components("runtime_base /rc/", "network none"),
+        mixed: `handle_path /closed/* {\n${components("network none")}\n}\nhandle {\n${components()}\n}`,
+        wrappedForUs: wrapped(`frame_ancestors ${rig.host}`),
+        wrapped: wrapped("network none"),
+        gate: `${components()}\n${approvedWidgets({ "test.menu": files }).replace("approve ", "public\napprove ")}`,
+      });
+      origins = caddy.origins;
+    });
+    after(() => caddy?.stop());
+
+    test("an html overlay is refused to a closed page, wherever its runtime is and whatever is beside it", async () => {
+      for (const src of [origins.moved, origins.mixed, origins.wrappedForUs])
+        assert.equal(await htmlFrom(src), "shown");
+      for (const src of [origins.movedAndClosed, `${origins.mixed}/closed/`]) {
+        assert.match(await htmlFrom(src), /^overlay: .*would escape/);
+        assert.equal(await (await rig.frame()).evaluate(attempt, { src: "menu.html" }), "shown");
+      }
+      const isolated = { isolation: "scf", scf: rig.scf, sandbox: "allow-scripts allow-same-origin" };
+      assert.equal(await htmlFrom(origins.moved, isolated), "shown");
+      assert.match(await htmlFrom(origins.movedAndClosed, isolated), /would escape/);
+    });
+
+    test("an html overlay is refused when the host cannot read the page's policy", async () => {
+      assert.match(await htmlFrom(origins.wrapped), /^overlay: .*read this page's policy/);
+      assert.equal(await htmlFrom(origins.moved), "shown");
+      await rig.restrict("connect-src 'none'");
+      assert.match(await htmlFrom(origins.moved), /^overlay: .*read this page's policy/);
+      assert.equal(await (await rig.frame()).evaluate(attempt, { src: "menu.html" }), "shown");
+    });
+
+    test("an approved widget's overlay is a file of its own package, whatever origins the host allows", async () => {
+      const home = origins.gate + (await caddy.widgetPath("test.menu"));
+      const others = [{ html: "Hi" }, { src: "/menu.html" }, { src: `${origins.moved}/menu.html` }];
+      const anywhere = { "overlay-origins": "any" };
+      const page = await showOwner(origins.gate, anywhere);
+      for (const content of others) assert.equal(await page.evaluate(attempt, content), "shown");
+      for (const src of [home, `${origins.gate}/test.menu/`]) {
+        const widget = await showOwner(src, anywhere);
+        for (const content of others) assert.match(await widget.evaluate(attempt, content), /^overlay/);
+        assert.equal(await widget.evaluate(attempt, { src: `${home}menu.html` }), "shown");
+      }
+    });
   });
 
   test("content inherits its owner's sandbox and network", async () => {

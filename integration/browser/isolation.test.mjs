@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { describe, test } from "node:test";
-import { componentFixture } from "./support/components.mjs";
+import { componentFixture, eventually } from "./support/components.mjs";
 import { overlayHelpers } from "./support/overlays.mjs";
-import { newSigner } from "./support/sandbox.mjs";
+import { newSigner } from "./support/packages.mjs";
+import { until } from "./support/processes.mjs";
 import { serve } from "./support/servers.mjs";
 
 const READABLE = { "access-control-allow-origin": "*" };
@@ -49,6 +50,61 @@ describe("isolation", () => {
       assert.equal(await reaches(html, "none"), false, html);
     }
     assert.equal(await reaches(script, "public"), false, "public allows no plain http");
+    assert.equal(await reaches(wider.replace("*", "'none'") + script, rig.widgets), false, "a page may narrow its own");
+  });
+
+  test("html does not learn the host's address beyond its origin", async () => {
+    const knows = () => {
+      document.querySelector("base")?.remove();
+      return JSON.stringify([document.baseURI, document.referrer, [...location.ancestorOrigins]]).includes("secret");
+    };
+    await rig.page.evaluate(() => history.replaceState(null, "", "/secret?secret"));
+    const plain = await rig.addFrame({ sandbox: "allow-scripts", srcdoc: "Hi" });
+    assert.equal(await plain.evaluate(knows), true);
+    assert.equal(await (await rig.show({ html: "Hi" })).evaluate(knows), false);
+    await rig.restrict("base-uri 'self'");
+    assert.equal(await (await rig.show({ html: "Hi" })).evaluate(knows), false);
+
+    await rig.restrict("base-uri 'none'");
+    await rig.mount({ html: "Hi" });
+    const iframe = await rig.page.locator("remote-component iframe").last().elementHandle();
+    const enclosure = await until("the enclosure", () => iframe.contentFrame());
+    await eventually(enclosure, () => document.querySelector("template") && document.readyState === "complete");
+    assert.equal(await enclosure.evaluate(() => frames.length), 0, "it is not shown where it would learn it");
+  });
+
+  test("html gets what allow delegates, and the host's colour scheme with no ground of its own", async () => {
+    const locates = () => document.featurePolicy.allowsFeature("geolocation");
+    assert.equal(await (await rig.show({ html: "Hi", allow: "geolocation" })).evaluate(locates), true);
+    await rig.page.evaluate(() => element.remove());
+    // Left to itself, a frame prefers the scheme of its element. Playwright would have it prefer light.
+    await rig.page.emulateMedia({ colorScheme: null });
+    for (const scheme of ["light", "dark"]) {
+      const style = `color-scheme: ${scheme}; background: teal`;
+      const frame = await rig.show({ html: '<div style="height: 20px"></div>', style });
+      assert.equal(await frame.evaluate(locates), false);
+      const look = () => rig.page.screenshot({ clip: { x: 0, y: 0, width: 20, height: 20 } });
+      await frame.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+      const shown = await look();
+      await rig.page.evaluate(() => element.shadowRoot.querySelector("iframe").style.setProperty("opacity", 0));
+      assert.deepEqual(shown, await look(), scheme);
+      await rig.page.evaluate(() => element.remove());
+    }
+  });
+
+  test("the host sends no cookie when it fetches a page for the shim", async () => {
+    // On the host's own origin, where a fetch would send them.
+    const src = rig.plain("Hi", { origin: rig.host, headers: { "set-cookie": "secret=1" } });
+    const cookiesSent = () => rig.requests.filter(({ url }) => src.endsWith(url)).map(({ headers }) => headers.cookie);
+    await rig.page.evaluate(
+      (url) =>
+        fetch(url)
+          .then(() => fetch(url))
+          .then(() => {}),
+      src,
+    );
+    await rig.show(isolated({ src }));
+    assert.deepEqual(cookiesSent(), [undefined, "secret=1", undefined]);
   });
 
   test("a publisher's page gets a hashed origin, with its files and its encoding", async () => {
@@ -143,14 +199,7 @@ describe("isolation", () => {
   });
 
   test("a host whose CSP forbids inline scripts is told to use the shim, which works", async () => {
-    await rig.page.evaluate(() =>
-      document.head.append(
-        Object.assign(document.createElement("meta"), {
-          httpEquiv: "Content-Security-Policy",
-          content: "script-src 'unsafe-eval'; style-src 'none'",
-        }),
-      ),
-    );
+    await rig.restrict("script-src 'unsafe-eval'; style-src 'none'");
     const { code, message } = await rig.failure({ html: "Hello" });
     assert.equal(code, "load");
     assert.match(message, /isolation="scf"/);

@@ -4,8 +4,9 @@ import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BROWSERS, reportingPage } from "./support/browsers.mjs";
 import { CHANNELS, PROBE_FILES, startCollector } from "./support/channels.mjs";
-import { makeFolder, until } from "./support/processes.mjs";
-import { approvedWidgets, startCaddy } from "./support/servers.mjs";
+import { approvedWidgets } from "./support/packages.mjs";
+import { makeFolder } from "./support/processes.mjs";
+import { startCaddy } from "./support/servers.mjs";
 
 // Firefox has no header that closes these.
 const MAY_STAY_OPEN = { chromium: [], firefox: ["navigation", "refresh", "preconnect", "webrtc"] };
@@ -17,23 +18,16 @@ for (const browser of BROWSERS) {
     let underNone;
     let inWidget;
 
-    /** Returns, once every probe has started, the growing set of channels that got through. */
+    /** Returns, once every probe has started, their collector. */
     async function probe(site) {
-      const { reached, probeUrl } = await startCollector();
-      const urls = CHANNELS.map((channel) => probeUrl(site, channel));
+      const collector = await startCollector();
+      const urls = CHANNELS.map((channel) => collector.probeUrl(site, channel));
       const started = await page.evaluate((sources) => Promise.all(sources.map((src) => reportFrom(src))), urls);
       assert.deepEqual(started, CHANNELS);
-      return reached;
+      return collector;
     }
 
-    async function proveAllChannelsWork() {
-      const reached = await probe(`${caddy.origins.open}/`);
-      const missing = () => CHANNELS.filter((channel) => !reached.has(channel));
-      await until(
-        () => `${missing()} to work with no policy`,
-        () => missing().length === 0,
-      );
-    }
+    const proveAllChannelsWork = async () => (await probe(`${caddy.origins.open}/`)).allReached();
 
     before(async () => {
       const root = makeFolder(PROBE_FILES);
@@ -61,7 +55,7 @@ for (const browser of BROWSERS) {
       await page?.close();
     });
 
-    function assertClosed(t, reached) {
+    function assertClosed(t, { reached }) {
       t.diagnostic(`${reached.size} of ${CHANNELS.length} open ${[...reached].sort().join(" ")}`);
       assert.deepEqual(
         [...reached].filter((channel) => !MAY_STAY_OPEN[browser].includes(channel)),

@@ -1,10 +1,10 @@
 // The MCP Apps proxy: with the unmodified npm packages, and with views that try to get more than they declared.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { launchChromium } from "./support/browsers.mjs";
+import { bundle } from "./support/bundle.mjs";
 import { probePage } from "./support/pages.mjs";
 import { until } from "./support/processes.mjs";
-import { bundle, hostSite, PROXY_HOST, startTlsCaddy } from "./support/sandbox.mjs";
+import { behindProxy, browse, hostSite, PROXY_HOST, startTlsCaddy } from "./support/sandbox.mjs";
 
 const STOCK_HOST = `
   import { AppRenderer } from "@mcp-ui/client";
@@ -48,16 +48,8 @@ const WIDE = { connectDomains: [API] };
 const ADDRESS = `https://${"0".repeat(32)}.sandbox.test/mcp-apps`;
 
 let caddy;
-let context;
+let browser;
 let page;
-const consoleLines = [];
-
-async function open(url) {
-  const opened = await context.newPage();
-  opened.on("console", (line) => consoleLines.push(line.text()));
-  await opened.goto(url);
-  return opened;
-}
 
 const run = (options, host = page) => host.evaluate((given) => openProxy(given).outcome(), options);
 const probe = (source, options, host) => run({ html: probePage(source), ...options }, host);
@@ -77,22 +69,23 @@ before(async () => {
     "*.eval.test": proxy("eval.test", "allow_eval\nnetwork https://cdn.test"),
     // These two stand for a server without the guard that a test is about.
     "*.old.test": `route {\nrequest_header -Sec-Fetch-Site\n${proxy("old.test")}\n}`,
-    "*.unguarded.test": `route {\nrequest_header -Sec-Fetch-Site
-      header {\ndefer\nContent-Security-Policy "frame-src 'none'(.*)frame-ancestors .*" "frame-src 'self'$1"\n}
-      ${proxy("unguarded.test")}\n}`,
+    "*.unguarded.test": behindProxy(
+      [`Content-Security-Policy "frame-src 'none'(.*)frame-ancestors .*" "frame-src 'self'$1"`],
+      `request_header -Sec-Fetch-Site\n${proxy("unguarded.test")}`,
+    ),
   });
-  context = await launchChromium(caddy.flags);
-  page = await open("https://app.test");
+  browser = await browse(caddy);
+  page = await browser.open("https://app.test");
 });
 
 after(async () => {
   caddy?.stop();
-  await context?.close();
+  await browser?.close();
 });
 
 test("an ext-apps view in @mcp-ui/client initializes and calls a tool", async () => {
   const html = `<!doctype html><output></output><script>${await bundle(STOCK_VIEW)}</script>`;
-  const host = await open("https://stock.portal.test");
+  const host = await browser.open("https://stock.portal.test");
   await host.evaluate((args) => showApp(...args), [ADDRESS, WIDE, html]);
   const output = host.frameLocator("iframe").frameLocator("iframe").locator("output:not(:empty)");
   assert.equal(await output.textContent(), "42 from MCP-UI Host");
@@ -136,9 +129,7 @@ describe("what a view declares", () => {
     const scripts = async ({ runs }) => [await runs("https://cdn.test/a.js"), await runs("https://other.test/a.js")];
     assert.deepEqual(await probe(scripts, { csp, domain: "eval.test" }), [true, false]);
     for (const entry of csp.resourceDomains.slice(1)) {
-      await until(`${entry} on the console`, () =>
-        consoleLines.some((line) => line.includes(`"${entry}" is left out`)),
-      );
+      await browser.consoleSays(new RegExp(`"${entry.replace("*", "\\*")}" is left out`));
       assert.ok(caddy.log().includes(`${entry}\\" is left out`));
     }
   });
@@ -194,7 +185,7 @@ describe("the relay", () => {
   });
 
   test("it works in a chat inside a portal, and not for a stranger or at the top", async () => {
-    const portal = await open("https://eu.portal.test");
+    const portal = await browser.open("https://eu.portal.test");
     await portal.setContent('<iframe src="https://app.test"></iframe>');
     assert.equal(await probe(() => "shown", {}, portal.frames()[1]), "shown");
 
@@ -208,7 +199,7 @@ describe("the relay", () => {
   });
 
   test("the proxy checks the host itself, should frame-ancestors be lost", async () => {
-    const stranger = await open("https://stranger.test");
+    const stranger = await browser.open("https://stranger.test");
     assert.equal(await probe(() => "shown", { domain: "unguarded.test" }), "shown");
     assert.match((await probe(() => "shown", { domain: "unguarded.test" }, stranger)).error, /may not use this proxy/);
     await stranger.close();

@@ -30,7 +30,8 @@ describe("the npm package", () => {
     npm(host, "install", "--offline", "--no-audit", `./${tarball}`);
     fs.writeFileSync(
       path.join(app, "types.ts"),
-      `import "caddy-widgets/widget-frame";
+      `import type {} from "caddy-widgets/widget-frame";
+      document.createElement("widget-frame").reload();
       import type {} from "caddy-widgets/page";
       rc.overlay({ kind: "dialog", html: "" }).close();
       // @ts-expect-error

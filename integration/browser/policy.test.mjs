@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { after, before, describe, test } from "node:test";
 import { BROWSERS, reportingPage } from "./support/browsers.mjs";
+import { approvedWidgets } from "./support/packages.mjs";
 import { PIXEL, probePage } from "./support/pages.mjs";
 import { makeFolder } from "./support/processes.mjs";
-import { approvedWidgets, sendHtml, serve, startCaddy } from "./support/servers.mjs";
+import { sendHtml, serve, startCaddy } from "./support/servers.mjs";
 
 const GREETER = `rc.addEventListener("props-changed", () =>
   rc.props.reply({ greeting: "Hello, " + rc.props.city, inlineRan: window.inlineRan === true }))`;

@@ -135,6 +135,14 @@ describe("props and calls", () => {
     assert.deepEqual([text.name, text.message, object.message], ["Error", "text", '{"a":1}']);
   });
 
+  test("the host's stack, which can hold its whole address, stays with it", async () => {
+    await rig.page.addScriptTag({ content: 'window.fail = () => { throw new Error("No") }\n//# sourceURL=/secret' });
+    const frame = await show(() => ({ fail }));
+    const stackOf = () => (async () => (window.rc?.props ?? window).fail())().catch(({ stack }) => stack);
+    assert.match(await rig.page.evaluate(stackOf), /secret/);
+    assert.match(await frame.evaluate(stackOf), /^Error: No\n(?!.*secret)/s);
+  });
+
   test("arguments and results are data only", async () => {
     const frame = await show(() => ({ echo: (value) => value, leak: () => ({ secret: () => {} }) }));
     const [plain, argument, result] = await frame.evaluate(() =>

@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { launchChromium } from "./support/browsers.mjs";
+import { bundle } from "./support/bundle.mjs";
+import { approvedWidgets } from "./support/packages.mjs";
 import { makeFolder, until } from "./support/processes.mjs";
-import { bundle, hostSite, PROXY_HOST, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
-import { approvedWidgets } from "./support/servers.mjs";
+import { hostSite, PROXY_HOST, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
 
 const blockedFetch = (name) => `<script>fetch("https://api.test/${name}?token=secret")</script>`;
 const ACME = "https://qivthlmhyfekbiqklot42xv4vj.sandbox.test";

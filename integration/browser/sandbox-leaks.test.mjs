@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { reportingPage } from "./support/browsers.mjs";
+import { bundle } from "./support/bundle.mjs";
 import { CHANNELS, PROBE_FILES, startCollector } from "./support/channels.mjs";
-import { until } from "./support/processes.mjs";
-import { bundle, PROXY_HOST, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
+import { behindProxy, PROXY_HOST, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
 
 // These need a file of the page's own, and a sandbox origin serves none.
 const NEED_A_FILE = ["file-worker", "service-worker"];
@@ -61,31 +61,22 @@ let caddy;
 let page;
 
 async function probe({ show, write, channels, wrap = (html) => html }, domain) {
-  const { reached, probeUrl } = await startCollector();
+  const collector = await startCollector();
   for (let start = 0; start < channels.length; start += FRAMES_AT_ONCE) {
     const some = channels.slice(start, start + FRAMES_AT_ONCE);
-    const pages = some.map((channel) => wrap(probeWith(probeUrl("", channel))));
+    const pages = some.map((channel) => wrap(probeWith(collector.probeUrl("", channel))));
     assert.deepEqual(await page.evaluate(show, pages, domain, write), some);
   }
-  return reached;
-}
-
-async function proveChannelsWork(place) {
-  const reached = await probe(place, "open.test");
-  const missing = () => place.channels.filter((channel) => !reached.has(channel) && !NEED_A_FILE.includes(channel));
-  await until(
-    () => `${missing()} to work with no policy`,
-    () => missing().length === 0,
-  );
+  return collector;
 }
 
 before(async () => {
   const pages = (domain) =>
     `scf_origin {\ndomain ${domain}\nshim {\nframe_ancestors any\nnetwork none\n}\nmcp_apps {\nframe_ancestors any\n}\n}`;
-  const stripped = "header -Content-Security-Policy\nheader -Connection-Allowlist\nheader -X-DNS-Prefetch-Control";
+  const stripped = ["-Content-Security-Policy", "-Connection-Allowlist", "-X-DNS-Prefetch-Control"];
   const sites = ["", "apart-"].flatMap((prefix) => [
     [`*.${prefix}closed.test`, pages(`${prefix}closed.test`)],
-    [`*.${prefix}open.test`, `route {\n${stripped}\n${pages(`${prefix}open.test`)}\n}`],
+    [`*.${prefix}open.test`, behindProxy(stripped, pages(`${prefix}open.test`))],
   ]);
   // Over HTTP/2, a malformed URL gets no page to borrow from.
   caddy = await startTlsCaddy(Object.fromEntries(sites), "h1");
@@ -106,9 +97,9 @@ after(async () => {
 for (const [name, place] of Object.entries(PLACES)) {
   test(`${name} has no way out`, async (t) => {
     await page.evaluate(() => document.body.replaceChildren());
-    const reached = await probe(place, "closed.test");
+    const { reached } = await probe(place, "closed.test");
     // A leak has had its time once the same probes, started later with no policy, have all got through.
-    await proveChannelsWork(place);
+    await (await probe(place, "open.test")).allReached(place.channels.filter((each) => !NEED_A_FILE.includes(each)));
     await sleep(300);
     t.diagnostic(`${reached.size} of ${place.channels.length} open`);
     assert.deepEqual([...reached], []);

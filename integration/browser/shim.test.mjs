@@ -1,10 +1,11 @@
 // The Safe Content Frame shim and signed documents, through the unmodified npm client.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { launchChromium } from "./support/browsers.mjs";
+import { bundle } from "./support/bundle.mjs";
+import { newSigner } from "./support/packages.mjs";
 import { probePage } from "./support/pages.mjs";
 import { until } from "./support/processes.mjs";
-import { bundle, hostSite, newSigner, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
+import { browse, hostSite, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
 
 const APP = "https://app.test";
 const ENVELOPE = "application/vnd.scf-signed+json";
@@ -14,24 +15,15 @@ const COUNTER = probePage(() => {
 });
 
 let caddy;
-let context;
+let browser;
 let page;
-const consoleLines = [];
-
-async function open(url) {
-  const opened = await context.newPage();
-  opened.on("console", (line) => consoleLines.push(line.text()));
-  await opened.goto(url);
-  return opened;
-}
 
 const render = (options, host = page) => host.evaluate((given) => render(given), options);
-const consoleSays = (pattern) => until(`${pattern} on the console`, () => consoleLines.some((l) => pattern.test(l)));
 
 async function assertRefused(outcome, reason) {
   assert.equal(outcome.code, "shim-error", JSON.stringify(outcome));
   assert.match(outcome.message, reason);
-  await consoleSays(reason);
+  await browser.consoleSays(reason);
 }
 
 before(async () => {
@@ -47,13 +39,13 @@ before(async () => {
     "*.closed.test": shim("closed.test", "frame_ancestors any\nnetwork none"),
     "*.bare.test": shim("bare.test", "frame_ancestors any\nnetwork none\ninline_code off"),
   });
-  context = await launchChromium(caddy.flags);
-  page = await open(APP);
+  browser = await browse(caddy);
+  page = await browser.open(APP);
 });
 
 after(async () => {
   caddy?.stop();
-  await context?.close();
+  await browser?.close();
 });
 
 describe("rendering", () => {
@@ -90,15 +82,15 @@ describe("rendering", () => {
     assert.deepEqual([await visit(), await visit(), await visit({ write: true })], [1, 2, 3]);
     assert.equal(await visit({ salt: "other" }), 1);
     assert.equal(await visit({ product: "other" }), 1);
-    assert.equal(await visit({}, await open("https://portal.test")), 1);
+    assert.equal(await visit({}, await browser.open("https://portal.test")), 1);
   });
 
   test("in a host with the manual's frame-src", async () => {
-    assert.equal((await render({ content: COUNTER }, await open("https://strict.test"))).report, 1);
+    assert.equal((await render({ content: COUNTER }, await browser.open("https://strict.test"))).report, 1);
   });
 
   test("in a chat inside a portal, when both are listed", async () => {
-    const portal = await open("https://portal.test");
+    const portal = await browser.open("https://portal.test");
     await portal.setContent(`<iframe src="${APP}"></iframe>`);
     assert.equal((await render({ content: COUNTER }, portal.frames()[1])).report, 1);
   });
@@ -152,7 +144,7 @@ describe("refusals", () => {
   async function assertError(answer, reason) {
     assert.equal(answer.type, "error");
     assert.match(answer.message, reason);
-    await consoleSays(reason);
+    await browser.consoleSays(reason);
   }
 
   test("a wrong hash", async () => {
@@ -169,18 +161,21 @@ describe("refusals", () => {
   });
 
   test("an unlisted parent", async () => {
-    const outcome = await render({ content: COUNTER }, await open("https://stranger.test"));
+    const outcome = await render({ content: COUNTER }, await browser.open("https://stranger.test"));
     await assertRefused(outcome, /"https:\/\/stranger.test" may not use this shim/);
   });
 
   test("a listed parent that claims to be another", async () => {
-    await assertError(await send(await open("https://portal.test"), address), /The parent is https:\/\/portal.test/);
+    await assertError(
+      await send(await browser.open("https://portal.test"), address),
+      /The parent is https:\/\/portal.test/,
+    );
   });
 
   test("an unlisted parent that claims to be a listed one", async () => {
-    const stranger = await open("https://stranger.test");
+    const stranger = await browser.open("https://stranger.test");
     await stranger.setContent(`<iframe src="${address}"></iframe>`);
-    await consoleSays(/violates .*frame-ancestors/);
+    await browser.consoleSays(/violates .*frame-ancestors/);
     assert.match(stranger.frames()[1].url(), /^chrome-error:/);
   });
 
@@ -189,8 +184,8 @@ describe("refusals", () => {
   });
 
   test("a top-level visit", async () => {
-    assert.match(await (await open(address)).innerText("body"), /only works in a frame/);
-    await consoleSays(/only works in a frame/);
+    assert.match(await (await browser.open(address)).innerText("body"), /only works in a frame/);
+    await browser.consoleSays(/only works in a frame/);
   });
 });
 

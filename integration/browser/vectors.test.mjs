@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { bundle } from "./support/sandbox.mjs";
+import { bundle } from "./support/bundle.mjs";
 
 const vectors = (name) =>
   JSON.parse(fs.readFileSync(new URL(`../../${name}/testdata/host-vectors.json`, import.meta.url)));

@@ -3,6 +3,7 @@ import dgram from "node:dgram";
 import { once } from "node:events";
 import net from "node:net";
 import { PIXEL } from "./pages.mjs";
+import { until } from "./processes.mjs";
 import { listen, sendHtml, serve } from "./servers.mjs";
 
 /** Runs in the page. Each attempt aims at `url`, or at the bare TCP or UDP port. */
@@ -88,6 +89,14 @@ export async function startCollector() {
 
   return {
     reached,
+    /** Waits until each of `channels` has got through. */
+    async allReached(channels = CHANNELS) {
+      const missing = () => channels.filter((channel) => !reached.has(channel));
+      await until(
+        () => `${missing()} to get through`,
+        () => missing().length === 0,
+      );
+    },
     probeUrl: (site, channel) =>
       `${site}?${new URLSearchParams({ channel, url: `${origin}/${channel}`, tcpPort, udpPort })}`,
   };

@@ -34,6 +34,9 @@ export function componentFixture() {
   let count = 0;
 
   const fixture = {
+    /** What the servers of `plain` were asked. */
+    requests: [],
+
     /** Publishes a file through remote_components, and returns its URL. */
     publish(content, extension = "html") {
       const name = `${++count}.${extension}`;
@@ -59,13 +62,26 @@ export function componentFixture() {
       return fixture.frame();
     },
 
-    async frame() {
-      const iframe = await fixture.page.evaluateHandle(() => element.shadowRoot.querySelector("iframe"));
-      return until("the frame to load", async () => {
-        const frame = await iframe.contentFrame();
-        return /^(http|blob|about:srcdoc)/.test(frame?.url()) && frame;
-      });
+    frame: async () => pageIn(await fixture.page.evaluateHandle(() => element.shadowRoot.querySelector("iframe"))),
+
+    /** Adds an ordinary iframe, to compare with, and returns its frame once that has loaded. */
+    async addFrame(properties) {
+      const add = (given) =>
+        new Promise((resolve) => {
+          const onload = ({ target }) => resolve(target);
+          document.body.append(Object.assign(document.createElement("iframe"), given, { onload }));
+        });
+      return (await fixture.page.evaluateHandle(add, properties)).contentFrame();
     },
+
+    /** Adds a Content Security Policy to the host page. */
+    restrict: (content) =>
+      fixture.page.evaluate(
+        (properties) => {
+          document.head.append(Object.assign(document.createElement("meta"), properties));
+        },
+        { httpEquiv: "Content-Security-Policy", content },
+      ),
 
     status: (status) => eventually(fixture.page, (wanted) => element.dataset.rcStatus === wanted, status),
     errors: () => fixture.page.evaluate(() => events.filter(({ type }) => type === "error")),
@@ -79,6 +95,7 @@ export function componentFixture() {
 
   before(async () => {
     const respond = (request, response) => {
+      fixture.requests.push(request);
       if (request.url === "/never") return;
       (plainPages.get(request.url) ?? (() => response.writeHead(404).end()))(response);
     };
@@ -116,6 +133,16 @@ export function componentFixture() {
   });
 
   return fixture;
+}
+
+/** Returns the frame of the page that `iframe` shows. An html document is one frame further in. */
+export async function pageIn(iframe) {
+  const isEnclosed = await iframe.evaluate(({ srcdoc }) => srcdoc !== "");
+  return until("the frame to load", async () => {
+    const outer = await iframe.contentFrame();
+    const frame = isEnclosed ? outer?.childFrames()[0] : outer;
+    return /^(http|blob|about:srcdoc)/.test(frame?.url()) && frame;
+  });
 }
 
 /** Waits until `probe` is truthy in a page or frame. Polls from outside, since a hidden frame gets no animation frames. */

@@ -1,32 +1,8 @@
-// A console with its gate, the packages to give it, and an approver's tab.
+// A console with its gate, and an approver's tab.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import path from "node:path";
-import { makeFolder } from "./processes.mjs";
-import { caddyProgram, startCaddy } from "./servers.mjs";
-
-/** Runs `caddy widgets <args>` and returns its JSON. */
-export const widgetsCommand = (...args) => JSON.parse(execFileSync(caddyProgram(), ["widgets", ...args, "--json"]));
-
-/** @returns {{file: string, publicKey: string, fingerprint: string}} */
-export const newKey = () => widgetsCommand("keygen", path.join(makeFolder(), "key.json"));
-
-/** Returns the files of a valid package, with the given fields in its manifest. */
-export function packageFiles(id, { files, ...fields } = {}) {
-  const contributes = { panes: [{ name: "main", label: "Main" }], ...fields.contributes };
-  const manifest = { manifestVersion: 1, id, name: id, version: "1.0.0", ...fields, contributes };
-  return { "widget.json": `${JSON.stringify(manifest, null, 2)}\n`, "index.html": "<p>Hello.</p>\n", ...files };
-}
-
-/** Returns the path of a package's zip, signed if there is a `key`. */
-export function makeZip(id, { key, ...fields } = {}) {
-  const files = Object.entries(packageFiles(id, fields)).map(([name, content]) => [`${id}/${name}`, content]);
-  const folder = path.join(makeFolder(Object.fromEntries(files)), id);
-  if (key) widgetsCommand("sign", folder, "--key", key.file);
-  widgetsCommand("pack", folder, "--out", `${folder}.zip`);
-  return `${folder}.zip`;
-}
+import { makeZip, widgetsCommand } from "./packages.mjs";
+import { startCaddy } from "./servers.mjs";
 
 /** `gate` and `settings` are more lines for widget_approval and widget_console. */
 export async function startConsole({ gate = "", settings = "" } = {}) {

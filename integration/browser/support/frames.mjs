@@ -1,7 +1,7 @@
 // A real gate and console, and a host page whose <widget-frame>s a test can reach into.
 import { launchChromium, reportingPage } from "./browsers.mjs";
-import { widgetsCommand } from "./console.mjs";
-import { approvedWidgets, startCaddy } from "./servers.mjs";
+import { approvedWidgets, widgetsCommand } from "./packages.mjs";
+import { startCaddy } from "./servers.mjs";
 
 /** Runs in a widget: evaluates what the top page sends, with `subject` as the first argument. */
 function obey(subject) {

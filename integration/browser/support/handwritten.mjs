@@ -53,6 +53,13 @@ function handwrittenRemote() {
 
 export const HANDWRITTEN_PAGE = `<script>(${handwrittenRemote})()</script>`;
 
+/** What lets a host see that a page's network is open. */
+const PUBLIC = {
+  "content-security-policy": "connect-src https: wss:",
+  "access-control-allow-origin": "*",
+  "access-control-expose-headers": "content-security-policy",
+};
+
 export function handwrittenRemotes(rig) {
   async function handshake(frame, session = "honest-session") {
     await frame.evaluate((id) => hello(id), session);
@@ -61,7 +68,7 @@ export function handwrittenRemotes(rig) {
   }
 
   async function connect(makeProps, attributes) {
-    await rig.mount({ src: rig.plain(HANDWRITTEN_PAGE), ...attributes }, makeProps);
+    await rig.mount({ src: rig.plain(HANDWRITTEN_PAGE, { headers: PUBLIC }), ...attributes }, makeProps);
     const frame = await rig.frame();
     await frame.waitForLoadState();
     return handshake(frame);

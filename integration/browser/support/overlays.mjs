@@ -1,5 +1,5 @@
 // Finds what the host has drawn for the page's `element`.
-import { eventually } from "./components.mjs";
+import { eventually, pageIn } from "./components.mjs";
 import { until } from "./processes.mjs";
 
 export function overlayHelpers(rig) {
@@ -11,12 +11,7 @@ export function overlayHelpers(rig) {
     /** Waits for the last overlay to be shown, and returns the frame of its content. */
     async content() {
       await until("the overlay to be shown", () => panel().evaluate((each) => each.classList.contains("ready")));
-      const iframe = await panel().locator("iframe").first().elementHandle();
-      const enclosed = await iframe.evaluate(({ srcdoc }) => srcdoc.endsWith("</iframe>"));
-      return until("the driver to find the content", async () => {
-        const frame = await iframe.contentFrame();
-        return enclosed ? frame?.childFrames()[0] : frame;
-      });
+      return pageIn(await panel().locator("iframe").first().elementHandle());
     },
 
     /** Waits until the keyboard's focus is on the element `id` of a page or frame. */

@@ -1,12 +1,10 @@
 // Caddy over TLS under made-up names, for the npm clients, which allow no port.
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import tls from "node:tls";
-import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
-import { makeFolder, startProcess, until } from "./processes.mjs";
-import { caddyProgram, freePorts } from "./servers.mjs";
+import { launchChromium } from "./browsers.mjs";
+import { makeFolder, until } from "./processes.mjs";
+import { freePorts, runCaddy } from "./servers.mjs";
 
 const hasCertificate = (port, servername) =>
   new Promise((resolve) => {
@@ -24,51 +22,49 @@ const flagsFor = (port) => [
 /** Runs one https site for each entry of `sites`, which gives directives by host names. */
 export async function startTlsCaddy(sites, protocols = "h1 h2") {
   const [port, httpPort] = await freePorts(2);
-  const options = `admin off\ndefault_bind 127.0.0.1\nhttps_port ${port}\nhttp_port ${httpPort}
+  const log = path.join(makeFolder(), "log");
+  const options = `admin off\nhttps_port ${port}\nhttp_port ${httpPort}
     local_certs\nskip_install_trust\nauto_https disable_redirects\nservers {\nprotocols ${protocols}\n}
-    log {\noutput file {$LOG}\n}`;
+    log {\noutput file ${log}\n}`;
   const blocks = Object.entries(sites).map(([names, directives]) => `${names} {\n${directives}\n}`);
-  const home = makeFolder({ Caddyfile: [`{\n${options}\n}`, ...blocks].join("\n") });
-  const env = { XDG_DATA_HOME: home, XDG_CONFIG_HOME: home, LOG: path.join(home, "log") };
-  const child = startProcess(caddyProgram(), ["run", "--config", path.join(home, "Caddyfile")], env);
+  const child = runCaddy(options, blocks);
   for (const name of Object.keys(sites).flatMap((names) => names.split(", "))) {
     const probe = () => child.assertRunning() ?? hasCertificate(port, name.replace("*", "any"));
     await until(`a certificate for ${name}`, probe);
   }
-  return { flags: flagsFor(port), stop: child.stop, log: () => fs.readFileSync(env.LOG, "utf8") };
+  return { flags: flagsFor(port), stop: child.stop, log: () => fs.readFileSync(log, "utf8") };
 }
 
-/** Returns `source` as one classic script, with the packages that it imports. */
-export async function bundle(source) {
-  const { outputFiles } = await build({
-    stdin: { contents: source, resolveDir: path.dirname(fileURLToPath(import.meta.url)) },
-    define: { "process.env.NODE_ENV": '"production"' },
-    bundle: true,
-    minify: true,
-    write: false,
-  });
-  return outputFiles[0].text;
+/** Returns `directives` behind a proxy that edits their headers, which no `header` rule of the site itself can. */
+export const behindProxy = (rules, directives) => `@outside not header Proxied yes
+  route {
+    reverse_proxy @outside 127.0.0.1:{http.request.local.port} {
+      header_up Proxied yes\nheader_up Host {hostport}\n${rules.map((rule) => `header_down ${rule}`).join("\n")}
+      transport http {\ntls_insecure_skip_verify\ntls_server_name {host}\n}
+    }
+    ${directives}
+  }`;
+
+/** Launches Chromium on the names of `caddy`, and gathers what its pages write to their consoles. */
+export async function browse(caddy) {
+  const context = await launchChromium(caddy.flags);
+  const lines = [];
+  context.on("console", (line) => lines.push(line.text()));
+  return {
+    async open(url) {
+      const page = await context.newPage();
+      await page.goto(url);
+      return page;
+    },
+    consoleSays: (pattern) => until(`${pattern} on the console`, () => lines.some((line) => pattern.test(line))),
+    close: () => context.close(),
+  };
 }
 
 /** Returns the directives of a site with a blank page that runs `script`. */
 export function hostSite(script) {
   const page = '<!doctype html><meta charset="utf-8"><body><script src="/host.js"></script>';
   return `root * ${makeFolder({ "index.html": page, "host.js": script })}\nfile_server`;
-}
-
-const widgets = (...args) => JSON.parse(execFileSync(caddyProgram(), ["widgets", ...args, "--json"]));
-
-/** Makes a key. `sign` returns an envelope's text. */
-export function newSigner() {
-  const key = path.join(makeFolder(), "key");
-  const { publicKey } = widgets("keygen", key);
-  return {
-    salt: (instance) => `signed:${publicKey}:${instance}`,
-    sign(content, name = "page.html") {
-      const { file } = widgets("sign-document", path.join(makeFolder({ [name]: content }), name), "--key", key);
-      return fs.readFileSync(file, "utf8");
-    },
-  };
 }
 
 /** Runs in a host page: the stock Safe Content Frame client. */

@@ -1,5 +1,4 @@
 // Servers on free loopback ports: the real Caddy, and the other parties that a page meets.
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import http from "node:http";
 import net from "node:net";
@@ -39,6 +38,13 @@ const accepts = (port) =>
     socket.on("error", () => resolve(false));
   });
 
+/** Starts Caddy on loopback, with a home of its own. */
+export function runCaddy(globalOptions, siteBlocks) {
+  const home = makeFolder({ Caddyfile: [`{\ndefault_bind 127.0.0.1\n${globalOptions}\n}`, ...siteBlocks].join("\n") });
+  const env = { XDG_DATA_HOME: home, XDG_CONFIG_HOME: home };
+  return startProcess(caddyProgram(), ["run", "--config", path.join(home, "Caddyfile")], env);
+}
+
 /**
  * Runs one site for each entry of `sites`, which gives directives by name, or a function from the origins to them.
  * Returns the origins by name.
@@ -48,16 +54,10 @@ export async function startCaddy(sites) {
   const [adminPort, ...ports] = await freePorts(names.length + 1);
   const origins = Object.fromEntries(names.map((name, index) => [name, `http://127.0.0.1:${ports[index]}`]));
   const directives = (site) => (typeof site === "function" ? site(origins) : site);
-  const home = makeFolder({
-    Caddyfile: [
-      `{\nadmin 127.0.0.1:${adminPort}\ndefault_bind 127.0.0.1\nauto_https off\n}`,
-      ...names.map((name, index) => `http://:${ports[index]} {\n${directives(sites[name])}\n}`),
-    ].join("\n"),
-  });
-  const child = startProcess(caddyProgram(), ["run", "--config", path.join(home, "Caddyfile")], {
-    XDG_DATA_HOME: home,
-    XDG_CONFIG_HOME: home,
-  });
+  const child = runCaddy(
+    `admin 127.0.0.1:${adminPort}\nauto_https off`,
+    names.map((name, index) => `http://:${ports[index]} {\n${directives(sites[name])}\n}`),
+  );
   for (const port of ports) await until("Caddy to listen", () => child.assertRunning() ?? accepts(port));
 
   return {
@@ -72,22 +72,4 @@ export async function startCaddy(sites) {
       }),
     stop: child.stop,
   };
-}
-
-/**
- * Packages the files given for each widget id, and returns a `widget_approval` block that approves them all.
- * "widget.json", if given, is an object of fields for the manifest.
- */
-export function approvedWidgets(filesById) {
-  const files = Object.entries(filesById).flatMap(([id, own]) => {
-    const contributes = { panes: [{ name: "main", label: "Main" }] };
-    const defaults = { manifestVersion: 1, id, name: id, version: "1.0.0", contributes };
-    const manifest = JSON.stringify({ ...defaults, ...own["widget.json"] });
-    return Object.entries({ ...own, "widget.json": manifest }).map(([name, content]) => [`${id}/${name}`, content]);
-  });
-  const root = makeFolder(Object.fromEntries(files));
-  const approvals = Object.keys(filesById).map((id) =>
-    execFileSync(caddyProgram(), ["widgets", "hash", path.join(root, id)], { encoding: "utf8" }),
-  );
-  return `widget_approval {\nroot ${root}\n${approvals.join("")}}`;
 }

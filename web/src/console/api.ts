@@ -49,7 +49,11 @@ export const api = {
   /** The server refuses unless `seen` is the version that is there now. */
   decide: (id: string, decision: "approve" | "decline", seen: Version): Promise<Widget> =>
     request("POST", `${widgetPath(id)}/${decision}`, {
-      body: JSON.stringify({ hash: seen.hash, fingerprint: seen.signature.fingerprint }),
+      body: JSON.stringify({
+        hash: seen.hash,
+        fingerprint: seen.signature.fingerprint,
+        signature_state: seen.signature.state,
+      }),
       headers: { "Content-Type": "application/json" },
     }),
   change: (id: string, action: "revoke" | "disable" | "enable"): Promise<Widget> =>

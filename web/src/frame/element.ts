@@ -1,5 +1,6 @@
 // <widget-frame>: a session in; a running widget, its contributions and events out.
 
+import { adoptEarlyProperties, isSwitchedOn } from "../common/element.ts";
 import { isObject } from "../rpc/shape.ts";
 import type { Events, Meta, Theme } from "../sdk/api.d.ts";
 import { hasUserActivation, type PaneOpener } from "./host-methods.ts";
@@ -121,13 +122,7 @@ export class WidgetFrameElement extends HTMLElement {
   }
 
   connectedCallback(): void {
-    // A property that was set before this class was defined hides its accessor.
-    for (const name of ["session", "theme", "meta"]) {
-      if (!Object.hasOwn(this, name)) continue;
-      const value: unknown = Reflect.get(this, name);
-      Reflect.deleteProperty(this, name);
-      Reflect.set(this, name, value);
-    }
+    adoptEarlyProperties(this, ["session", "theme", "meta"]);
     prefersDark.addEventListener("change", this.#applyTheme);
     this.reload();
     this.#applyTheme();
@@ -143,7 +138,7 @@ export class WidgetFrameElement extends HTMLElement {
   }
 
   #start(source: SessionSource): void {
-    const settings = { source, pane: this.getAttribute("pane"), allowTrusted: this.hasAttribute("allow-trusted") };
+    const settings = { source, pane: this.getAttribute("pane"), allowTrusted: isSwitchedOn(this, "allow-trusted") };
     this.#run = new Run(settings, {
       element: this,
       stage: this.#view.stage,

@@ -1,7 +1,7 @@
 // Files that a person picks for a widget, or saves from one.
 
+import { decode, encode } from "../common/base64.ts";
 import type { PickedFile } from "../sdk/api.d.ts";
-import { decode, encode } from "../sdk/base64.ts";
 import { failure } from "../sdk/wire.ts";
 import { checkLimit, MB } from "./method.ts";
 

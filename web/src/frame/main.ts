@@ -5,6 +5,12 @@ import { relayIfEnclosure } from "./enclosure.ts";
 
 export { WidgetFrameElement };
 
+declare global {
+  interface HTMLElementTagNameMap {
+    "widget-frame": WidgetFrameElement;
+  }
+}
+
 relayIfEnclosure();
 // A page may import this module from several widget origins.
 if (!customElements.get("widget-frame")) customElements.define("widget-frame", WidgetFrameElement);

@@ -1,7 +1,7 @@
 // What every method of the widget API is made of.
 
+import { toBytes } from "../common/base64.ts";
 import { isObject, nullable, optional, type Shape } from "../rpc/shape.ts";
-import { toBytes } from "../sdk/base64.ts";
 import { failure } from "../sdk/wire.ts";
 
 export const MB = 1 << 20;

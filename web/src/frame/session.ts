@@ -1,5 +1,6 @@
 // A widget session, as the host's back end hands it to the page.
 
+import { reasonOf } from "../common/reason.ts";
 import { arrayOf, isObject, object, oneOf, optional, type Shaped, string } from "../rpc/shape.ts";
 import { WidgetStop } from "./stop.ts";
 
@@ -43,8 +44,7 @@ export async function fetchSession(source: SessionSource): Promise<Session> {
   try {
     given = await (typeof source === "function" ? source() : source);
   } catch (error) {
-    const cause = error instanceof Error ? error.message : String(error);
-    throw new WidgetStop("session", `The widget could not be opened: ${cause}`, error);
+    throw new WidgetStop("session", `The widget could not be opened: ${reasonOf(error)}`, error);
   }
   if (!session(given)) {
     throw new WidgetStop("session", "The session is malformed; pass on the answer of POST /api/widgets/{id}/sessions.");

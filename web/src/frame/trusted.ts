@@ -1,5 +1,6 @@
 // A trusted widget: a module that runs in the host page.
 
+import { reasonOf } from "../common/reason.ts";
 import { openClient } from "../sdk/client.ts";
 import { WidgetStop } from "./stop.ts";
 
@@ -17,7 +18,6 @@ export async function runTrusted(
     const client = await openClient(port);
     if (!lifetime.aborted) await start(container, client);
   } catch (error) {
-    const cause = error instanceof Error ? error.message : String(error);
-    throw new WidgetStop("load", `The widget failed to start: ${cause}`, error);
+    throw new WidgetStop("load", `The widget failed to start: ${reasonOf(error)}`, error);
   }
 }

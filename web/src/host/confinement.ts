@@ -1,29 +1,54 @@
-// Learns what a remote's own server forbids it. That policy does not reach a document that the host shows for it.
+// What a remote's own server forbids it. That policy does not reach by itself a document that the host shows.
 
-import { get } from "./diagnose.ts";
-import type { Settings } from "./settings.ts";
+import { covers } from "../common/origins.ts";
+import type { Network } from "./network.ts";
+import { get } from "./request.ts";
 
 export interface Confinement {
-  /** Its server lets it reach no other, or only those on a list. */
-  closed: boolean;
+  /** What its server lets it reach. Undefined if the host cannot read that. */
+  network: Network | undefined;
   /** The address of its version, if it is an approved widget. */
   home?: string;
 }
 
+/** For a document that no server has a say in. */
+export const UNCONFINED: Confinement = { network: "public" };
+
 const TIMEOUT_MS = 5000;
 const APPROVED = /^[^?#]*?\/[a-z0-9-]+\.[a-z0-9-]+\/[0-9a-f]{64}\/[0-9a-f]{32}\//;
 
-/** Asks only what the server itself answers, so the remote cannot talk its way out. */
-export async function confinementOf({ url, shim }: Settings): Promise<Confinement> {
-  if (!url || shim) return { closed: false };
-  let home = APPROVED.exec(url.href)?.[0];
-  if (home) return { closed: true, home };
+export function policiesOf({ headers }: Response): string[] {
+  return headers.get("content-security-policy")?.split(",") ?? [];
+}
 
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const [page, runtime] = await Promise.all(
-    [url, new URL("/rc-runtime.js", url)].map((address) => get(address, "cors", signal, "HEAD")),
-  );
-  home = APPROVED.exec(page?.url ?? "")?.[0]; // a public widget's address redirects
-  if (home) return { closed: true, home };
-  return { closed: /form-action 'none'/.test(runtime?.headers.get("content-security-policy") ?? "") };
+export function confinementOf(page: Response): Confinement {
+  // The response's address counts, since that of a public widget redirects.
+  return ofWidget(page.url) ?? { network: networkOf(policiesOf(page)) };
+}
+
+/** Asks the page's server, so that the page cannot talk its way out. */
+export async function askServer(url: URL): Promise<Confinement> {
+  const widget = ofWidget(url.href);
+  if (widget) return widget;
+  const page = await get(url, "cors", AbortSignal.timeout(TIMEOUT_MS), "HEAD");
+  return page?.ok ? confinementOf(page) : { network: undefined };
+}
+
+/** Whether the server allows no origin that `allowed` lacks. */
+export function staysWithin({ network }: Confinement, allowed: string[]): boolean {
+  const isAllowed = (origin: string): boolean => allowed.some((entry) => entry === origin || covers(entry, origin));
+  return Array.isArray(network) && network.every(isAllowed);
+}
+
+function ofWidget(address: string): Confinement | undefined {
+  const home = APPROVED.exec(address)?.[0];
+  return home ? { network: [], home } : undefined;
+}
+
+/** Caddy's policy comes after any of an upstream's. */
+function networkOf(policies: string[]): Network | undefined {
+  if (policies.length === 0) return undefined;
+  const closed = policies.filter((policy) => policy.includes("form-action 'none'")).at(-1);
+  const sources = /connect-src ([^;]+)/.exec(closed ?? "")?.[1];
+  return sources?.split(" ").filter((source) => source !== "'none'" && source !== "'self'") ?? "public";
 }

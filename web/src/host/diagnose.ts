@@ -1,31 +1,9 @@
 // Works out why a page did not load. Browsers tell an embedder nothing, so this asks the server.
 
-import { covers } from "./network.ts";
+import { covers } from "../common/origins.ts";
+import { get, readAtMost } from "./request.ts";
 
 const MAX_INSPECTED_BYTES = 1 << 20;
-
-export function get(url: URL, mode: RequestMode, signal: AbortSignal, method = "GET"): Promise<Response | undefined> {
-  const init: RequestInit = { mode, signal, credentials: "omit", cache: "no-cache", referrerPolicy: "strict-origin" };
-  return fetch(url, { ...init, method }).catch(() => undefined);
-}
-
-/** Stops soon after `limit` bytes. Returns undefined if the body breaks off. */
-export async function readAtMost({ body }: Response, limit: number): Promise<ArrayBuffer | undefined> {
-  const reader = body?.getReader();
-  const chunks: BlobPart[] = [];
-  try {
-    for (let length = 0; reader && length < limit; ) {
-      const { value } = await reader.read();
-      if (!value) break;
-      chunks.push(value);
-      length += value.length;
-    }
-    await reader?.cancel();
-  } catch {
-    return undefined;
-  }
-  return new Blob(chunks).arrayBuffer();
-}
 
 /** For a frame that loaded and said nothing. */
 export async function explainSilence(url: URL, requiresPolicy: boolean, signal: AbortSignal): Promise<string> {

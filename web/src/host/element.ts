@@ -1,5 +1,6 @@
 // <remote-component>: attributes and properties in, status and events out.
 
+import { adoptEarlyProperties, isSwitchedOn } from "../common/element.ts";
 import { RemoteComponentError } from "../protocol/errors.ts";
 import { MAX_PROPS } from "../protocol/messages.ts";
 import { isObject } from "../rpc/shape.ts";
@@ -133,9 +134,8 @@ export class RemoteComponentElement extends HTMLElement {
     this.#reloadIfChanged();
   }
 
-  /** Frameworks write a false value as the text "false", which must not switch a guard off. */
   get dangerouslyAllowSameOrigin(): boolean {
-    return ["", "true", ALLOW_SAME_ORIGIN].includes(this.getAttribute(ALLOW_SAME_ORIGIN) ?? "false");
+    return isSwitchedOn(this, ALLOW_SAME_ORIGIN);
   }
 
   set dangerouslyAllowSameOrigin(allowed: boolean) {
@@ -161,7 +161,7 @@ export class RemoteComponentElement extends HTMLElement {
   connectedCallback(): void {
     connected.add(this);
     this.reload();
-    this.#adoptEarlyProperties();
+    adoptEarlyProperties(this, [...Object.keys(REFLECTED), "dangerouslyAllowSameOrigin", "html", "scf", "props"]);
   }
 
   disconnectedCallback(): void {
@@ -184,16 +184,6 @@ export class RemoteComponentElement extends HTMLElement {
   #reloadIfChanged(): void {
     if (!this.isConnected) return;
     if (this.#status === "idle" || fingerprint(this.#options()) !== this.#loaded) this.reload();
-  }
-
-  /** A property that was set before this class was defined hides its accessor. */
-  #adoptEarlyProperties(): void {
-    for (const name of [...Object.keys(REFLECTED), "dangerouslyAllowSameOrigin", "html", "scf", "props"]) {
-      if (!Object.hasOwn(this, name)) continue;
-      const value: unknown = Reflect.get(this, name);
-      Reflect.deleteProperty(this, name);
-      Reflect.set(this, name, value);
-    }
   }
 
   /** Waiting a microtask makes several changes one load or one message, and lets listeners be added first. */

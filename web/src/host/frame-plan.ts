@@ -1,12 +1,15 @@
 // What each isolation mode puts in the frame, and what it expects of the handshake.
 
+import { RemoteComponentError } from "../protocol/errors.ts";
 import { randomToken, withNonce } from "../protocol/nonce.ts";
+import { askServer, type Confinement, staysWithin, UNCONFINED } from "./confinement.ts";
 import { explainSilence } from "./diagnose.ts";
 import { enclose, writeDocument } from "./document.ts";
 import { networkPolicy } from "./network.ts";
-import { KEEP_ORIGIN, type Settings } from "./settings.ts";
-import { contentFor, deliver } from "./shim.ts";
+import { KEEP_ORIGIN, type Settings, withoutWaysOut } from "./settings.ts";
+import { deliver } from "./shim.ts";
 import { type Shim, shimUrl } from "./shim-address.ts";
+import { contentFor } from "./shim-content.ts";
 
 export interface FramePlan {
   attributes: Record<string, string>;
@@ -16,48 +19,72 @@ export interface FramePlan {
   nonce: string;
   /** For a frame that loads something else first. Returns a test of whether the document is on its way. */
   start?(frame: HTMLIFrameElement, onRefusal: (reason: string) => void): () => boolean;
+  /** The page is in a frame inside this one. */
+  enclosed?: boolean;
+  confinement(): Promise<Confinement>;
   explainSilence(): string | Promise<string>;
 }
 
+/** Throws a RemoteComponentError whose message follows the remote's name. */
 export async function planFrame(settings: Settings, signal: AbortSignal): Promise<FramePlan> {
   if (settings.shim) return planShim(settings, settings.shim, signal);
-  if (!settings.url) return planSrcdoc(settings.html, settings);
-  const { url, sandbox } = settings;
+  return settings.url ? planUrl(settings.url, settings, signal) : planSrcdoc(settings.html, settings);
+}
+
+async function planUrl(url: URL, settings: Settings, signal: AbortSignal): Promise<FramePlan> {
   const nonce = randomToken();
+  const confinement = (): Promise<Confinement> => askServer(url);
   return {
-    attributes: { ...requiredPolicy(settings, ["'self'"]), src: withNonce(url, nonce).href },
-    origin: sandbox.includes(KEEP_ORIGIN) ? url.origin : "null",
+    attributes: { ...(await requirePolicy(settings, ["'self'"], confinement)), src: withNonce(url, nonce).href },
+    origin: settings.sandbox.includes(KEEP_ORIGIN) ? url.origin : "null",
     nonce,
+    confinement,
     explainSilence: () => explainSilence(url, settings.network !== undefined, signal),
   };
 }
 
-/** For a document that the host cannot write a policy into. */
-function requiredPolicy({ network }: Settings, own: string[]): { csp?: string } {
-  return network ? { csp: networkPolicy(network, own) } : {};
+/** For a document that the host cannot write a policy into. Where the browser cannot either, its server must have. */
+async function requirePolicy(
+  { network }: Settings,
+  own: string[],
+  confinement: FramePlan["confinement"],
+): Promise<{ csp?: string }> {
+  if (!network) return {};
+  if (network === "public" || "csp" in HTMLIFrameElement.prototype || staysWithin(await confinement(), network)) {
+    return { csp: networkPolicy(network, own) };
+  }
+  throw new RemoteComponentError(
+    "unsupported",
+    "is not shown: this browser cannot apply network to it, and its server shows no policy as narrow. " +
+      "Set network there too, or for a signed document only on the shim.",
+  );
 }
 
-function planSrcdoc(html: string, { network = "public", options }: Settings): FramePlan {
-  // With the host's URL as its base, a link to "#top" would load the host into the frame.
+function planSrcdoc(html: string, settings: Settings): FramePlan {
+  // With the host's origin as its base, a link to "#top" would load the host into the frame.
   const base = /<base\s/i.test(html) ? undefined : "about:srcdoc";
-  const page = writeDocument(html, network, base, []);
   return {
-    attributes: { srcdoc: options.enclosed ? enclose(page) : page },
+    attributes: { srcdoc: enclose(writeDocument(html, settings.network ?? "public", { base }), settings) },
     origin: "null",
     nonce: "",
+    enclosed: true,
+    confinement: async () => UNCONFINED,
     explainSilence: () =>
-      'it inherits this page\'s CSP, which must allow inline scripts. Otherwise set isolation="scf".',
+      "it inherits this page's CSP, which must allow inline scripts and base-uri 'self'. " +
+      'Otherwise set isolation="scf".',
   };
 }
 
 async function planShim(settings: Settings, shim: Shim, signal: AbortSignal): Promise<FramePlan> {
-  const [address, content] = await Promise.all([shimUrl(shim), contentFor(settings, shim, signal)]);
-  const own = ["'self'", settings.url?.origin ?? ""];
+  const [address, [content, served]] = await Promise.all([shimUrl(shim), contentFor(settings, shim, signal)]);
+  const confinement = async (): Promise<Confinement> => served;
+  const required = shim.signed && (await requirePolicy(settings, ["'self'", settings.url?.origin ?? ""], confinement));
   return {
-    attributes: { ...(shim.signed && requiredPolicy(settings, own)), src: address.href },
+    attributes: { ...required, sandbox: withoutWaysOut(settings.sandbox, served.network).join(" "), src: address.href },
     origin: address.origin,
     nonce: "",
     start: (frame, onRefusal) => deliver(frame, address.origin, { ...content, salt: shim.salt }, onRefusal, signal),
+    confinement,
     explainSilence: () =>
       `nothing ran in the shim under ${shim.base.origin}. Check scf.base, this page's frame-src, ` +
       "and that a signed document has the runtime.",

@@ -1,6 +1,6 @@
 // Notices what the user does, in the host, to be rid of an overlay.
 
-import { activeElement } from "../protocol/active-element.ts";
+import { activeElement } from "../common/active-element.ts";
 import type { DismissReason } from "../protocol/messages.ts";
 import { ancestorsOf } from "./dom.ts";
 import type { Panel } from "./panel.ts";

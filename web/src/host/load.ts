@@ -83,7 +83,7 @@ export class Load {
 
   #mount(plan: FramePlan): void {
     const { signal } = this.#lifetime;
-    const { sandbox, allow, network } = this.#settings;
+    const { sandbox, allow } = this.#settings;
     const attributes = { sandbox: sandbox.join(" "), allow, ...plan.attributes };
     const frame = this.#holder.stage.mount(attributes, () => this.#session?.resized());
     const onMessage = ({ source, origin, data }: MessageEvent<unknown>): void => {
@@ -91,11 +91,17 @@ export class Load {
     };
     addEventListener("message", onMessage, { signal });
     const isOnItsWay = plan.start?.(frame, (reason) => this.#fail("load", `was refused by the shim: ${reason}`));
-    frame.addEventListener("load", () => this.#awaitHandshake(plan, isOnItsWay), { signal });
-    if (plan.attributes.csp && network !== "public" && !("csp" in frame)) {
-      const what = "is held only to its server's policy: this browser cannot apply network to it. Set it there too.";
-      this.#holder.error(this.#error("unsupported", what));
-    }
+    const onLoad = (): void => {
+      if (this.#isOnHostOrigin(frame)) this.#fail("security", "moved to this page's origin, so it was removed.");
+      else this.#awaitHandshake(plan, isOnItsWay);
+    };
+    frame.addEventListener("load", onLoad, { signal });
+  }
+
+  /** A redirect or a navigation gets past the check of `src`. */
+  #isOnHostOrigin({ contentDocument }: HTMLIFrameElement): boolean {
+    const isReachable = contentDocument !== null && contentDocument.URL !== "about:blank";
+    return isReachable && !this.#settings.options.dangerouslyAllowSameOrigin;
   }
 
   /** A document that keeps reconnecting does not move the deadline. */
@@ -117,12 +123,9 @@ export class Load {
     }, MAX_SILENCE_MS);
   }
 
-  #error(code: ErrorCode, what: string): RemoteComponentError {
-    return new RemoteComponentError(code, `${this.#settings.url?.href ?? "The html document"} ${what}`);
-  }
-
   #fail(code: ErrorCode, what: string): void {
-    if (!this.#lifetime.signal.aborted) this.#holder.failed(this.#error(code, what));
+    if (this.#lifetime.signal.aborted) return;
+    this.#holder.failed(new RemoteComponentError(code, `${this.#settings.url?.href ?? "The html document"} ${what}`));
   }
 
   #onRequest(plan: FramePlan, origin: string, request: InitializeRequest): void {
@@ -149,7 +152,7 @@ export class Load {
     this.#awaitReady();
 
     const { port1, port2 } = new MessageChannel();
-    this.#session = new Session(port1, this.#settings, this.#props, {
+    this.#session = new Session(port1, this.#settings, plan, this.#props, {
       ...this.#holder,
       ready: () => {
         clearTimeout(this.#readyTimer);

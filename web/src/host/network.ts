@@ -28,15 +28,6 @@ export function readOrigin(setting: string, text: string): string {
   return `${url.protocol}//${wildcard}${url.host}${port === "*" ? ":*" : ""}`;
 }
 
-/** Whether `source`, an origin that may have wildcards, covers `origin`. */
-export function covers(source: string, origin: string): boolean {
-  const pattern = source
-    .replace(/[^\w*]/g, "\\$&")
-    .replace(/\\:\*$/, "(:\\d+)?")
-    .replaceAll("*", "[^/]+");
-  return new RegExp(`^${pattern}$`).test(origin);
-}
-
 export function readNetwork(text: string): Network {
   const entries = readList("network", text);
   const keyword = entries.join().toLowerCase();

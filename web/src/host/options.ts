@@ -28,8 +28,6 @@ export interface Options extends Defaults {
   instanceId?: string;
   publisherKey?: string;
   dangerouslyAllowSameOrigin?: boolean;
-  /** Keeps an `html` document from navigating. */
-  enclosed?: boolean;
 }
 
 const CONFIGURABLE = ["sandbox", "allow", "network", "isolation", "scf", "overlayOrigins", "loading", "timeout"];

@@ -1,9 +1,9 @@
 // Decides whether an overlay's content may be shown, and confines it no less than its owner.
 
+import { covers } from "../common/origins.ts";
 import { RemoteComponentError } from "../protocol/errors.ts";
 import type { OpenParams } from "../protocol/overlay-messages.ts";
 import type { Confinement } from "./confinement.ts";
-import { covers } from "./network.ts";
 import type { Options } from "./options.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
@@ -11,15 +11,13 @@ export const refusal = (message: string): Error => new RemoteComponentError("ove
 
 export function overlaySettings(
   owner: Settings,
-  { closed, home }: Confinement,
+  { network, home }: Confinement,
   { src, html }: OpenParams["content"],
 ): Settings {
   if (owner.overlayOrigins.length === 0)
     throw refusal("This host has turned overlays off; draw it inside the component.");
   if ((src === undefined) === (html === undefined)) throw refusal("Give an overlay either src or html.");
-  if (src === undefined && closed)
-    throw refusal("An html overlay would escape this page's network policy; serve it beside the page, and give src.");
-  const content = src === undefined ? ofHtml(owner, html) : ofUrl(owner, src, home);
+  const content = src === undefined ? ofHtml(owner, html, network) : ofUrl(owner, src, home);
   try {
     return readSettings({ ...owner.options, allow: "", loading: "eager", ...content }, "about:blank");
   } catch (error) {
@@ -27,10 +25,14 @@ export function overlaySettings(
   }
 }
 
-function ofHtml({ url, shim }: Settings, html: string | undefined): Options {
-  // The owner's server may have a policy that the host cannot see.
-  const confinement = url && !shim && { network: "none", enclosed: true };
-  return { html, instanceId: undefined, publisherKey: undefined, ...confinement };
+/** No policy that the host can write stops preconnect and WebRTC, so the owner must be known to have them itself. */
+function ofHtml({ url, shim }: Settings, html: string | undefined, network: Confinement["network"]): Options {
+  if (network !== "public") {
+    const why = network ? "would escape this page's network policy" : "needs the host to read this page's policy";
+    throw refusal(`An html overlay ${why}; serve it beside the page, and give src.`);
+  }
+  // Even a public page may be limited in what it loads.
+  return { html, instanceId: undefined, publisherKey: undefined, ...(url && !shim && { network: "none" }) };
 }
 
 function ofUrl(owner: Settings, src: string, home: string | undefined): Options {
@@ -38,8 +40,7 @@ function ofUrl(owner: Settings, src: string, home: string | undefined): Options 
     throw refusal("An overlay's src must be an absolute http or https URL.");
   const { origin, href } = new URL(src);
   const isOwn = origin === owner.url?.origin;
-  if (isOwn && home && !href.startsWith(home))
-    throw refusal("An approved widget's overlay must be a file of its own package.");
+  if (home && !href.startsWith(home)) throw refusal("An approved widget's overlay must be a file of its own package.");
   if (
     !owner.overlayOrigins.some((entry) => entry === "any" || (entry === "same-origin" ? isOwn : covers(entry, origin)))
   ) {

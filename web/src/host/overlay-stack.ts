@@ -3,7 +3,7 @@
 import * as messages from "../protocol/messages.ts";
 import * as params from "../protocol/overlay-messages.ts";
 import { type Handler, handler } from "../rpc/channel.ts";
-import { type Confinement, confinementOf } from "./confinement.ts";
+import type { Confinement } from "./confinement.ts";
 import { Overlay, type Owner } from "./overlay.ts";
 import { refusal } from "./overlay-settings.ts";
 
@@ -18,7 +18,7 @@ export class OverlayStack {
   // All three wait for the same promise, so they keep their order.
   readonly requests: Record<string, Handler> = {
     [messages.OPEN_OVERLAY]: handler(params.openParams, async (request, signal) => {
-      this.#confinement ??= confinementOf(this.#owner.settings);
+      this.#confinement ??= this.#owner.confinement();
       const confinement = await this.#confinement;
       if (!signal.aborted) this.#open(request, confinement);
     }),

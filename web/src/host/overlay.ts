@@ -20,6 +20,7 @@ import type { Settings } from "./settings.ts";
 export interface Owner {
   settings: Settings;
   holder: Holder;
+  confinement(): Promise<Confinement>;
   channel(): Channel;
   restoreFocus(): void;
 }

@@ -4,6 +4,7 @@ import { answerCall } from "../protocol/calls.ts";
 import { dialect, fromWireError, RemoteComponentError } from "../protocol/errors.ts";
 import * as messages from "../protocol/messages.ts";
 import { Channel, handler } from "../rpc/channel.ts";
+import type { FramePlan } from "./frame-plan.ts";
 import { OverlayStack } from "./overlay-stack.ts";
 import type { SharedProps } from "./props.ts";
 import type { Settings } from "./settings.ts";
@@ -41,14 +42,15 @@ export class Session {
   #revealTimer: number | undefined;
   #seq = 0;
 
-  constructor(port: MessagePort, settings: Settings, props: SharedProps, holder: Holder) {
+  constructor(port: MessagePort, settings: Settings, plan: FramePlan, props: SharedProps, holder: Holder) {
     const { stage, overlay } = holder;
     this.#holder = holder;
-    this.#enclosed = !settings.url && settings.options.enclosed === true;
+    this.#enclosed = plan.enclosed === true;
     this.#layout = stage.layout;
     this.#overlays = new OverlayStack({
       settings,
       holder,
+      confinement: plan.confinement,
       channel: () => this.#channel,
       restoreFocus: () => this.focus("restore"),
     });
@@ -101,8 +103,8 @@ export class Session {
   focus(target: messages.FocusParams["target"]): void {
     if (this.#state !== "shown" || this.#lifetime.signal.aborted) return;
     // In Chromium a focused <iframe> element stays the active one after a click into another frame.
-    // An enclosed page focuses itself: focusing the enclosure could come later, and take the focus from it.
-    if (!this.#enclosed) this.#holder.stage.frame?.contentWindow?.focus();
+    const view = this.#holder.stage.frame?.contentWindow;
+    (this.#enclosed && view?.length ? view[0] : view)?.focus();
     this.#channel.request(messages.FOCUS, { target }).catch(() => {});
   }
 

@@ -38,11 +38,9 @@ export function readSettings(options: Options, base: string): Settings {
   if (options.publisherKey !== undefined && !(isolated && source.url)) {
     throw new RemoteComponentError("security", 'Only the shim checks a publisher-key; set isolation="scf" and src.');
   }
-  const sandbox = readSandbox(options.sandbox ?? DEFAULT_SANDBOX).filter((token) => {
-    // A srcdoc would have the host's origin, and a popup is a way out that no policy covers.
-    if (token === KEEP_ORIGIN) return isolated || source.url !== undefined;
-    return !(Array.isArray(network) && /^allow-(popups|top-navigation)/.test(token));
-  });
+  const sandbox = withoutWaysOut(readSandbox(options.sandbox ?? DEFAULT_SANDBOX), network)
+    // A srcdoc would have the host's origin.
+    .filter((token) => token !== KEEP_ORIGIN || isolated || source.url !== undefined);
   const keepsOrigin = sandbox.includes(KEEP_ORIGIN);
   if (isolated && !keepsOrigin) {
     throw new RemoteComponentError("load", `isolation="scf" gives the page an origin; add ${KEEP_ORIGIN} to sandbox.`);
@@ -67,6 +65,11 @@ export function readSettings(options: Options, base: string): Settings {
     lazy: readChoice("loading", options.loading, ["eager", "lazy"]) === "lazy",
     timeoutMs: readTimeout(String(options.timeout ?? DEFAULT_TIMEOUT_MS)),
   };
+}
+
+/** No policy covers a popup, or where the host is sent. */
+export function withoutWaysOut(sandbox: string[], network: Network | undefined): string[] {
+  return Array.isArray(network) ? sandbox.filter((token) => !/^allow-(popups|top-navigation)/.test(token)) : sandbox;
 }
 
 const quote = (text: string): string => JSON.stringify(text.slice(0, 200));

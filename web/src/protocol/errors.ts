@@ -70,7 +70,8 @@ export const dialect: Dialect = {
   cancelMethod: CANCELLED,
   fault: (kind, message) => new RemoteComponentError(FAULT_CODES[kind], message),
   encodeError(thrown) {
-    const data = toWireError(thrown);
+    // A stack names the callee's scripts, and for an inline one the page's whole address.
+    const { stack: _, ...data } = toWireError(thrown);
     return { code: -32000, message: data.message, data };
   },
   decodeError: ({ data }) => (wireError(data) ? fromWireError(data) : undefined),

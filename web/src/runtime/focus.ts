@@ -1,6 +1,6 @@
 // Hands the keyboard's focus over between page and host.
 
-import { activeElement } from "../protocol/active-element.ts";
+import { activeElement } from "../common/active-element.ts";
 import { type Direction, FOCUS_CHANGED, FOCUS_ENTER, FOCUS_EXIT, type FocusParams } from "../protocol/messages.ts";
 import type { Channel } from "../rpc/channel.ts";
 import { rectOf } from "./rect.ts";

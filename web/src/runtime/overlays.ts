@@ -1,6 +1,6 @@
 // rc.overlay(): asks the host to draw a popover or a dialog outside the frame.
 
-import { activeElement } from "../protocol/active-element.ts";
+import { activeElement } from "../common/active-element.ts";
 import type { FunctionRef } from "../protocol/calls.ts";
 import { type AnyFunction, encode } from "../protocol/encode.ts";
 import { RemoteComponentError } from "../protocol/errors.ts";

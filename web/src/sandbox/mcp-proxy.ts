@@ -1,5 +1,6 @@
 // The MCP Apps sandbox proxy: shows a view in an inner frame, and relays between it and the host.
 
+import { covers } from "../common/origins.ts";
 import { anything, isObject, object, optional, string, stringOfLength } from "../rpc/shape.ts";
 import { isFramed, readSettings, showRefusal, TOP_LEVEL, tellAppsHost } from "./page.ts";
 
@@ -31,11 +32,6 @@ const resource = object({
 
 const { domain, hosts, granted, omitted } = readSettings<Settings>();
 let view: { frame: HTMLIFrameElement; origin: string; hostOrigin: string } | undefined;
-
-function covers(listed: string, origin: string): boolean {
-  const pattern = listed.replaceAll(".", "\\.").replace(/:\*$/, "(:\\d+)?").replace("*", "[^:/]+");
-  return new RegExp(`^${pattern}$`).test(origin);
-}
 
 function isHost(origin: string): boolean {
   if (!origin.includes("://") || `.${new URL(origin).hostname}`.endsWith(`.${domain}`)) return false;

@@ -9,8 +9,6 @@ export const isFramed = (): boolean => window.parent !== window;
 
 export const TOP_LEVEL = "This page only works in a frame: it shows a document that the page around it sends.";
 
-export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
-
 /** Tells the person at the screen, and the developer at the console. */
 export function showRefusal(reason: string): void {
   console.error(`Sandbox: ${reason}`);

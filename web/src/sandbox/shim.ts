@@ -1,9 +1,11 @@
 // The Safe Content Frame shim: takes one document from its parent, and becomes it.
 
+import { reasonOf } from "../common/reason.ts";
 import { anything, object, type Shape } from "../rpc/shape.ts";
-import { isFramed, readSettings, reasonOf, showRefusal, TOP_LEVEL, tellShimHost } from "./page.ts";
+import { type Content, essence, textOf } from "./content.ts";
+import { isFramed, readSettings, showRefusal, TOP_LEVEL, tellShimHost } from "./page.ts";
 import { shimHash } from "./shim-hash.ts";
-import { admit, type Content, essence, mediaType } from "./signed.ts";
+import { admit, mediaType } from "./signed.ts";
 
 const bytesUpTo =
   (limit: number): Shape<ArrayBuffer> =>
@@ -35,7 +37,7 @@ function prepare({ body, mimeType }: Content, inPlace: boolean): () => void {
     const url = URL.createObjectURL(new Blob([body], { type: mimeType }));
     return () => location.replace(url);
   }
-  const html = new TextDecoder(/;\s*charset="?([^\s";]+)/i.exec(mimeType)?.[1]).decode(body);
+  const html = textOf({ body, mimeType });
   return () => {
     document.open();
     document.write(html);

@@ -1,34 +1,20 @@
 // An origin whose salt names a key shows only what that key signed.
 
+import { decode } from "../common/base64.ts";
 import { object, type Shape, string } from "../rpc/shape.ts";
+import { type Content, ENVELOPE_TYPE, essence } from "./content.ts";
 import { sha256 } from "./shim-hash.ts";
-
-const ENVELOPE_TYPE = "application/vnd.scf-signed+json";
-
-export interface Content {
-  body: ArrayBuffer;
-  mimeType: string;
-}
 
 /** A Blob drops a type with any other character, and the browser would then guess one. */
 export const mediaType: Shape<string> = (value): value is string => string(value) && /^[ -~]{1,255}$/.test(value);
 
 const envelope = object({ mimeType: mediaType, body: string, signature: string });
 
-export const essence = (mimeType: string): string => mimeType.replace(/;.*/, "").trim().toLowerCase();
-
-function fromBase64(text: string): ArrayBuffer {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  return bytes.buffer;
-}
-
-function parseEnvelope(json: ArrayBuffer): Content & { signature: ArrayBuffer } {
+function parseEnvelope(json: ArrayBuffer): Content & { signature: BufferSource } {
   try {
     const parsed: unknown = JSON.parse(new TextDecoder().decode(json));
     if (envelope(parsed)) {
-      return { mimeType: parsed.mimeType, body: fromBase64(parsed.body), signature: fromBase64(parsed.signature) };
+      return { mimeType: parsed.mimeType, body: decode(parsed.body).buffer, signature: decode(parsed.signature) };
     }
   } catch {
     // Bad JSON and bad base64 have the same remedy as a missing field.
@@ -39,7 +25,7 @@ function parseEnvelope(json: ArrayBuffer): Content & { signature: ArrayBuffer } 
 async function importKey(salt: string): Promise<CryptoKey> {
   const key = /^signed:([A-Za-z0-9+/]{43}=):/.exec(salt)?.[1];
   if (!key) throw new Error("A salt that starts with signed: must be signed:<base64 Ed25519 key>:<instance>.");
-  return crypto.subtle.importKey("raw", fromBase64(key), "Ed25519", false, ["verify"]).catch((error: unknown) => {
+  return crypto.subtle.importKey("raw", decode(key), "Ed25519", false, ["verify"]).catch((error: unknown) => {
     throw new Error(`This browser cannot check signatures by that Ed25519 key: ${error}`);
   });
 }

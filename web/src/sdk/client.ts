@@ -1,9 +1,9 @@
 // The client that a widget holds: the wire protocol as functions.
 
+import { decode, encode } from "../common/base64.ts";
 import { Channel, handler } from "../rpc/channel.ts";
 import { anything } from "../rpc/shape.ts";
 import type { Client, Events, FetchOptions, FetchResult, Info, PickedFile } from "./api.d.ts";
-import { decode, encode } from "./base64.ts";
 import { Listeners } from "./listeners.ts";
 import { dialect, PROTOCOL } from "./wire.ts";
 
@@ -20,6 +20,8 @@ export async function openClient(port: MessagePort): Promise<Client> {
   const on: Client["on"] = (event, listener) => listeners.on(event, listener);
 
   const info = await call<Info>("hello", { protocol: PROTOCOL, sdk: "caddy-widgets/1" });
+  // A port does not tell that its other end has closed, so calls would wait for ever.
+  on("dispose", () => channel.close());
   on("theme", (theme) => Object.assign(info, { theme }));
   on("meta", ({ meta }) => Object.assign(info, { meta }));
   on("visibility", ({ state }) => Object.assign(info, { visibility: state }));

@@ -1,7 +1,7 @@
 // sdk.js: what a sandboxed widget imports. Each export takes its type from the published api.d.ts.
 
+import { decode, encode } from "../common/base64.ts";
 import type * as Api from "./api.d.ts";
-import { decode, encode } from "./base64.ts";
 import { openClient } from "./client.ts";
 import { applyTheme } from "./theme.ts";
 import * as wire from "./wire.ts";

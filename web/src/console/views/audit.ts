@@ -15,13 +15,14 @@ const VERBS: Record<string, string> = {
   enable: "enabled",
   remove: "removed",
   forget_key: "forgot the key of",
+  withdraw: "withdrew the approval of",
+  sign_out: "signed out",
   see_catalog: "read a new index of",
 };
 
 function row(event: AuditEvent): HTMLElement {
-  const subject = event.id
-    ? el("a", { href: widgetAddress(event.id) }, literal(event.id))
-    : literal(event.publisher ?? event.catalog ?? "");
+  const other = event.publisher ?? event.catalog;
+  const subject = event.id ? el("a", { href: widgetAddress(event.id) }, literal(event.id)) : other && literal(other);
   const verb = el("b", { "data-action": event.action }, VERBS[event.action] ?? event.action);
   return el(
     "li",

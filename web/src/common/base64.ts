@@ -1,4 +1,4 @@
-import type { Bytes } from "./api.d.ts";
+import type { Bytes } from "../sdk/api.d.ts";
 
 // Few enough to pass as the arguments of one call.
 const CHUNK_BYTES = 0x2000;

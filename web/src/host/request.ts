@@ -1,0 +1,24 @@
+// The host's own requests about a remote. None carries a credential.
+
+export function get(url: URL, mode: RequestMode, signal: AbortSignal, method = "GET"): Promise<Response | undefined> {
+  const init: RequestInit = { mode, signal, credentials: "omit", cache: "no-cache", referrerPolicy: "strict-origin" };
+  return fetch(url, { ...init, method }).catch(() => undefined);
+}
+
+/** Stops soon after `limit` bytes. Returns undefined if the body breaks off. */
+export async function readAtMost({ body }: Response, limit: number): Promise<ArrayBuffer | undefined> {
+  const reader = body?.getReader();
+  const chunks: BlobPart[] = [];
+  try {
+    for (let length = 0; reader && length < limit; ) {
+      const { value } = await reader.read();
+      if (!value) break;
+      chunks.push(value);
+      length += value.length;
+    }
+    await reader?.cancel();
+  } catch {
+    return undefined;
+  }
+  return new Blob(chunks).arrayBuffer();
+}
