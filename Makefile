@@ -3,13 +3,14 @@ XCADDY_VERSION        := v0.4.5
 
 GOLANGCI_LINT := .cache/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 XCADDY        := .cache/tools/xcaddy-$(XCADDY_VERSION)/xcaddy
+NODE          := .cache/tools/node
 NODE_MODULES  := node_modules/.package-lock.json
+
+export PATH := $(CURDIR)/$(NODE)/bin:$(PATH)
 
 # Each is <Debian package>=<programs, any one of which shows that it is there>.
 TEST_PACKAGES := \
 	gcc=cc \
-	nodejs=node \
-	npm=npm \
 	postgresql=initdb,$(lastword $(wildcard /usr/lib/postgresql/*/bin/initdb)) \
 	chromium=$(CHROMIUM),chromium,chromium-browser,google-chrome \
 	firefox-esr=$(FIREFOX),firefox-esr,firefox
@@ -21,7 +22,7 @@ FUZZTIME ?= 30s
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-crash soak fuzz
+.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
 .PHONY: bench bench-console bench-calls bench-growth bench-browser
 
 # As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
@@ -40,12 +41,12 @@ test: setup lint test-go test-browser test-xcaddy
 
 setup:
 	@scripts/need-packages $(TEST_PACKAGES)
-	@node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' || \
-		{ echo "The tests need Node 20 or later, not $$(node --version): see https://nodejs.org/en/download" >&2; exit 1; }
+	@scripts/need-node $(NODE)
 
 # The gate imports every package that has code for one system only.
 lint: $(GOLANGCI_LINT) $(NODE_MODULES)
 	$(GOLANGCI_LINT) run ./...
+	scripts/check-modules
 	go vet ./...
 	GOOS=windows go vet ./internal/gate
 	GOOS=darwin go vet ./internal/gate
@@ -67,6 +68,14 @@ test-xcaddy: $(XCADDY)
 	$(XCADDY) build $$(go list -m -f '{{.Version}}' github.com/caddyserver/caddy/v2) \
 		--with "$$(go list -m)@v0.0.0=$(CURDIR)" --output bin/caddy-xcaddy
 	CADDY="$(CURDIR)/bin/caddy-xcaddy" go test -race -count=1 -run '^TestExample' ./integration
+
+test-install: $(XCADDY) build $(NODE_MODULES)
+	scripts/test-install $(XCADDY) $(INSTALL)
+
+cross:
+	GOOS=linux GOARCH=amd64 $(GO_BUILD) ./...
+	GOOS=darwin GOARCH=arm64 $(GO_BUILD) ./...
+	GOOS=windows GOARCH=amd64 $(GO_BUILD) ./...
 
 test-crash:
 	go test -count=1 -timeout 30m -v -run '^TestAKillLosesNothing' ./integration -crash-rounds 100
