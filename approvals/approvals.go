@@ -8,9 +8,18 @@
 // Each decision is one record in a log, written whole or not at all. The log is
 // the audit trail, and it is how the nodes that share a [Storage] learn of each
 // other's decisions.
+//
+// A [Ledger] makes decisions and reads those of other nodes. Its [Snapshot]
+// answers each request from memory, with [Snapshot.Judge].
+//
+// To keep records of your own beside a ledger's, under the same rules, use
+// [LoadRecord], [StoreRecord], [ListRecords] and [Claim].
 package approvals
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // State says whether a widget may run, and if not, why.
 type State string
@@ -96,12 +105,15 @@ type Record struct {
 
 func (r Record) approves(v Version) bool { return r.Approved && r.Last.Version == v }
 
+// kept returns the packages of r that have a zip in storage.
+func (r Record) kept() []*Package {
+	return slices.DeleteFunc([]*Package{r.Last, r.Staged, r.Installed}, func(p *Package) bool { return p == nil })
+}
+
 // copies returns the names of the zips that r needs.
 func (r Record) copies() (names []string) {
-	for _, p := range []*Package{r.Last, r.Installed, r.Staged} {
-		if p != nil && p.Copy != "" {
-			names = append(names, p.Copy)
-		}
+	for _, p := range r.kept() {
+		names = append(names, p.Copy)
 	}
 	return names
 }

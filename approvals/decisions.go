@@ -185,10 +185,8 @@ func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
 			return nil, Refusal(ErrUnknown, "there is no widget %s; check its id", id)
 		}
 		subject := &Package{Version: Version{ID: id}}
-		for _, p := range []*Package{record.Last, record.Staged, record.Installed} {
-			if p != nil {
-				subject = p
-			}
+		for _, p := range record.kept() {
+			subject = p
 		}
 		// Otherwise anyone could start it again, by uploading what an approve line names.
 		staysOff := record.Disabled && len(s.configured[id]) > 0

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"time"
 )
 
@@ -101,9 +100,13 @@ func (e *entry) wellFormed() bool {
 }
 
 func (r Record) wellFormed(id ID) bool {
+	for _, p := range r.kept() {
+		if v, err := ParseVersion(string(id), string(p.Hash), string(p.Fingerprint)); err != nil || v != p.Version || !copyName.MatchString(p.Copy) {
+			return false
+		}
+	}
 	_, err := ParseID(string(id))
-	return err == nil && (!r.Approved || r.Last != nil) &&
-		!slices.ContainsFunc(r.copies(), func(name string) bool { return !copyName.MatchString(name) })
+	return err == nil && (!r.Approved || r.Last != nil)
 }
 
 // apply is for a draft.

@@ -88,7 +88,7 @@ func (l *Ledger) createEntry(ctx context.Context, e *entry) (*entry, error) {
 	}
 	asRead, err := l.decodeEntry(e.Seq, data)
 	if err != nil {
-		return nil, fmt.Errorf("cannot record a decision about %.80q; check the id with ParseID", e.ID)
+		return nil, fmt.Errorf("cannot record a decision about %.80q; check its version with ParseVersion", e.ID)
 	}
 	return asRead, l.create(ctx, l.entryKey(e.Seq), data)
 }

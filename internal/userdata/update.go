@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -45,6 +45,9 @@ func update[R any, P interface {
 			return err
 		}
 		seen := record.count().Seq
+		if seen == math.MaxUint64 { // the next would read as no record
+			return fmt.Errorf("%w: %s is damaged; restore it from a backup", approvals.ErrUnreadable, key)
+		}
 		overtaken := func(ctx context.Context) (bool, error) {
 			var now counter
 			err := s.load(ctx, key, &now)
@@ -74,28 +77,4 @@ func update[R any, P interface {
 			return err
 		}
 	}
-}
-
-// The limit on a widget's messages to one user's agents.
-const (
-	MaxMessages   = 10
-	MessageWindow = time.Minute
-)
-
-type messages struct {
-	counter
-	Sent []time.Time `json:"sent"`
-}
-
-// CountMessage records that a message is about to be sent, or refuses one too many.
-func (s Space) CountMessage(ctx context.Context) error {
-	return update(ctx, s, "messages.json", func(_ context.Context, m *messages) (func() error, error) {
-		now := time.Now()
-		m.Sent = slices.DeleteFunc(m.Sent, func(sent time.Time) bool { return now.Sub(sent).Abs() >= MessageWindow })
-		if len(m.Sent) >= MaxMessages {
-			return nil, &LimitError{MaxMessages, fmt.Sprintf("a widget sends at most %d messages a minute for a user; wait, and send it again", MaxMessages)}
-		}
-		m.Sent = append(m.Sent, now.UTC())
-		return nil, nil
-	})
 }

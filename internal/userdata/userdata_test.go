@@ -14,6 +14,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -218,6 +219,33 @@ func TestAtMostTenMessagesInAnyMinuteOnAllNodes(t *testing.T) {
 			if got := burst(); got != step.want {
 				t.Errorf("%s later, %d were sent, want %d", step.after, got, step.want)
 			}
+		}
+	})
+}
+
+func FuzzAStoredRecordIsUsableOrRefused(f *testing.F) {
+	f.Add(`{"format":1,"seq":2,"bytes":4,"keys":2,"last":{"format":1,"key":"a","value":1,"bytes":2}}`, `{"format":1,"key":"b","value":2,"bytes":2}`, "b")
+	f.Add(`{"format":1,"seq":18446744073709551615}`, `{"format":2}`, "")
+	f.Add(`{"format":1,"seq":1,"sent":["2026-01-02T00:00:00Z"]}`, "null", strings.Repeat("é", longestNamedKey))
+	f.Fuzz(func(t *testing.T, head, item, key string) {
+		if !utf8.ValidString(key) || len(key) > MaxKeyBytes {
+			return // a call's key is neither
+		}
+		m := storagetest.NewMemory()
+		s := over(m)
+		m.Restore(map[string]string{s.dir + "head.json": head, s.dir + "messages.json": head, s.itemKey(key): item})
+		_, _ = s.List(t.Context(), "")
+		_ = s.CountMessage(t.Context())
+		if value, _ := s.Get(t.Context(), key); value != nil && !json.Valid(value) {
+			t.Fatalf("got %q", value)
+		}
+		before := m.Backup()
+		if err := s.Set(t.Context(), key, []byte("7")); err != nil {
+			if !maps.Equal(before, m.Backup()) {
+				t.Fatalf("storage has changed, after %v", err)
+			}
+		} else if value, err := s.Get(t.Context(), key); string(value) != "7" {
+			t.Fatalf("what was stored is now %q, %v", value, err)
 		}
 	})
 }
