@@ -68,7 +68,15 @@ func (g *Gate) Diff(ctx context.Context, id approvals.ID, only string) (*Diff, e
 	if err != nil {
 		return nil, err
 	}
-	to := cmp.Or(s.unapproved, s.approved)
+	d, err := g.diff(ctx, s, only)
+	if g.overtaken(ctx, s.snapshot, err) {
+		return g.Diff(ctx, id, only)
+	}
+	return d, err
+}
+
+func (g *Gate) diff(ctx context.Context, s status, only string) (*Diff, error) {
+	id, to := s.id, cmp.Or(s.unapproved, s.approved)
 	if to == nil {
 		return nil, approvals.Refusal(approvals.ErrConflict, "%s has no valid package to compare: %s", id, cmp.Or(s.reason, "upload one"))
 	}

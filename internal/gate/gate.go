@@ -7,12 +7,9 @@ package gate
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -21,7 +18,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/normalize"
-	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
 // Refusal is why a request gets no file, in words that anyone may read.
@@ -48,16 +44,14 @@ type Gate struct {
 	cache     *filecache.Cache
 	archives  *otter.Cache[string, *archive]
 	manifests *otter.Cache[approvals.Hash, *widget.Manifest]
-	labels    atomic.Pointer[labels]
+	labels    labels
 	origin    func(approvals.ID) string
 }
 
 // New returns a gate. For its reports, origin returns the URL under which a
 // widget is served, or nothing.
 func New(ledger *approvals.Ledger, shelf *Shelf, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
-	g := &Gate{ledger: ledger, shelf: shelf, cache: cache, origin: origin, archives: newArchiveCache(), manifests: newManifestCache()}
-	g.labels.Store(&labels{})
-	return g
+	return &Gate{ledger: ledger, shelf: shelf, cache: cache, origin: origin, archives: newArchiveCache(), manifests: newManifestCache()}
 }
 
 // Close frees the gate's memory.
@@ -66,56 +60,9 @@ func (g *Gate) Close() {
 	g.archives.StopAllGoroutines()
 }
 
-// labels are those of the publishers that have had a widget approved in a snapshot.
-// An upload alone does not count, or an API key could have certificates issued.
-type labels struct {
-	of         *approvals.Snapshot
-	publishers map[string]string
-}
-
-// Publisher returns the publisher with this label, if it has a widget here.
-func (g *Gate) Publisher(label string) (id string, ok bool) {
-	known := g.labels.Load()
-	if snapshot, err := g.ledger.Snapshot(); err == nil && snapshot != known.of {
-		known = &labels{snapshot, map[string]string{}}
-		for _, id := range snapshot.IDs() {
-			if snapshot.Knows(id) || snapshot.Record(id).Last != nil {
-				known.publishers[scfhash.Publisher(id.Publisher())] = id.Publisher()
-			}
-		}
-		g.labels.Store(known)
-	}
-	if id, ok := known.publishers[label]; ok || g.shelf.dir == "" {
-		return id, ok
-	}
-	name, ok := g.shelf.publishers.Lookup(label)
-	return approvals.ID(name).Publisher(), ok
-}
-
 // inFolder reports whether a widget that the snapshot knows is to be looked for on the shelf.
 func (g *Gate) inFolder(id approvals.ID, snapshot *approvals.Snapshot) bool {
 	return g.shelf.dir != "" && (snapshot.Record(id).Installed == nil || g.shelf.has(id))
-}
-
-// Address is a request's path, /<id>/<hash>/<key>/<file>, cut up but not checked.
-type Address struct {
-	ID   approvals.ID
-	Hash approvals.Hash
-	Key  string
-	File string
-}
-
-// ParseAddress leaves empty what path lacks.
-func ParseAddress(path string) Address {
-	id, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	hash, rest, _ := strings.Cut(rest, "/")
-	key, file, _ := strings.Cut(rest, "/")
-	return Address{approvals.ID(id), approvals.Hash(hash), key, file}
-}
-
-// Base returns the path of the version's folder, with a final slash.
-func (a Address) Base() string {
-	return "/" + string(a.ID) + "/" + string(a.Hash) + "/" + a.Key + "/"
 }
 
 // Claims reports whether path, under any prefix, leads into a widget of this gate.
@@ -128,27 +75,6 @@ func (g *Gate) Claims(path string) bool {
 		}
 	}
 	return hasVersion(path)
-}
-
-// ClimbsOut reports a path that enters a version's folder and leaves it again.
-// Written with %2F, a browser takes that for a file of the widget, and lets the
-// widget load it, while a server that cleans the path sends something else.
-func ClimbsOut(path string) bool {
-	return strings.Contains(path, "..") && hasVersion(path) &&
-		slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' }), "..")
-}
-
-func hasVersion(path string) bool {
-	previous := ""
-	for name := range strings.SplitSeq(path, "/") {
-		if len(name) == 2*sha256.Size {
-			if _, err := approvals.ParseVersion(previous, name, ""); err == nil {
-				return true
-			}
-		}
-		previous = name
-	}
-	return false
 }
 
 // Running returns the address of the version of a widget that may run now.
@@ -174,10 +100,6 @@ func (g *Gate) Running(id approvals.ID) (Address, error) {
 	return Address{}, ErrChanged
 }
 
-func addressOf(v approvals.Version, snapshot *approvals.Snapshot) Address {
-	return Address{ID: v.ID, Hash: v.Hash, Key: snapshot.Key(v.ID, v.Hash)}
-}
-
 // File returns the approved file at an address, and its path in the package.
 // A page is normalized if there is a runtime.
 func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) (*filecache.Body, string, error) {
@@ -190,7 +112,11 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 	case !snapshot.Covers(a.ID, a.Hash) || snapshot.Record(a.ID).Disabled:
 		return nil, "", ErrRevoked
 	case !g.inFolder(a.ID, snapshot):
-		return g.uploadedFile(ctx, a, snapshot, runtime)
+		body, path, err := g.uploadedFile(ctx, a, snapshot, runtime)
+		if g.overtaken(ctx, snapshot, err) {
+			return g.File(ctx, a, runtime)
+		}
+		return body, path, err
 	}
 
 	slot, now := g.shelf.slot(a.ID), time.Now()
@@ -207,12 +133,22 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 	}
 
 	key := filecache.Key{Dir: slot.dir, Name: file.Path, Digest: file.Digest, Runtime: runtime}
-	body, err := g.cache.File(ctx, key, func() ([]byte, error) { return file.read(slot.dir) })
+	body, err := g.body(ctx, key, func() ([]byte, error) { return file.read(slot.dir) })
 	if errors.Is(err, errMismatch) {
 		slot.since(now)
 		return nil, "", ErrChanged
 	}
 	return body, file.Path, err
+}
+
+// body never loads a file such as .env, which counts in the hash but was packed by mistake.
+func (g *Gate) body(ctx context.Context, key filecache.Key, read func() ([]byte, error)) (*filecache.Body, error) {
+	return g.cache.File(ctx, key, func() ([]byte, error) {
+		if widget.PrivateIn(key.Name) != "" {
+			return nil, ErrNotFound
+		}
+		return read()
+	})
 }
 
 // pick returns the file at an address, if found is the approved version that it names.

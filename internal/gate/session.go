@@ -2,12 +2,7 @@ package gate
 
 import (
 	"context"
-	"crypto/hmac"
-	"encoding/base64"
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -34,14 +29,6 @@ type Session struct {
 	Widget  *widget.Manifest `json:"widget"`
 }
 
-// A token is these fields, then their signature, with tildes between:
-// id, hash, the user in base64url, the log entry it was opened after, and when it expires.
-const (
-	tokenPurpose  = "widget-session-v1"
-	tokenFields   = 5
-	maxTokenBytes = 1024
-)
-
 // OpenSession returns a session of the version of a widget that runs now.
 func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*Session, error) {
 	s, err := g.current(ctx, id)
@@ -52,7 +39,9 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 		return nil, approvals.Refusal(approvals.ErrConflict, "%s is not running: its state is %s; have an approver look at it", id, s.state)
 	}
 	manifest, err := g.manifestOf(ctx, s)
-	if err != nil {
+	if g.overtaken(ctx, s.snapshot, err) {
+		return g.OpenSession(ctx, id, user)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := g.ledger.NoteSession(ctx, s.approved.Version); err != nil {
@@ -60,9 +49,8 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 	}
 
 	expires := time.Now().Add(approvals.MaxSession).UTC().Truncate(time.Second)
-	claims := fmt.Sprintf("%s~%s~%s~%d~%d", id, s.approved.Hash, base64.RawURLEncoding.EncodeToString([]byte(user)), s.snapshot.Seq(), expires.Unix())
 	session := &Session{
-		Token:   claims + "~" + s.snapshot.Sign(tokenPurpose, claims),
+		Token:   claims{id, s.approved.Hash, user, s.snapshot.Seq()}.token(s.snapshot, expires),
 		Expires: expires,
 		User:    user,
 		Path:    addressOf(s.approved.Version, s.snapshot).Base(),
@@ -137,28 +125,4 @@ func (g *Gate) Authenticate(ctx context.Context, token string, patience time.Dur
 		caller.Permissions = append(caller.Permissions, string(permission))
 	}
 	return caller, nil
-}
-
-type claims struct {
-	id   approvals.ID
-	hash approvals.Hash
-	user string
-	seq  uint64
-}
-
-// readToken parses nothing that it has not found signed.
-func readToken(token string, snapshot *approvals.Snapshot) (claims, bool) {
-	end := strings.LastIndexByte(token, '~')
-	if end < 0 || len(token) > maxTokenBytes || !hmac.Equal([]byte(token[end+1:]), []byte(snapshot.Sign(tokenPurpose, token[:end]))) {
-		return claims{}, false
-	}
-	fields := strings.Split(token[:end], "~")
-	if len(fields) != tokenFields {
-		return claims{}, false
-	}
-	user, userErr := base64.RawURLEncoding.DecodeString(fields[2])
-	seq, seqErr := strconv.ParseUint(fields[3], 10, 64)
-	expires, expiresErr := strconv.ParseInt(fields[4], 10, 64)
-	return claims{approvals.ID(fields[0]), approvals.Hash(fields[1]), string(user), seq},
-		errors.Join(userErr, seqErr, expiresErr) == nil && time.Now().Unix() < expires
 }

@@ -17,7 +17,7 @@ import (
 // Nothing polls the packages. A request renews a scan that has aged, and other
 // requests wait for it only once it is too old to use.
 const (
-	renewAfter = 750 * time.Millisecond
+	renewAfter = 1250 * time.Millisecond
 	tooOld     = 1500 * time.Millisecond
 )
 

@@ -52,7 +52,7 @@ func loader[K comparable, V any](load func(context.Context, K) (V, error)) otter
 
 func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error) {
 	return g.archives.Get(ctx, p.Copy, loader(func(ctx context.Context, _ string) (*archive, error) {
-		zip, err := g.ledger.Copy(ctx, p)
+		zip, err := g.ledger.Copy(context.WithoutCancel(ctx), p) // others may be waiting for it too
 		if err != nil {
 			return nil, err
 		}
@@ -65,6 +65,16 @@ func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error)
 		}
 		return nil, fmt.Errorf("%w: the stored copy %s of %s is damaged; restore it, or remove the widget and upload it again", errMismatch, p.Copy, p.ID)
 	}))
+}
+
+// overtaken reports whether err is that of a copy which a decision after the
+// snapshot, on any node, may have deleted. The request then starts again.
+func (g *Gate) overtaken(ctx context.Context, snapshot *approvals.Snapshot, err error) bool {
+	if !errors.Is(err, approvals.ErrStorage) || !errors.Is(err, fs.ErrNotExist) || g.ledger.Sync(ctx) != nil {
+		return false
+	}
+	latest, err := g.ledger.Snapshot()
+	return err == nil && latest.Seq() != snapshot.Seq()
 }
 
 // read returns a file's bytes only if they have the digest that was approved.
@@ -96,7 +106,7 @@ func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.
 	}
 	// No folder is named like a hash, and the hash settles every file's bytes.
 	key := filecache.Key{Dir: string(upload.Hash), Name: cmp.Or(a.File, upload.About.Entry), Runtime: runtime}
-	body, err := g.cache.File(ctx, key, func() ([]byte, error) {
+	body, err := g.body(ctx, key, func() ([]byte, error) {
 		opened, err := g.open(ctx, upload)
 		if err != nil {
 			return nil, err
@@ -110,29 +120,4 @@ func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.
 		err = errors.Join(ErrStale, err)
 	}
 	return body, key.Name, err
-}
-
-// longestText cuts the fields that the format does not limit, in what is stored and shown.
-const longestText = 300
-
-func packageOf(pkg *widget.Package) approvals.Package {
-	m := pkg.Manifest
-	about := approvals.About{
-		Name: m.Name, Version: m.Version, Kind: m.Kind, Entry: m.Entry, Description: m.Description,
-		Author: fmt.Sprintf("%.*s", longestText, m.Author), Homepage: fmt.Sprintf("%.*s", longestText, m.Homepage),
-		Files: len(pkg.Files),
-	}
-	for _, permission := range m.Permissions {
-		about.Permissions = append(about.Permissions, string(permission))
-	}
-	for _, command := range m.Contributes.Commands {
-		about.Commands = append(about.Commands, command.Title)
-	}
-	for _, item := range m.Contributes.StatusItems {
-		about.StatusItems = append(about.StatusItems, item.Text)
-	}
-	for _, file := range pkg.Files {
-		about.Bytes += file.Size
-	}
-	return approvals.Package{Version: pkg.Version(), About: about}
 }

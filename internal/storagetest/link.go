@@ -81,6 +81,9 @@ func (l *Link) call(ctx context.Context, op, key string, do func() error) error 
 	}
 	switch f {
 	case Works:
+		if err := ctx.Err(); err != nil { // as a storage on the network would
+			return err
+		}
 		return do()
 	case FailsLate:
 		_ = do()

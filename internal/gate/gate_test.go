@@ -1,0 +1,154 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+const notes approvals.ID = "acme.notes"
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// node is a gate for uploads, with its own way to a storage.
+type node struct {
+	*Gate
+	*storagetest.Link
+}
+
+func startNode(t testing.TB, storage *storagetest.Memory) node {
+	t.Helper()
+	link := &storagetest.Link{Storage: storage}
+	ledger, err := approvals.NewLedger(link, approvals.Options{Name: "default", MaxStaleness: time.Hour})
+	must(t, err)
+	must(t, ledger.Sync(context.Background()))
+	g := New(ledger, NewShelf(""), filecache.New(1<<20, nil), func(approvals.ID) string { return "" })
+	t.Cleanup(g.Close)
+	return node{g, link}
+}
+
+// run uploads and approves a version of notes.
+func (n node) run(t *testing.T, page string) Address {
+	t.Helper()
+	var zip bytes.Buffer
+	_, err := widget.Pack(&zip, fstest.MapFS{
+		"widget.json": {Data: []byte(`{"manifestVersion": 1, "id": "acme.notes", "name": "Notes", "version": "1.0.0", "contributes": {"panes": [{"name": "main", "label": "Main"}]}}`)},
+		"index.html":  {Data: []byte(page)},
+	})
+	must(t, err)
+	v, err := n.Install(t.Context(), "ci", io.NewSectionReader(bytes.NewReader(zip.Bytes()), 0, int64(zip.Len())), nil)
+	must(t, err)
+	must(t, n.Approve(t.Context(), "reviewer", v, approvals.Unsigned))
+	address, err := n.Running(notes)
+	must(t, err)
+	return address
+}
+
+// beforeReadingACopy runs do once, when the node has chosen a zip and is about to load it.
+func (n node) beforeReadingACopy(do func()) {
+	n.Inject(func(op, key string) storagetest.Fault {
+		if op == "Load" && strings.HasSuffix(key, ".zip") {
+			n.Inject(nil)
+			do()
+		}
+		return storagetest.Works
+	})
+}
+
+func TestAnUpdateDuringARequestIsNoStorageFailure(t *testing.T) {
+	for name, c := range map[string]struct {
+		ask  func(node, Address) error
+		want error
+	}{
+		"file":    {func(n node, a Address) error { _, _, err := n.File(t.Context(), a, nil); return err }, ErrRevoked},
+		"session": {func(n node, _ Address) error { _, err := n.OpenSession(t.Context(), notes, "u1"); return err }, nil},
+		"diff":    {func(n node, _ Address) error { _, err := n.Diff(t.Context(), notes, ""); return err }, nil},
+	} {
+		other := startNode(t, storagetest.NewMemory())
+		address := other.run(t, "first")
+		n, updated := startNode(t, other.Storage), false
+		n.beforeReadingACopy(func() { other.run(t, "second"); updated = true })
+		if err := c.ask(n, address); !errors.Is(err, c.want) || !updated {
+			t.Errorf("a %s gave %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestACopyThatIsLostIsAStorageFailure(t *testing.T) {
+	n := startNode(t, storagetest.NewMemory())
+	address := n.run(t, "first")
+	n.Storage.Remove("widgets/default/packages")
+	if _, _, err := n.File(t.Context(), address, nil); !errors.Is(err, ErrStale) {
+		t.Errorf("got %v, want %v", err, ErrStale)
+	}
+}
+
+// All who ask meanwhile share that read, and would share its failure.
+func TestAVisitorWhoLeavesDoesNotEndTheReadOfACopy(t *testing.T) {
+	n := startNode(t, storagetest.NewMemory())
+	address := n.run(t, "first")
+	ctx, leave := context.WithCancel(t.Context())
+	n.beforeReadingACopy(leave)
+	_, _, err := n.File(ctx, address, nil)
+	must(t, err)
+}
+
+func FuzzOnlyATokenAsItWasIssuedIsRead(f *testing.F) {
+	snapshot, err := startNode(f, storagetest.NewMemory()).ledger.Snapshot()
+	must(f, err)
+	f.Add("u1", uint64(7), "~", uint(3), uint(0))
+	f.Add("a~b\x00\xff", uint64(1<<63), "", uint(200), uint(1))
+	f.Add(strings.Repeat("u", MaxUserBytes), uint64(0), "a.b~~~0~99999999999", uint(0), uint(0))
+	f.Fuzz(func(t *testing.T, user string, seq uint64, inserted string, at, removed uint) {
+		issued := claims{approvals.ID("a." + strings.Repeat("b", 62)), approvals.Hash(strings.Repeat("0", 64)), user[:min(len(user), MaxUserBytes)], seq}
+		token := issued.token(snapshot, time.Now().Add(approvals.MaxSession))
+		if got, ok := readToken(token, snapshot); !ok || got != issued {
+			t.Fatalf("%q was read as %+v, %v", token, got, ok)
+		}
+		at %= uint(len(token)) + 1
+		edited := token[:at] + inserted + token[at+removed%(uint(len(token))-at+1):]
+		for _, forged := range []string{edited, issued.token(snapshot, time.Now())} {
+			if _, ok := readToken(forged, snapshot); ok && forged != token {
+				t.Fatalf("%q was accepted", forged)
+			}
+		}
+		// Past the signature, the fields' parser must not panic either.
+		readToken(inserted+"~"+snapshot.Sign(tokenPurpose, inserted), snapshot)
+	})
+}
+
+func FuzzNoPathLeavesAVersionUnnoticed(f *testing.F) {
+	base := "/acme.notes/" + strings.Repeat("0", 64) + "/key/"
+	for _, seed := range []string{"", "a/b.js", "../x", "a/../../x", `..\x`, "..;/x", "a..b", "//", base} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, file string) {
+		if a := ParseAddress(base + file); a.Base() != base || a.File != file {
+			t.Fatalf("%q was cut into %+v", base+file, a)
+		}
+		if a := ParseAddress("/" + file); !strings.HasPrefix(a.Base()+a.File, "/"+file) || strings.Count(a.Base(), "/") != 4 {
+			t.Fatalf("%q was cut into %+v", "/"+file, a)
+		}
+		for _, asRead := range []string{file, strings.ReplaceAll(file, `\`, "/")} {
+			if !strings.HasPrefix(path.Clean(base+asRead)+"/", base) && !ClimbsOut("/prefix"+base+file) {
+				t.Fatalf("%q leaves its version", file)
+			}
+		}
+	})
+}
