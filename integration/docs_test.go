@@ -117,7 +117,11 @@ func TestDocsHaveOnlyValidConfigs(t *testing.T) {
 				s.env = digestVariables
 				config := withoutPlugins(block.code)
 				if isHandler {
-					config = s.jsonConfig(block.code)
+					// A console is valid only with a gate on another origin.
+					gate := fmt.Sprintf(`"gate": {"listen": [%q], "routes": [{"handle": [{"handler": "widget_approval"}]}]}, `, loopback(s.httpsPort))
+					if config = s.jsonConfig(block.code); strings.Contains(block.code, `"widget_console"`) {
+						config = strings.Replace(config, `"servers": {`, `"servers": {`+gate, 1)
+					}
 				}
 				s.mustRun("validate", "--config", s.configFile(config))
 			})
