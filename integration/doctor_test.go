@@ -96,6 +96,7 @@ func TestDoctorNamesEachFaultAndItsRemedy(t *testing.T) {
 	unresolved.Resolve = func(context.Context, string) ([]string, error) { return nil, &net.DNSError{Err: "no such host"} }
 	wantFault(t, unresolved, "no such host", "record for *.good.test")
 
+	authority = filepath.Join(folderOf(t, files{"root.crt": "\ufeff" + strings.ReplaceAll(string(pem), "\n", "\r\n")}), "root.crt") // as Notepad saves it
 	command := []string{"widgets", "doctor", "--connect", address, "--ca", authority, "--host", sandboxHost, "--domain"}
 	if output := s.mustRun(append(command, "*.Good.test")...); strings.Count(output, "its headers are intact") != 2 || !strings.Contains(output, "Public Suffix List") {
 		t.Errorf("for a good domain it printed:\n%s", output)

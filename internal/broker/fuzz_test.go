@@ -18,11 +18,10 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/caddyserver/certmagic"
-
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
+	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
@@ -52,7 +51,7 @@ func newOffline(tb testing.TB) *offline {
 			tb.Fatal(err)
 		}
 	}
-	root, storage := tb.TempDir(), &certmagic.FileStorage{Path: tb.TempDir()}
+	root, storage := tb.TempDir(), storagetest.NewMemory()
 	var versions []approvals.Version
 	for id, permissions := range map[string]string{"acme.bare": "", "acme.granted": `"storage", "agents:read", "agents:send", "net:https://api.example"`} {
 		files := fstest.MapFS{"index.html": {}, widget.ManifestName: {Data: []byte(`{"manifestVersion": 1, "id": "` + id + `", "name": "A", "version": "1.0.0",

@@ -19,9 +19,9 @@ func keygenCommand() *cobra.Command {
 		Use:   "keygen <key file>",
 		Short: "Makes a key for signing packages or a catalog",
 		Long: `
-Saves a new Ed25519 key in a file that only you can read, and prints its public
-half. It never replaces a file. Keep the key outside every package, and keep a
-backup: a publisher is known by its key.
+Saves a new Ed25519 key in a file that only you can read (on Windows, whoever can
+read its folder), and prints its public half. It never replaces a file. Keep the
+key outside every package, and keep a backup: a publisher is known by its key.
 `,
 		Args: oneArg,
 		RunE: run(func(_ *cobra.Command, args []string) (result, error) {
