@@ -1,7 +1,6 @@
 package widgets
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -19,12 +18,12 @@ const (
 )
 
 // exchange is what our handlers know about one request. It is also the
-// outermost of their response writers, and adds the policy at the last moment,
-// so that no handler inside it can send a response without one.
+// outermost response writer of the routes, and adds the policy at the last
+// moment, so that no handler can leave it out or take it away.
 type exchange struct {
 	caddyhttp.ResponseWriterWrapper
 	request *http.Request
-	asked   *url.URL // as the client sent it, before any rewrite
+	asked   url.URL // as the client sent it, before any rewrite
 
 	// There is one policy, unless several remote_components match. Browsers then enforce all.
 	policies []*policy.Policy
@@ -32,33 +31,43 @@ type exchange struct {
 	rules    *rules   // of the last policy
 	earlier  []*rules // of the others
 
+	announced []*RemoteComponents // those that the request has yet to reach
+	inherited []*policy.Policy    // in handle_errors, those of the routes that failed
+
 	publisher  *publisher        // from scf_origin
 	components *RemoteComponents // the last that matched
 	rewriter   *rewrite.Writer
 
-	corsDecided bool
-	committed   bool
+	hostOnlyCookies bool
+	corsDecided     bool
+	committed       bool
 }
 
-// inExchange calls serve with the request's exchange, which the first of our handlers begins.
-func inExchange(w http.ResponseWriter, r *http.Request, serve func(*exchange, http.ResponseWriter) error) error {
-	if x, ok := caddyhttp.GetVar(r.Context(), exchangeVar).(*exchange); ok {
-		return serve(x, w)
-	}
-	x := &exchange{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, request: r, asked: originalURL(r)}
+func beginExchange(w http.ResponseWriter, r *http.Request) *exchange {
+	x := &exchange{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, request: r, asked: *r.URL}
 	x.policies = x.first[:0]
 	caddyhttp.SetVar(r.Context(), exchangeVar, x)
-	err := serve(x, x)
-	caddyhttp.SetVar(r.Context(), exchangeVar, nil) // handle_errors does not write through x
+	return x
+}
 
-	if !x.committed && x.refusesRequest() { // or handle_errors might answer with a script
+// exchangeOf returns the exchange that the server's guard began.
+func exchangeOf(r *http.Request) *exchange {
+	x, _ := caddyhttp.GetVar(r.Context(), exchangeVar).(*exchange)
+	return x
+}
+
+// end deals with a request that the routes have not answered, and returns what Caddy is to make of it.
+func (x *exchange) end(err error) error {
+	if x.committed {
+		return err
+	}
+	x.enforceAnnounced()
+	if x.refusesRequest() { // or handle_errors might answer with a script
 		return refuse(x, http.StatusForbidden, serviceWorkerRefusal)
 	}
-	if !x.committed {
-		x.commit() // Caddy keeps these headers for the error's response
-		if err == nil && isUnhandled(r) {
-			return caddyhttp.Error(http.StatusNotFound, nil)
-		}
+	x.commit() // Caddy keeps these headers for the error's response
+	if err == nil && len(x.policies) > 0 && isUnhandled(x.request) {
+		return caddyhttp.Error(http.StatusNotFound, nil)
 	}
 	return err
 }
@@ -80,9 +89,17 @@ func (x *exchange) enforce(r *rules) {
 	x.rules, x.policies = r, append(x.policies, r.policy)
 }
 
+// enforceAnnounced is for a request that is answered before it reaches remote_components.
+func (x *exchange) enforceAnnounced() {
+	for _, rc := range x.announced {
+		x.enforce(rc.rulesFor(x.publisher))
+	}
+	x.announced = nil
+}
+
 // enforceOnly replaces every policy.
 func (x *exchange) enforceOnly(p *policy.Policy) {
-	x.policies, x.corsDecided = append(x.policies[:0], p), true
+	x.policies, x.announced, x.corsDecided = append(x.policies[:0], p), nil, true
 }
 
 // version stands for the policies and the runtime in ETags.
@@ -103,7 +120,7 @@ func (x *exchange) share(h http.Header, from policy.Source) {
 	}
 
 	// Of several policies, each that names frame ancestors has to admit the reader.
-	deciders := slices.DeleteFunc(append(slices.Clone(x.earlier), x.rules), func(r *rules) bool { return !r.limitsAncestors })
+	deciders := slices.DeleteFunc(append(slices.Clone(x.earlier), x.rules), func(r *rules) bool { return !r.policy.LimitsAncestors() })
 	if len(deciders) == 0 {
 		deciders = []*rules{x.rules}
 	}
@@ -144,7 +161,11 @@ func (x *exchange) refusesRequest() bool {
 
 func (x *exchange) commit() {
 	x.committed = true
+	x.enforceAnnounced()
 	h := x.Header()
+	for _, p := range x.inherited {
+		p.Apply(h)
+	}
 	for _, p := range x.policies {
 		p.Apply(h)
 	}
@@ -154,7 +175,7 @@ func (x *exchange) commit() {
 	if !x.corsDecided && x.rules != nil {
 		x.shareUpstream(h)
 	}
-	if x.publisher != nil {
+	if x.hostOnlyCookies {
 		policy.DropCookieDomains(h)
 	}
 }
@@ -176,7 +197,7 @@ func (x *exchange) WriteHeader(status int) {
 		if x.refusesRequest() { // it passed by the handler that might have allowed it
 			status = http.StatusForbidden
 		}
-	case x.publisher != nil:
+	case x.hostOnlyCookies:
 		policy.DropCookieDomains(x.Header())
 	}
 	x.ResponseWriter.WriteHeader(status)
@@ -201,23 +222,4 @@ func (x *exchange) FlushError() error {
 		x.WriteHeader(http.StatusOK)
 	}
 	return http.NewResponseController(x.ResponseWriter).Flush()
-}
-
-const serviceWorkerRefusal = "Service workers are not allowed here: one could answer requests with no policy."
-
-// refuse answers in plain words. It passes by handle_errors, whose routes would
-// answer for a host or an address that is not to be served.
-func refuse(w http.ResponseWriter, status int, reason string) error {
-	w.Header().Set("Cache-Control", "no-cache")
-	http.Error(w, reason, status)
-	return nil
-}
-
-func isRead(r *http.Request) bool {
-	return r.Method == http.MethodGet || r.Method == http.MethodHead
-}
-
-func methodNotAllowed(w http.ResponseWriter) error {
-	w.Header().Set("Allow", "GET, HEAD")
-	return caddyhttp.Error(http.StatusMethodNotAllowed, errors.New("only GET and HEAD are served"))
 }

@@ -10,7 +10,6 @@
 package widgets
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -33,6 +32,7 @@ func init() {
 	caddy.RegisterModule(new(WidgetConsole))
 	caddy.RegisterModule(new(PublisherPermission))
 	caddy.RegisterModule(adminAPI{})
+	caddy.RegisterModule(provisioned{})
 
 	// After root, so that a publisher's folder replaces the site's.
 	httpcaddyfile.RegisterDirective("scf_origin", parseSCFOrigin)
@@ -67,13 +67,14 @@ type App struct {
 	born     time.Time
 
 	// Handlers add to these while they are provisioned. Afterwards they are only read.
-	cache          *filecache.Cache
-	cacheSize      uint64
-	installations  map[string]*installation
-	origins        []*SCFOrigin
-	sites          map[any]*site
-	consoles       []*WidgetConsole
-	consoleServers map[*caddyhttp.Server]bool
+	cache         *filecache.Cache
+	cacheSize     uint64
+	installations map[string]*installation
+	origins       []*SCFOrigin
+	sites         map[any]*site
+	consoles      []*WidgetConsole
+	guards        map[*caddyhttp.Server]*guard
+	awaited       map[*caddyhttp.Server]bool // not yet provisioned
 
 	started chan struct{}
 	running context.Context // ends when the config is stopped, or has failed to load
@@ -91,7 +92,8 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	a.cache = filecache.New(defaultCacheSize, encode.AcceptedEncodings)
 	a.installations = map[string]*installation{}
 	a.sites = map[any]*site{}
-	a.consoleServers = map[*caddyhttp.Server]bool{}
+	a.guards = map[*caddyhttp.Server]*guard{}
+	a.awaited = map[*caddyhttp.Server]bool{}
 	a.started = make(chan struct{})
 	a.running, a.stop = context.WithCancel(context.Background())
 	a.born = time.Now()
@@ -103,19 +105,25 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	return a.observer.register(a.cache)
 }
 
-// Start checks what only the whole config can tell. Then it reads each
-// installation's approvals, and keeps them current.
-func (a *App) Start() (err error) {
-	for server := range a.consoleServers {
-		err = cmp.Or(err, checkOwnOrigin(server))
+// finish does what needs the whole config, once its last server is provisioned.
+func (a *App) finish(ctx caddy.Context) (err error) {
+	for block := range a.sites {
+		if subroute, ok := block.(*caddyhttp.Subroute); ok {
+			if subroute.Routes, err = announceComponents(ctx, subroute.Routes, false); err != nil {
+				return err
+			}
+		}
 	}
 	for _, console := range a.consoles {
-		err = cmp.Or(err, console.join())
+		if err := console.join(); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
+	return nil
+}
 
+// Start reads each installation's approvals, and keeps them current.
+func (a *App) Start() error {
 	// Storage that does not answer makes widgets unavailable, but not the rest of the config.
 	patience, cancel := context.WithTimeout(a.running, storagePatience)
 	defer cancel()

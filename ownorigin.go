@@ -136,6 +136,8 @@ func (r *reach) visit(handler caddyhttp.MiddlewareHandler) (ends bool) {
 	case *WidgetConsole:
 		r.console = true
 		return true
+	case announcement:
+		return false
 	}
 
 	r.mayFail = true

@@ -16,7 +16,6 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
-	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -66,7 +65,7 @@ func (*RemoteComponents) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the settings and prepares the policy.
 func (rc *RemoteComponents) Provision(ctx caddy.Context) (err error) {
-	if rc.app, err = loadApp(ctx); err != nil {
+	if rc.app, err = enlist(ctx); err != nil {
 		return err
 	}
 	rc.app.askForCache(rc.CacheSize)
@@ -107,31 +106,21 @@ func (rc *RemoteComponents) packageDirs(server *site) []string {
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (rc *RemoteComponents) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	return inExchange(w, r, func(x *exchange, w http.ResponseWriter) (err error) {
-		rules := rc.rules
-		if x.publisher != nil {
-			if rules, err = x.publisher.rules.with(rc); err != nil {
-				return err
-			}
-		}
-		x.enforce(rules)
-		x.components = rc
-		x.bypassRewriter()
+	x := exchangeOf(r)
+	x.enforce(rc.rulesFor(x.publisher))
+	x.components, x.announced = rc, nil
+	x.bypassRewriter()
 
-		if x.refusesRequest() {
-			return rc.app.observer.refuse(componentsHandler, w, http.StatusForbidden, serviceWorkerRefusal)
-		}
-		if gate.ClimbsOut(x.asked.Path) {
-			return rc.app.observer.refuse(componentsHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
-		}
-		if isReport(r, rules.policy) {
-			return rc.app.observer.receiveReport(componentsHandler, w, r)
-		}
-		if script := rc.runtime.scriptAt(x, r); script != nil {
-			return rc.sendScript(x, w, r, script)
-		}
-		return rc.serve(x, w, r, next)
-	})
+	if x.refusesRequest() {
+		return rc.app.observer.refuse(componentsHandler, w, http.StatusForbidden, serviceWorkerRefusal)
+	}
+	if x.isReport(x.rules.policy) {
+		return rc.app.observer.receiveReport(componentsHandler, w, r)
+	}
+	if script := rc.runtime.scriptAt(x, r); script != nil {
+		return rc.sendScript(x, w, r, script)
+	}
+	return rc.serve(x, w, r, next)
 }
 
 func (rc *RemoteComponents) sendScript(x *exchange, w http.ResponseWriter, r *http.Request, script *filecache.Body) error {
@@ -206,7 +195,7 @@ func checkRootPart(placeholder string, value any) (any, error) {
 func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http.Request, file folder.File) error {
 	// A rewrite may have led to this directory, and then the client's URL is already right.
 	if asked := x.asked.Path; file.NeedsSlash && !strings.HasSuffix(asked, "/") && path.Base(asked) == path.Base(r.URL.Path) {
-		return redirect(w, r, http.StatusPermanentRedirect, asked+"/")
+		return redirect(x, w, http.StatusPermanentRedirect, asked+"/")
 	}
 	if file.Body != nil {
 		describeFile(x, w.Header(), file.Body.ContentType)

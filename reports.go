@@ -15,10 +15,10 @@ import (
 
 const reportTimeout = 10 * time.Second
 
-// isReport reports whether r is a browser's report that was asked for. Any folder
+// isReport recognizes a browser's report that was asked for. Any folder
 // will do, since scf_origin does not know the runtime_base of what follows it.
-func isReport(r *http.Request, asker interface{ Reports() bool }) bool {
-	return r.Method == http.MethodPost && asker.Reports() && strings.HasSuffix(originalURL(r).Path, "/"+policy.ReportName)
+func (x *exchange) isReport(asker interface{ Reports() bool }) bool {
+	return asker.Reports() && x.request.Method == http.MethodPost && strings.HasSuffix(x.asked.Path, "/"+policy.ReportName)
 }
 
 // receiveReport counts a violation, and logs it if the rate allows.

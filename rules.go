@@ -1,7 +1,6 @@
 package widgets
 
 import (
-	"net/http"
 	"sync"
 
 	"github.com/caddywidgets/caddy-widgets/policy"
@@ -13,8 +12,6 @@ type rules struct {
 	policy   *policy.Policy
 	version  string // of the policy and the runtime
 
-	limitsAncestors bool
-
 	mergedFrom *rules
 	merged     sync.Map // *RemoteComponents to *rules
 }
@@ -24,25 +21,24 @@ func newRules(settings policy.Settings, opts policy.Options, runtimeVersion stri
 	if err != nil {
 		return nil, err
 	}
-	// Only a policy that lets anyone frame a page lets anyone read it.
-	page := http.Header{"Content-Type": {"text/html"}}
-	p.Share(page, new(http.Request), policy.Folder)
-	limitsAncestors := page.Get(allowOriginField) != "*"
-	return &rules{settings: settings, policy: p, version: p.Fingerprint() + runtimeVersion, limitsAncestors: limitsAncestors}, nil
+	return &rules{settings: settings, policy: p, version: p.Fingerprint() + runtimeVersion}, nil
 }
 
-// with returns a publisher's rules, completed from those of remote_components.
-func (r *rules) with(rc *RemoteComponents) (*rules, error) {
-	if known, ok := r.merged.Load(rc); ok {
-		return known.(*rules), nil
+// rulesFor returns the handler's rules, or under scf_origin the publisher's, completed from them.
+func (rc *RemoteComponents) rulesFor(p *publisher) *rules {
+	if p == nil {
+		return rc.rules
+	}
+	if known, ok := p.rules.merged.Load(rc); ok {
+		return known.(*rules)
 	}
 	opts := rc.runtime.allowed
 	opts.Publisher = true
-	merged, err := newRules(r.settings.Or(rc.Settings), opts, rc.runtime.version)
+	merged, err := newRules(p.rules.settings.Or(rc.Settings), opts, rc.runtime.version)
 	if err != nil {
-		return nil, err
+		panic(err) // each setting is checked alone, and all were when they were provisioned
 	}
-	merged.mergedFrom = r
-	known, _ := r.merged.LoadOrStore(rc, merged)
-	return known.(*rules), nil
+	merged.mergedFrom = p.rules
+	known, _ := p.rules.merged.LoadOrStore(rc, merged)
+	return known.(*rules)
 }

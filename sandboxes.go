@@ -66,7 +66,7 @@ func (sb *sandboxes) serve(x *exchange, w http.ResponseWriter, r *http.Request) 
 		return false, nil
 	}
 	// The pages go by the address that the browser has, whatever a rewrite made of it.
-	address := x.asked
+	address := &x.asked
 	path := address.EscapedPath()
 	label, _ := scfhash.Label(r.Host, sb.domain)
 	onShim, forShim := sb.shim != nil && scfhash.IsShim(label), sb.shim != nil && sandbox.IsShimPath(path)
@@ -81,7 +81,7 @@ func (sb *sandboxes) serve(x *exchange, w http.ResponseWriter, r *http.Request) 
 	switch {
 	case x.refusesRequest():
 		err = sb.app.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
-	case onShim && isReport(r, sb.shim.Policy), onProxy && isReport(r, sb.proxy):
+	case onShim && x.isReport(sb.shim.Policy), onProxy && x.isReport(sb.proxy):
 		err = sb.app.observer.receiveReport(originHandler, w, r)
 	case !isPage && (forShim || forProxy):
 		err = sb.refuse(w, sandbox.Misplaced(path, sb.domain))

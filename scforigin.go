@@ -15,7 +15,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
-	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/policy"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
@@ -95,7 +94,7 @@ func (*SCFOrigin) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the settings and prepares each publisher's policy.
 func (s *SCFOrigin) Provision(ctx caddy.Context) error {
-	app, err := loadApp(ctx)
+	app, err := enlist(ctx)
 	if err != nil {
 		return err
 	}
@@ -161,33 +160,30 @@ func (s *SCFOrigin) newRules(settings policy.Settings) (*rules, error) {
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	return inExchange(w, r, func(x *exchange, w http.ResponseWriter) error {
-		label, p := s.find(r.Host)
-		if p == nil {
-			if served, err := s.sandboxes.serve(x, w, r); served {
-				return err
-			}
-			x.enforce(s.rules)
-			return s.observer.refuse(originHandler, w, http.StatusNotFound, "There is no publisher at this host.")
+	x := exchangeOf(r)
+	label, p := s.find(r.Host)
+	if p == nil {
+		if served, err := s.sandboxes.serve(x, w, r); served {
+			return err
 		}
-		x.publisher = p
-		x.enforce(p.rules)
-		if x.refusesRequest() && !s.site.allowsServiceWorkers {
-			return s.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
-		}
-		if gate.ClimbsOut(x.asked.Path) {
-			return s.observer.refuse(originHandler, w, http.StatusNotFound, gate.ErrNotFound.Reason)
-		}
-		if isReport(r, p.rules.policy) {
-			return s.observer.receiveReport(originHandler, w, r)
-		}
+		x.enforce(s.rules)
+		x.announced = nil
+		return s.observer.refuse(originHandler, w, http.StatusNotFound, "There is no publisher at this host.")
+	}
+	x.publisher, x.hostOnlyCookies = p, true
+	x.enforce(p.rules)
+	if x.refusesRequest() && !s.site.allowsServiceWorkers {
+		return s.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
+	}
+	if x.isReport(p.rules.policy) {
+		return s.observer.receiveReport(originHandler, w, r)
+	}
 
-		repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)
-		repl.Set("scf.publisher", p.id)
-		repl.Set("scf.label", label)
-		s.setSiteRoot(r, p.root)
-		return next.ServeHTTP(w, r)
-	})
+	repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)
+	repl.Set("scf.publisher", p.id)
+	repl.Set("scf.label", label)
+	s.setSiteRoot(r, p.root)
+	return next.ServeHTTP(w, r)
 }
 
 // find returns the publisher that host names, or nil.

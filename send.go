@@ -4,17 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"io/fs"
 	"net/http"
-	"net/url"
-	"path"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
-	"github.com/caddywidgets/caddy-widgets/normalize"
 )
 
 var errHeldBack = errors.New("templates or intercept would process this untrusted file on the server; " +
@@ -84,49 +78,4 @@ func bufferingRecorder(w http.ResponseWriter) caddyhttp.ResponseRecorder {
 
 func (a *App) send(w http.ResponseWriter, r *http.Request, body *filecache.Body, version string) error {
 	return sendUntrusted(w, func(w http.ResponseWriter) error { return a.cache.Send(w, r, body, version) })
-}
-
-// fileError turns a failure to load a file into a response.
-func (a *App) fileError(w http.ResponseWriter, r *http.Request, err error) error {
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return caddyhttp.Error(http.StatusNotFound, nil)
-	case errors.Is(err, fs.ErrPermission):
-		return caddyhttp.Error(http.StatusForbidden, err)
-	case errors.Is(err, normalize.ErrPrologueTooLong):
-		return a.pageError(w, r, http.StatusInternalServerError, err)
-	case r.Context().Err() != nil:
-		return nil
-	}
-	return caddyhttp.Error(http.StatusInternalServerError, err)
-}
-
-// pageError leaves err to handle_errors if the server has it. Otherwise it
-// tells the page's author, who has no logs to read, why the page is refused.
-func (a *App) pageError(w http.ResponseWriter, r *http.Request, status int, err error) error {
-	if server, ok := r.Context().Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server); ok && server.Errors != nil {
-		return caddyhttp.Error(status, err)
-	}
-	a.logger.Error("cannot serve a page", zap.String("host", r.Host), zap.String("path", r.URL.Path), zap.Error(err))
-	return refuse(w, status, "This page cannot be served: "+err.Error()+".")
-}
-
-// originalURL returns the URL as the client sent it, before any rewrite.
-func originalURL(r *http.Request) *url.URL {
-	if original, ok := r.Context().Value(caddyhttp.OriginalRequestCtxKey).(http.Request); ok {
-		return original.URL
-	}
-	return r.URL
-}
-
-// redirect sends the client to a path on this origin, with its query.
-func redirect(w http.ResponseWriter, r *http.Request, status int, to string) error {
-	cleaned := path.Clean("/" + to) // two slashes in front would name another host
-	if strings.HasSuffix(to, "/") && cleaned != "/" {
-		cleaned += "/"
-	}
-	w.Header().Set("Location", (&url.URL{Path: cleaned, RawQuery: originalURL(r).RawQuery}).String())
-	w.Header().Set("Cache-Control", "no-cache")
-	w.WriteHeader(status)
-	return nil
 }

@@ -29,7 +29,7 @@ type site struct {
 
 // sitesAround returns the blocks that enclose the handler being provisioned, innermost first.
 func (a *App) sitesAround(ctx caddy.Context) []*site {
-	blocks := []any{ctx.Value(caddyhttp.ServerCtxKey)}
+	blocks := []any{serverOf(ctx)}
 	for _, module := range ctx.Modules() {
 		if subroute, ok := module.(*caddyhttp.Subroute); ok {
 			blocks = append(blocks, subroute)

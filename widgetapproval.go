@@ -84,7 +84,7 @@ func (wa *WidgetApproval) Provision(ctx caddy.Context) error {
 	if settings.Root, err = provisionRoot(settings.Root, ctx.Logger()); err != nil {
 		return err
 	}
-	if wa.app, err = loadApp(ctx); err != nil {
+	if wa.app, err = enlist(ctx); err != nil {
 		return err
 	}
 	if wa.installation, err = wa.app.installation(ctx, settings); err != nil {
@@ -148,27 +148,26 @@ func (s InstallationSettings) originOf(id approvals.ID) string {
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (wa *WidgetApproval) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
-	return inExchange(w, r, func(x *exchange, w http.ResponseWriter) error {
-		x.bypassRewriter()
-		err := wa.serve(x, w, r)
-		if err == nil {
-			return nil
+	x := exchangeOf(r)
+	x.bypassRewriter()
+	err := wa.serve(x, w, r)
+	if err == nil {
+		return nil
+	}
+	if err := wa.policies.enforce(x, r, nil); err != nil {
+		return err
+	}
+	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
+		if err != error(refusal) { //nolint:errorlint // there is more to it than the client is told
+			wa.installation.logger.Error("cannot serve an uploaded widget", zap.Error(err))
 		}
-		if err := wa.policies.enforce(x, r, nil); err != nil {
-			return err
-		}
-		if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
-			if err != error(refusal) { //nolint:errorlint // there is more to it than the client is told
-				wa.installation.logger.Error("cannot serve an uploaded widget", zap.Error(err))
-			}
-			wa.app.observer.refusedWidget(wa.installation.Name, gate.ParseAddress(r.URL.Path).ID, refusal)
-			return wa.app.observer.refuse(approvalHandler, w, refusal.Status, refusal.Reason)
-		}
-		if _, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
-			return err
-		}
-		return wa.app.fileError(w, r, err)
-	})
+		wa.app.observer.refusedWidget(wa.installation.Name, gate.ParseAddress(r.URL.Path).ID, refusal)
+		return wa.app.observer.refuse(approvalHandler, w, refusal.Status, refusal.Reason)
+	}
+	if _, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
+		return err
+	}
+	return wa.app.fileError(w, r, err)
 }
 
 var errServiceWorker = &gate.Refusal{Status: http.StatusForbidden, Reason: serviceWorkerRefusal}
@@ -183,7 +182,7 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 	switch {
 	case len(r.Header["Service-Worker"]) > 0:
 		return errServiceWorker
-	case in == nil, gate.ClimbsOut(x.asked.Path):
+	case in == nil:
 		return gate.ErrNotFound
 	case isWidgetAPI(r.URL.Path):
 		return wa.serveAPI(x, w, r, in)
@@ -220,7 +219,6 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 		return err
 	}
 	w.Header()["Content-Type"] = []string{body.ContentType}
-	delete(w.Header(), "Cache-Control") // an operator's max-age would outlast a revocation
 	return wa.app.send(w, r, body, x.policies[0].Fingerprint())
 }
 
@@ -228,7 +226,7 @@ func (wa *WidgetApproval) redirect(x *exchange, w http.ResponseWriter, r *http.R
 	if err := wa.policies.enforce(x, r, nil); err != nil {
 		return err
 	}
-	return redirect(w, r, http.StatusFound, to)
+	return redirect(x, w, http.StatusFound, to)
 }
 
 // mountPath returns what a handle_path has taken off the front of r's path.

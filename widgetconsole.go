@@ -16,6 +16,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/console"
+	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
 // WidgetConsole is the page and the API on which widgets are uploaded and
@@ -35,6 +36,7 @@ type WidgetConsole struct {
 	Catalog *Catalog `json:"catalog,omitempty"`
 
 	app     *App
+	server  *caddyhttp.Server
 	config  console.Config
 	handler http.Handler
 	logger  *zap.Logger
@@ -67,25 +69,21 @@ func (*WidgetConsole) CaddyModule() caddy.ModuleInfo {
 }
 
 // Provision checks the settings. The installation may be provisioned later, so
-// the console joins it when the app starts.
+// the console joins it only at the end.
 func (wc *WidgetConsole) Provision(ctx caddy.Context) (err error) {
 	if wc.config, err = wc.parse(); err != nil {
 		return err
 	}
-	if wc.app, err = loadApp(ctx); err != nil {
+	if wc.app, err = enlist(ctx); err != nil {
 		return err
 	}
 	wc.logger = ctx.Logger()
 	wc.app.consoles = append(wc.app.consoles, wc)
-	wc.config.Stopping = wc.app.running
-	if server, ok := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server); ok {
-		wc.app.consoleServers[server] = true
 
-		// Caddy may stop the server before our app, and then waits for its requests.
-		stopping, stop := context.WithCancel(wc.app.running)
-		wc.config.Stopping = stopping
-		server.RegisterOnShutdown(stop)
-	}
+	// Caddy may stop the server before our app, and then waits for its requests.
+	stopping, stop := context.WithCancel(wc.app.running)
+	wc.server, wc.config.Stopping = serverOf(ctx), stopping
+	wc.server.RegisterOnShutdown(stop)
 	return nil
 }
 
@@ -106,7 +104,11 @@ func (wc *WidgetConsole) parse() (config console.Config, err error) {
 	return config, cmp.Or(err, approvals.CheckName(config.Name))
 }
 
+// join is called once the whole config is provisioned.
 func (wc *WidgetConsole) join() error {
+	if err := checkOwnOrigin(wc.server); err != nil {
+		return err
+	}
 	in := wc.app.installations[wc.config.Name]
 	if in == nil {
 		return fmt.Errorf("widget_console finds no widget_approval with the name %q; add one on another origin, or give both the same name", wc.config.Name)
@@ -122,11 +124,15 @@ func (wc *WidgetConsole) join() error {
 	return nil
 }
 
+var consolePolicy = policy.Console()
+
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (wc *WidgetConsole) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
-	if caddyhttp.GetVar(r.Context(), exchangeVar) != nil {
+	x := exchangeOf(r)
+	if len(x.policies) > 0 {
 		return refuse(w, http.StatusNotFound, "The console needs an origin of its own, and this one serves widgets.")
 	}
+	x.enforceOnly(consolePolicy)
 	current := wc
 	if !wc.app.isCurrent() {
 		current = wc.successor()

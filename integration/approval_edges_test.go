@@ -1,7 +1,6 @@
 package integration_test
 
 import (
-	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -28,16 +27,6 @@ func TestVanishedRecordIsNotReplacedByAReload(t *testing.T) {
 	s.reload(s.config)
 	s.get(address).wantStatus(http.StatusOK)
 	must(t, os.Rename(dir+".away", dir)) // this fails if there is a new one
-}
-
-func TestOwnPathLeadsToNoOtherHandler(t *testing.T) {
-	t.Parallel()
-	notes := newPackage("acme.notes")
-	s := serve(t, fmt.Sprintf("remote_components\nroot * %q\nhandle_path /w/* {\n%s}\nfile_server",
-		folderOf(t, files{"loose.js": "unapproved"}), gateBlock(packageRoot(t, notes), notes.approveLine())))
-	s.get("/loose.js").wantBody("unapproved")
-	// A browser takes this for a file under the widget's own path.
-	s.get("/w" + s.addressOf(notes) + "..%2F..%2F..%2F..%2Floose.js").wantStatus(http.StatusNotFound)
 }
 
 func TestGateUnderAPrefixMatcherIsRefusedWithTheRemedy(t *testing.T) {

@@ -17,6 +17,7 @@ func Console() *Policy {
 	csp.add("require-trusted-types-for", []string{"'script'"})
 	p := &Policy{csp: csp.String(), own: true, fields: []field{
 		noSniff,
+		{"Cache-Control", "no-store"},
 		{"X-Frame-Options", "DENY"},
 		{"Referrer-Policy", "same-origin"},
 		{"Cross-Origin-Opener-Policy", "same-origin"},

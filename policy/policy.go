@@ -130,8 +130,11 @@ func (p *Policy) Apply(h http.Header) {
 		h[cspField] = append(slices.Clip(theirs), p.csp)
 	}
 	for _, f := range p.fields {
-		if f.name == allowlistField && len(h[f.name]) > 0 {
+		switch {
+		case f.name == allowlistField && len(h[f.name]) > 0:
 			f.value = allowedByBoth(f.value, h[f.name][0])
+		case f == revalidate && slices.Contains(h[f.name], "no-store"):
+			f.value = "no-store"
 		}
 		set(f.name, f.value)
 	}
@@ -161,6 +164,9 @@ func allowedByBoth(ours, theirs string) string {
 func (p *Policy) Refuses(r *http.Request) bool {
 	return !p.serviceWorkers && len(r.Header["Service-Worker"]) > 0
 }
+
+// LimitsAncestors reports whether only some pages, or none, may frame a response.
+func (p *Policy) LimitsAncestors() bool { return p.ancestors.restricted }
 
 // Fingerprint is a short text that changes when the policy does, for use in ETags.
 func (p *Policy) Fingerprint() string {

@@ -10,6 +10,9 @@ type Widget struct {
 	publisher bool
 }
 
+// revalidate is part of the policy because an operator's max-age would outlast a revocation.
+var revalidate = field{"Cache-Control", "no-cache"}
+
 // NewWidget returns the policy for widgets that frameAncestors may embed.
 func NewWidget(frameAncestors []string, opts Options) (*Widget, error) {
 	r, err := Settings{FrameAncestors: frameAncestors}.parse()
@@ -41,7 +44,7 @@ func (w *Widget) Confine(folders, scripts []Location) *Policy {
 
 	p := &Policy{
 		csp:       csp.String(),
-		fields:    []field{noSniff, {"Referrer-Policy", "no-referrer"}, {allowOriginField, "*"}},
+		fields:    []field{noSniff, {"Referrer-Policy", "no-referrer"}, {allowOriginField, "*"}, revalidate},
 		ancestors: w.ancestors,
 	}
 	// The allowlist would otherwise block a location on another origin.

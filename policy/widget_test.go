@@ -60,6 +60,7 @@ func TestExactWidgetHeaders(t *testing.T) {
 				allowlist:                     {"(" + tc.allowlist + ");redirects=allow"},
 				"Access-Control-Allow-Origin": {"*"},
 				"Allow-Csp-From":              {"*"},
+				"Cache-Control":               {"no-cache"},
 				"Referrer-Policy":             {"no-referrer"},
 				"X-Content-Type-Options":      {"nosniff"},
 				"X-Dns-Prefetch-Control":      {"off"},

@@ -1,7 +1,7 @@
 // Package console is the API and the page on which people decide about widgets.
 //
 // CI and agents hold API keys, and are not trusted to let code run: an API key
-// can ask, and only an approver decides. Who may do what is in one table, routes.
+// can ask, and only an approver decides. Who may do what is in one table, [Routes].
 package console
 
 import (
@@ -17,7 +17,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
-	"github.com/caddywidgets/caddy-widgets/policy"
 	"github.com/caddywidgets/caddy-widgets/web"
 )
 
@@ -36,11 +35,10 @@ type Config struct {
 	OnError func(r *http.Request, status int, err error)
 }
 
-// Console is an http.Handler for a whole origin.
+// Console is an http.Handler for a whole origin. Its caller adds policy.Console to each response.
 type Console struct {
 	Config
 	mux       *http.ServeMux
-	policy    *policy.Policy
 	receiving chan struct{}
 }
 
@@ -98,7 +96,7 @@ var pageFiles = map[string]string{"/": "index.html", "/console.js": "console.js"
 
 // New returns a console.
 func New(config Config) *Console {
-	c := &Console{Config: config, mux: http.NewServeMux(), policy: policy.Console(), receiving: make(chan struct{}, maxReceiving)}
+	c := &Console{Config: config, mux: http.NewServeMux(), receiving: make(chan struct{}, maxReceiving)}
 	methods := map[string][]string{}
 	for _, route := range Routes() {
 		c.mux.Handle(route.Method+" "+route.Path, c.handler(route))
@@ -118,8 +116,6 @@ func New(config Config) *Console {
 
 // ServeHTTP answers every request, errors included.
 func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c.policy.Apply(w.Header())
-	w.Header().Set("Cache-Control", "no-store")
 	if name, ok := pageFiles[r.URL.Path]; ok && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
 		w.Header().Set("Content-Type", filecache.TypeOf(name))
 		http.ServeFileFS(w, r, web.Dist, "dist/console/"+name)

@@ -1,0 +1,70 @@
+package widgets
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+)
+
+// announcement tells the exchange of a remote_components further on in its
+// block, whose policy then also covers an answer from redir, basic_auth and the
+// like. The handler itself cannot come sooner: it would send files before basic_auth.
+type announcement struct {
+	components *RemoteComponents
+	matchers   caddyhttp.MatcherSets
+}
+
+func (a announcement) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	if matches, _ := a.matchers.AnyMatchWithError(r); matches { // an error is for its own route to raise
+		x := exchangeOf(r)
+		x.announced = append(x.announced, a.components)
+	}
+	return next.ServeHTTP(w, r)
+}
+
+// announceComponents returns a block's routes with an announcement for each
+// remote_components that another handler precedes.
+func announceComponents(ctx caddy.Context, routes caddyhttp.RouteList, isServer bool) (_ caddyhttp.RouteList, err error) {
+	var result caddyhttp.RouteList
+	start, preceded := 0, false
+	for _, route := range routes {
+		for _, handler := range route.Handlers {
+			if rc, ok := handler.(*RemoteComponents); !ok {
+				preceded = true
+			} else if preceded && route.Group == "" { // another route of a group may take its place
+				if result, err = insertHandler(ctx, result, start, announcement{rc, route.MatcherSets}); err != nil {
+					return nil, err
+				}
+				start++
+			}
+		}
+		if result = append(result, route); isBlock(route) || isServer && namesHost(route) {
+			start, preceded = len(result), false
+		}
+	}
+	return result, nil
+}
+
+// isBlock reports a site or a handle block, whose answers are its own affair.
+func isBlock(route caddyhttp.Route) bool {
+	return route.Terminal || slices.ContainsFunc(route.Handlers, is[*caddyhttp.Subroute]) || slices.ContainsFunc(route.Handlers, is[*caddyhttp.Invoke])
+}
+
+// namesHost reports what is a site in JSON, where it need not be a block.
+func namesHost(route caddyhttp.Route) bool {
+	for _, set := range route.MatcherSets {
+		for _, matcher := range set {
+			if _, ok := matcher.(*caddyhttp.MatchHost); ok {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func is[T caddyhttp.MiddlewareHandler](handler caddyhttp.MiddlewareHandler) bool {
+	_, ok := handler.(T)
+	return ok
+}
