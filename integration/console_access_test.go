@@ -37,7 +37,7 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 	}{
 		{"GET /api/session", "", both, false},
 		{"POST /api/session", "", approverOnly, false},
-		{"DELETE /api/session", "", approverOnly, false},
+		{"DELETE /api/session", "", approverOnly, changes},
 		{"GET /api/widgets", "", both, false},
 		{"GET /api/widgets/{id}", "", both, false},
 		{"POST /api/widgets/{id}/sessions", `{"user": "u1"}`, both, false},
@@ -133,12 +133,28 @@ func TestSessionCannotBeForgedMovedOrOutliveItsToken(t *testing.T) {
 	s.get("/api/session", "Host: second.test", cookie).wantRefusal(http.StatusUnauthorized, "sign in again")
 	s.caller(cookie).call("POST", "/api/session", "").wantRefusal(http.StatusUnauthorized, "cannot renew itself")
 	s.apiKey().call("GET", "/api/audit", "", cookie).wantStatus(http.StatusForbidden)
-	s.caller(cookie).call("DELETE", "/api/session", "").wantInHeader("Set-Cookie", "Max-Age=0")
 	s.approver().call("POST", "/api/session", "", "Origin: https://"+consoleHost).wantInHeader("Set-Cookie", "; Secure")
 
 	s.reload(strings.Replace(config, fmt.Sprintf("%x", sha256.Sum256([]byte(reviewerToken))), strings.Repeat("0", 64), 1))
 	s.caller(cookie).call("GET", "/api/session", "").wantStatus(http.StatusUnauthorized)
 	s.approver().call("GET", "/api/session", "").wantStatus(http.StatusUnauthorized)
+}
+
+func TestSigningOutEndsEveryCopyOfTheCookie(t *testing.T) {
+	t.Parallel()
+	s := serveConsole(t, "widget_approval")
+	other := s.peer()
+	other.start(other.caddyfile("", block("http://"+consoleHost, consoleBlock())+block("http://", "widget_approval")))
+	cookie := s.signIn()
+	other.caller(cookie).call("GET", "/api/session", "").wantStatus(http.StatusOK)
+
+	s.caller(cookie).call("DELETE", "/api/session", "").wantInHeader("Set-Cookie", "Max-Age=0")
+	s.caller(cookie).call("GET", "/api/session", "").wantRefusal(http.StatusUnauthorized, "sign in again")
+	fresh := other.signIn()
+	other.caller(cookie).call("GET", "/api/session", "").wantRefusal(http.StatusUnauthorized, "sign in again")
+	s.restart()
+	s.caller(cookie).call("GET", "/api/session", "").wantStatus(http.StatusUnauthorized)
+	s.caller(fresh).call("GET", "/api/session", "").wantInBody(`"who":"reviewer"`)
 }
 
 func TestConsoleLoadsOnlyOnAnOriginOfItsOwn(t *testing.T) {

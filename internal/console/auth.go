@@ -85,11 +85,12 @@ func unauthorized(call *call, message string) error {
 }
 
 // A session is "<expiry>.<signature>". It holds no token, works on every node,
-// and ends when its approver's line is removed.
+// and ends when its approver signs out anywhere or loses their line.
 const sessionLength = 12 * time.Hour
 
 func (c *Console) session(snapshot *approvals.Snapshot, holder Holder, host, expiry string) string {
-	return expiry + "." + snapshot.Sign("console-session-v1", hex.EncodeToString(holder.digest[:]), strings.ToLower(host), expiry)
+	signOuts := strconv.FormatUint(snapshot.SignOuts(holder.Who), 10)
+	return expiry + "." + snapshot.Sign("console-session-v1", hex.EncodeToString(holder.digest[:]), signOuts, strings.ToLower(host), expiry)
 }
 
 func (c *Console) cookie(r *http.Request) *http.Cookie {
@@ -143,6 +144,10 @@ func (c *Console) signIn(call *call) (any, error) {
 	if call.byCookie {
 		return nil, unauthorized(call, "a session cannot renew itself; sign in with a token")
 	}
+	// A sign-out that this node has yet to read would end the new session too.
+	if err := c.Ledger.Sync(call.Context()); err != nil {
+		return nil, err
+	}
 	snapshot, err := c.Ledger.Snapshot()
 	if err != nil {
 		return nil, err
@@ -154,7 +159,11 @@ func (c *Console) signIn(call *call) (any, error) {
 	return c.showSession(call)
 }
 
+// signOut keeps the cookie if it cannot end the session, so that its holder can try again.
 func (c *Console) signOut(call *call) (any, error) {
+	if err := c.Ledger.SignOut(call.Context(), call.Who); err != nil {
+		return nil, err
+	}
 	cookie := c.cookie(call.Request)
 	cookie.MaxAge = -1
 	http.SetCookie(call.w, cookie)
