@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 	"time"
 
@@ -110,13 +109,6 @@ var serving sync.Map
 
 func servingLedgers(yield func(*approvals.Ledger) bool) {
 	serving.Range(func(ledger, _ any) bool { return yield(ledger.(*approvals.Ledger)) })
-}
-
-func (s InstallationSettings) mustEqual(other InstallationSettings) error {
-	if !reflect.DeepEqual(s, other) {
-		return fmt.Errorf("two widget_approval blocks give the name %q different settings; make them the same, with a snippet, or give one another name", s.Name)
-	}
-	return nil
 }
 
 func (in *installation) release() {

@@ -1,15 +1,12 @@
 package widgets
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"path"
-	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -39,8 +36,8 @@ type RemoteComponents struct {
 	// Default: the built-in one, by URL.
 	Runtime string `json:"runtime,omitempty"`
 
-	// The most bytes to keep in memory. A config has one cache, as large as the
-	// most that any handler asks for. Default: 256 MiB.
+	// The most memory that cached files may cost. A config has one cache, as
+	// large as the most that any handler asks for. Default: 256 MiB.
 	CacheSize uint64 `json:"cache_size,omitempty"`
 
 	policy.Settings
@@ -81,27 +78,7 @@ func (rc *RemoteComponents) Provision(ctx caddy.Context) (err error) {
 	for _, s := range sites {
 		s.allowsServiceWorkers = s.allowsServiceWorkers || rc.UnsafeServiceWorkers != nil && *rc.UnsafeServiceWorkers
 	}
-	hide, err := absolute(rc.Hide)
-	if err != nil {
-		return err
-	}
-	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.packageDirs(sites[len(sites)-1])) })
-	if rc.rootVaries = strings.Contains(caddy.NewReplacer().ReplaceKnown(rc.Root, ""), "{"); !rc.rootVaries {
-		if rc.root, err = provisionRoot(rc.Root, ctx.Logger()); err != nil {
-			return err
-		}
-	}
-	return checkEmbedders(sites, rc.Settings)
-}
-
-// packageDirs returns the folders whose files only widget_approval may send. A
-// root in another block that names such a folder outright is a deliberate preview.
-func (rc *RemoteComponents) packageDirs(server *site) []string {
-	others := slices.DeleteFunc(slices.Clone(server.packageDirs), func(dir string) bool {
-		inside, err := filepath.Rel(dir, rc.root)
-		return err == nil && filepath.IsLocal(inside)
-	})
-	return append(others, rc.site.packageDirs...)
+	return cmp.Or(rc.provisionFolder(ctx, sites[len(sites)-1]), checkEmbedders(sites, rc.Settings))
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
@@ -162,34 +139,6 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 		return rc.app.fileError(w, r, err)
 	}
 	return rc.sendFile(x, w, r, file)
-}
-
-// folderFor returns the directory to serve r from, if there is one.
-func (rc *RemoteComponents) folderFor(x *exchange, r *http.Request) (dir string, isPublishers bool, err error) {
-	switch {
-	case rc.rootVaries:
-		dir, err := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).ReplaceFunc(rc.Root, checkRootPart)
-		if err != nil {
-			return "", false, fmt.Errorf("root %q: %w", rc.Root, err)
-		}
-		dir, err = filepath.Abs(dir)
-		return dir, false, err
-	case x.publisher != nil && x.publisher.root != "":
-		return x.publisher.root, true, nil
-	}
-	return rc.root, false, nil
-}
-
-// checkRootPart refuses a value that would make the root the folder above, with
-// everyone's files, or a hidden one. The operator's own values may be any path.
-func checkRootPart(placeholder string, value any) (any, error) {
-	text := caddy.ToString(value)
-	names := strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' })
-	isOperators := placeholder == "http.vars.root" || strings.HasPrefix(placeholder, "env.") || strings.HasPrefix(placeholder, "system.")
-	if len(names) == 0 || !isOperators && slices.ContainsFunc(names, func(name string) bool { return name[0] == '.' }) {
-		return nil, fmt.Errorf("{%s} is %.80q, which is empty or has a name that starts with a dot", placeholder, text)
-	}
-	return text, nil
 }
 
 func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http.Request, file folder.File) error {

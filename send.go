@@ -3,7 +3,6 @@ package widgets
 import (
 	"cmp"
 	"errors"
-	"io"
 	"net/http"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -52,14 +51,6 @@ func (d *directWriter) Write(p []byte) (n int, err error) {
 	}
 	rest, restErr := d.ResponseWriter.Write(p[n:])
 	return n + rest, cmp.Or(err, restErr)
-}
-
-// ReadFrom lets a large file go out by sendfile.
-func (d *directWriter) ReadFrom(src io.Reader) (int64, error) {
-	if d.heldBack || d.unsure {
-		return io.Copy(struct{ io.Writer }{d}, src)
-	}
-	return io.Copy(d.ResponseWriter, src)
 }
 
 // bufferingRecorder returns a writer around w that buffers the response or has yet to decide, or nil.

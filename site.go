@@ -1,15 +1,8 @@
 package widgets
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -65,37 +58,4 @@ func checkEmbedders(sites []*site, settings policy.Settings) error {
 		}
 	}
 	return nil
-}
-
-// provisionRoot expands global placeholders such as {env.ROOT}, and makes a root
-// setting absolute. A missing folder passes: a deploy may be about to create it.
-func provisionRoot(setting string, logger *zap.Logger) (string, error) {
-	if setting == "" {
-		return "", nil
-	}
-	dir, err := caddy.NewReplacer().ReplaceOrErr(setting, true, true)
-	if err != nil {
-		return "", fmt.Errorf("root %q: %w; write a folder, with no placeholders but global ones that are set", setting, err)
-	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return "", err
-	}
-	info, err := os.Stat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		logger.Warn("root does not exist; nothing is served from it until it does", zap.String("root", dir))
-	} else if err == nil && !info.IsDir() {
-		return "", fmt.Errorf("root %q is a file; write the folder that holds it", dir)
-	}
-	return dir, nil
-}
-
-func absolute(paths []string) ([]string, error) {
-	resolved := make([]string, len(paths))
-	for i, path := range paths {
-		var err error
-		if resolved[i], err = filepath.Abs(path); err != nil {
-			return nil, err
-		}
-	}
-	return resolved, nil
 }

@@ -16,16 +16,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/web"
 )
 
-// Agents is the host application's endpoint for the agents that widgets may message.
-type Agents struct {
-	// The URL that lists them by GET, and takes messages by POST.
-	URL string `json:"url"`
-
-	// Sent to it as a bearer token. Write a placeholder such as
-	// `{env.AGENTS_TOKEN}`, since the admin API shows the config. Default: none.
-	Token string `json:"token,omitempty"`
-}
-
 const frameScriptPath = "/_widgets/host.js"
 
 // widgetAssets are the built-in files of widget_approval, by path. Widgets

@@ -9,9 +9,9 @@ import (
 
 // ParseDomain reads, as people type it, a domain whose subdomains are to be origins.
 func ParseDomain(text string) (string, error) {
-	domain, err := ParseHost(strings.TrimSuffix(strings.TrimPrefix(text, "*."), "."))
+	domain, err := parseHost(strings.TrimSuffix(strings.TrimPrefix(text, "*."), "."))
 	if err == nil {
-		_, err = ParseHost("label." + domain) // an IP address has no subdomains
+		_, err = parseHost("label." + domain) // an IP address has no subdomains
 	}
 	if err != nil {
 		return "", fmt.Errorf("domain %.200q is not a domain name; write one such as widgets.example, with no scheme, port or path", text)

@@ -14,7 +14,7 @@ const (
 	BaseURIDomains  = "baseUriDomains"
 )
 
-// DeclarationFields returns the names of all fields.
+// DeclarationFields returns the name of each field of a [Declaration].
 func DeclarationFields() []string {
 	return []string{ConnectDomains, ResourceDomains, FrameDomains, BaseURIDomains}
 }
@@ -68,6 +68,9 @@ func NewApps(s AppSettings, domain string) (*Apps, error) {
 
 // Hosts returns the origins that may frame an app, or nil if any may.
 func (a *Apps) Hosts() []string { return a.ancestors.list() }
+
+// Reports says whether browsers are asked to report violations.
+func (a *Apps) Reports() bool { return a.reports }
 
 // Declaration is the origins that an app asks for, by field. It is untrusted.
 type Declaration map[string][]string

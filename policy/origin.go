@@ -58,7 +58,7 @@ func parseOrigin(text string) (Origin, error) {
 
 	name, port, hasPort := strings.Cut(rest, ":")
 	name, wildcard := strings.CutPrefix(name, "*.")
-	host, err := ParseHost(name)
+	host, err := parseHost(name)
 	if err != nil {
 		return Origin{}, err
 	}
@@ -88,8 +88,8 @@ var (
 	endsInNumber = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
-// ParseHost returns a host name or IPv4 address in the form that browsers send.
-func ParseHost(name string) (string, error) {
+// parseHost returns a host name or IPv4 address in the form that browsers send.
+func parseHost(name string) (string, error) {
 	host, err := browserIDNA.ToASCII(name)
 	// ToASCII lets invalid UTF-8 through, as a name that no browser accepts.
 	if err != nil || !utf8.ValidString(name) || !cspHost.MatchString(host) {

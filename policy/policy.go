@@ -6,6 +6,18 @@
 // navigation carries data just as well, and a page can borrow fetch from any
 // document or worker of its origin that came without a policy. So a closed
 // policy shuts each of those, and belongs on every response, errors included.
+//
+// Each kind of response has a way to make its [Policy]:
+//
+//   - [New], from [Settings], for a page and all that is served beside it
+//   - [NewWidget] and [Widget.Confine], for one approved version of a widget
+//   - [NewShim], for a Safe Content Frame
+//   - [NewApps] and [Apps.Grant], for an MCP app
+//   - [Inert], for whatever else a sandbox origin answers with
+//   - [Console], for a page of one's own on which people approve
+//
+// A server answers 403 if the policy [Policy.Refuses] a request. It calls
+// [Policy.Apply] on every response, and [Policy.Share] to let hosts read it.
 package policy
 
 import (

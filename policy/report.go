@@ -18,9 +18,6 @@ func (p *Policy) addReporting(base string) {
 // Reports says whether browsers are asked to report violations.
 func (p *Policy) Reports() bool { return p.reports }
 
-// Reports says whether browsers are asked to report violations.
-func (a *Apps) Reports() bool { return a.reports }
-
 // Reporting returns a policy like p that asks for reports under base.
 func (p *Policy) Reporting(base string) *Policy {
 	reporting := *p

@@ -1,0 +1,93 @@
+package widgets
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caddyserver/caddy/v2"
+	"go.uber.org/zap"
+)
+
+// provisionRoot expands global placeholders such as {env.ROOT}, and makes a root
+// setting absolute. A missing folder passes: a deploy may be about to create it.
+func provisionRoot(setting string, logger *zap.Logger) (string, error) {
+	if setting == "" {
+		return "", nil
+	}
+	dir, err := caddy.NewReplacer().ReplaceOrErr(setting, true, true)
+	if err != nil {
+		return "", fmt.Errorf("root %q: %w; write a folder, with no placeholders but global ones that are set", setting, err)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", err
+	}
+	info, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		logger.Warn("root does not exist; nothing is served from it until it does", zap.String("root", dir))
+	} else if err == nil && !info.IsDir() {
+		return "", fmt.Errorf("root %q is a file; write the folder that holds it", dir)
+	}
+	return dir, nil
+}
+
+// provisionFolder settles which folder is served, and what in it is not.
+func (rc *RemoteComponents) provisionFolder(ctx caddy.Context, server *site) (err error) {
+	if rc.rootVaries = strings.Contains(caddy.NewReplacer().ReplaceKnown(rc.Root, ""), "{"); !rc.rootVaries {
+		if rc.root, err = provisionRoot(rc.Root, ctx.Logger()); err != nil {
+			return err
+		}
+	}
+	hide := slices.Clone(rc.Hide)
+	for i := range hide {
+		if hide[i], err = filepath.Abs(hide[i]); err != nil {
+			return err
+		}
+	}
+	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.packageDirs(server)) })
+	return nil
+}
+
+// packageDirs returns the folders whose files only widget_approval may send. A
+// root in another block that names such a folder outright is a deliberate preview.
+func (rc *RemoteComponents) packageDirs(server *site) []string {
+	others := slices.DeleteFunc(slices.Clone(server.packageDirs), func(dir string) bool {
+		inside, err := filepath.Rel(dir, rc.root)
+		return err == nil && filepath.IsLocal(inside)
+	})
+	return append(others, rc.site.packageDirs...)
+}
+
+// folderFor returns the directory to serve r from, if there is one.
+func (rc *RemoteComponents) folderFor(x *exchange, r *http.Request) (dir string, isPublishers bool, err error) {
+	switch {
+	case rc.rootVaries:
+		dir, err := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).ReplaceFunc(rc.Root, checkRootPart)
+		if err != nil {
+			return "", false, fmt.Errorf("root %q: %w", rc.Root, err)
+		}
+		dir, err = filepath.Abs(dir)
+		return dir, false, err
+	case x.publisher != nil && x.publisher.root != "":
+		return x.publisher.root, true, nil
+	}
+	return rc.root, false, nil
+}
+
+// checkRootPart refuses a value that would make the root the folder above, with
+// everyone's files, or a hidden one. The operator's own values may be any path.
+func checkRootPart(placeholder string, value any) (any, error) {
+	text := caddy.ToString(value)
+	names := strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' })
+	isOperators := placeholder == "http.vars.root" || strings.HasPrefix(placeholder, "env.") || strings.HasPrefix(placeholder, "system.")
+	if len(names) == 0 || !isOperators && slices.ContainsFunc(names, func(name string) bool { return name[0] == '.' }) {
+		return nil, fmt.Errorf("{%s} is %.80q, which is empty or has a name that starts with a dot", placeholder, text)
+	}
+	return text, nil
+}
