@@ -25,7 +25,8 @@ type RemoteComponents struct {
 	Root string `json:"root,omitempty"`
 
 	// Files and folders never to serve. The Caddyfile adapter lists the
-	// config's own files here. Dotfiles are never served either.
+	// config's own files here. Dotfiles, the files on Caddy's command line and
+	// its storage are never served either.
 	Hide []string `json:"hide,omitempty"`
 
 	// The path, as browsers see it, under which the built-in scripts are

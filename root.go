@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/certmagic"
 	"go.uber.org/zap"
 )
 
@@ -44,24 +45,48 @@ func (rc *RemoteComponents) provisionFolder(ctx caddy.Context, server *site) (er
 			return err
 		}
 	}
-	hide := slices.Clone(rc.Hide)
+	hide := slices.Concat(rc.Hide, startupFiles())
 	for i := range hide {
 		if hide[i], err = filepath.Abs(hide[i]); err != nil {
 			return err
 		}
 	}
+	// It holds private keys, and the secret behind every address and session.
+	if storage, ok := ctx.Storage().(*certmagic.FileStorage); ok {
+		if dir, err := filepath.Abs(storage.Path); err == nil && isWithin(rc.root, dir) {
+			hide = append(hide, dir)
+		}
+	}
+	slices.Sort(hide)
+	hide = slices.Compact(hide)
 	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.packageDirs(server)) })
 	return nil
+}
+
+// startupFiles returns the files on Caddy's command line, such as its config and
+// its --envfile. The adapter does not know of a config that only imports.
+func startupFiles() (files []string) {
+	for _, arg := range os.Args[1:] {
+		if strings.HasPrefix(arg, "-") {
+			_, arg, _ = strings.Cut(arg, "=")
+		}
+		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() {
+			files = append(files, arg)
+		}
+	}
+	return files
 }
 
 // packageDirs returns the folders whose files only widget_approval may send. A
 // root in another block that names such a folder outright is a deliberate preview.
 func (rc *RemoteComponents) packageDirs(server *site) []string {
-	others := slices.DeleteFunc(slices.Clone(server.packageDirs), func(dir string) bool {
-		inside, err := filepath.Rel(dir, rc.root)
-		return err == nil && filepath.IsLocal(inside)
-	})
+	others := slices.DeleteFunc(slices.Clone(server.packageDirs), func(dir string) bool { return isWithin(dir, rc.root) })
 	return append(others, rc.site.packageDirs...)
+}
+
+func isWithin(dir, path string) bool {
+	local, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(local)
 }
 
 // folderFor returns the directory to serve r from, if there is one.
