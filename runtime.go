@@ -24,7 +24,20 @@ const (
 
 // builtInScripts are served under runtime_base. Other implementations have a
 // larger runtime under the second name; ours needs only one.
-var builtInScripts = map[string]string{runtimeName: web.Runtime, "rc-runtime.full.js": web.Runtime, "rc-host.js": web.Host}
+var builtInScripts = map[string]*filecache.Body{
+	runtimeName:          builtIn(runtimeName),
+	"rc-runtime.full.js": builtIn(runtimeName),
+	"rc-host.js":         builtIn("rc-host.js"),
+}
+
+func builtIn(name string) *filecache.Body {
+	content, err := web.Dist.ReadFile("dist/" + name)
+	body, bodyErr := filecache.NewBody(name, content, nil)
+	if err = cmp.Or(err, bodyErr); err != nil {
+		panic(err) // the module was built without its bundles
+	}
+	return body
+}
 
 // pageRuntime is what the runtime and runtime_base settings come to.
 type pageRuntime struct {
@@ -43,11 +56,7 @@ func newPageRuntime(setting, base string) (pageRuntime, error) {
 	}
 	rt := pageRuntime{tag: new(normalize.Runtime), scripts: map[string]*filecache.Body{}}
 	rt.allowed.ReportBase = base
-	for name, source := range builtInScripts {
-		body, err := filecache.NewBody(name, []byte(source), nil)
-		if err != nil {
-			return pageRuntime{}, err
-		}
+	for name, body := range builtInScripts {
 		rt.scripts[path.Join(base, name)] = body
 	}
 	rt.version = fmt.Sprintf("%.4x", sha256.Sum256([]byte(setting+"\n"+base+"\n"+web.Runtime)))

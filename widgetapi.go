@@ -1,7 +1,6 @@
 package widgets
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
-	"github.com/caddywidgets/caddy-widgets/web"
 )
 
 const frameScriptPath = "/_widgets/host.js"
@@ -26,15 +24,6 @@ var widgetAssets = map[string]*filecache.Body{
 	"/_widgets/sdk.css":                  builtIn("am-widget.css"),
 	"/agentmux/widget-sdk/v1.js":         builtIn("sdk.js"),
 	"/agentmux/widget-sdk/am-widget.css": builtIn("am-widget.css"),
-}
-
-func builtIn(name string) *filecache.Body {
-	content, err := web.Dist.ReadFile("dist/" + name)
-	body, bodyErr := filecache.NewBody(name, content, nil)
-	if err = cmp.Or(err, bodyErr); err != nil {
-		panic(err) // the module was built without its bundles
-	}
-	return body
 }
 
 // isWidgetAPI reports a path that widget_approval answers whatever widgets it has.
