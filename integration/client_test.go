@@ -3,6 +3,7 @@ package integration_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"net/textproto"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -64,6 +66,10 @@ func (c client) do(method, target string, headers ...string) *response {
 func (c client) send(method, target, body string, headers ...string) *response {
 	c.t.Helper()
 	res, err := c.try(method, target, body, headers...)
+	// Just after a reload, the old listener may accept a connection and close it unread.
+	if res == nil && method == http.MethodGet && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
+		res, err = c.try(method, target, body, headers...)
+	}
 	if err != nil {
 		c.t.Fatalf("%s %s %q: %v", method, target, headers, err)
 	}
