@@ -261,7 +261,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     delete:
       operationId: signOut
-      summary: Sign out
+      summary: End every cookie of this approver
       security: [approver: [], cookie: []]
       responses:
         "200": { $ref: "#/components/responses/Done" }

@@ -153,6 +153,15 @@ func TestDocsNameEachSetting(t *testing.T) {
 	}
 }
 
+func TestDocsListTheModulesOfABuild(t *testing.T) {
+	t.Parallel()
+	const command = "list-modules --skip-standard"
+	modules, _, _ := strings.Cut(strings.TrimSpace(newServer(t).mustRun(strings.Fields(command)...)), "\n\n")
+	if want := "$ ./caddy " + command + "\n" + modules + "\n"; !slices.Contains(readManualPage(t, "../xcaddy.md").code(""), want) {
+		t.Errorf("xcaddy.md lacks the block:\n%s", want)
+	}
+}
+
 // quotedMessage matches a table's first cell. A message of Caddy's own has a note after it.
 var quotedMessage = regexp.MustCompile("(?m)^\\| `([^`]+)` \\|")
 
