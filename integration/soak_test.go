@@ -42,7 +42,8 @@ type soak struct {
 func TestSoak(t *testing.T) {
 	s := newSoak(t)
 	s.run(0, warmUpRounds)
-	before, start := s.idleUse(), time.Now()
+	decisions := func() int { return s.logged(`"action":`) }
+	before, earlier, start := s.idleUse(), decisions(), time.Now()
 	s.load.takeCounts()
 	s.run(warmUpRounds, *soakReloads)
 	took, counts := time.Since(start), s.load.takeCounts()
@@ -57,7 +58,7 @@ func TestSoak(t *testing.T) {
 			t.Errorf("no request counts as %q", outcome)
 		}
 	}
-	t.Logf("%d reloads and %d decisions in %s; requests: %v", *soakReloads, s.logged(`"action":`), took.Round(time.Second), counts)
+	t.Logf("%d reloads and %d decisions in %s; requests: %v", *soakReloads, decisions()-earlier, took.Round(time.Second), counts)
 	t.Logf("before: %v", before)
 	t.Logf("after:  %v", after)
 }

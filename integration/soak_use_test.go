@@ -48,7 +48,7 @@ func (s *server) idleUse() use {
 	s.reload(s.config)
 	for last := s.leastUse(); ; {
 		next := s.leastUse()
-		if next.goroutines >= last.goroutines && next.descriptors >= last.descriptors {
+		if next.goroutines >= last.goroutines && next.descriptors >= last.descriptors && next.heap > last.heap-heapAllowance/8 {
 			return next
 		}
 		last = next
