@@ -23,7 +23,7 @@ FUZZTIME ?= 30s
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
 .PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
-.PHONY: bench bench-console bench-calls bench-growth bench-browser
+.PHONY: bench bench-console bench-calls bench-growth bench-browser bench-browser-growth
 
 # As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
 GO_BUILD := CGO_ENABLED=0 go build -trimpath
@@ -96,6 +96,9 @@ bench-console bench-calls bench-growth: build
 
 bench-browser: build $(NODE_MODULES)
 	CADDY="$(CURDIR)/bin/caddy" node bench/browser/main.mjs $(BENCHFLAGS)
+
+bench-browser-growth: build $(NODE_MODULES)
+	CADDY="$(CURDIR)/bin/caddy" node bench/browser/growth.mjs $(BENCHFLAGS)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
