@@ -74,6 +74,13 @@ describe("the theme", () => {
     await becomes(frame, "--new", "");
   });
 
+  test("all of a thousand variables arrive", async () => {
+    const values = Array.from({ length: 1000 }, (_, index) => `${index}px`);
+    const names = values.map((value) => `--is-${value}`);
+    const style = names.map((name, index) => `${name}: ${values[index]}`).join(";");
+    assert.deepEqual(await computed(await rig.show({ src: rig.publish("<p>Text"), style }), "p", names), values);
+  });
+
   test("the host's web fonts arrive with absolute URLs", async () => {
     await styleHost(`@font-face { font-family: "Host Sans"; src: local(Absent), url(fonts/a.woff2) format(woff2); font-weight: 100 900 }
       body { font-family: "Host Sans" }`);

@@ -2,13 +2,21 @@
 
 const ours = new Set<CSSStyleSheet>();
 
-/** Adds one rule in the lowest cascade layer, where any of the page's own wins unless ours is !important. */
-export function addRule(selector: string, declarations = ""): CSSStyleDeclaration {
+export function addSheet(): CSSStyleSheet {
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(`@layer rc{${selector}{${declarations}}}`);
   ours.add(sheet);
   keepAdopted();
-  return ((sheet.cssRules[0] as CSSLayerBlockRule).cssRules[0] as CSSStyleRule).style;
+  return sheet;
+}
+
+/** Puts the rules in the lowest cascade layer, where any of the page's own wins unless ours is !important. */
+export function replaceRules(sheet: CSSStyleSheet, css: string): CSSStyleDeclaration[] {
+  sheet.replaceSync(`@layer rc{${css}}`);
+  return [...(sheet.cssRules[0] as CSSLayerBlockRule).cssRules].map((rule) => (rule as CSSStyleRule).style);
+}
+
+export function addRule(selector: string, declarations = ""): CSSStyleDeclaration {
+  return replaceRules(addSheet(), `${selector}{${declarations}}`)[0] as CSSStyleDeclaration;
 }
 
 /** A page may replace the whole list at any time. */

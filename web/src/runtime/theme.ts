@@ -2,11 +2,15 @@
 
 import type { Theme } from "../protocol/messages.ts";
 import { replaceFonts } from "./fonts.ts";
-import { addRule } from "./sheets.ts";
+import { addRule, addSheet, replaceRules } from "./sheets.ts";
+
+/** setProperty searches its whole rule, and design systems have thousands of variables. */
+const VARIABLES_PER_RULE = 100;
 
 export class PageTheme {
   readonly #root = addRule(":root");
   readonly #body = addRule("body");
+  readonly #variables = addSheet();
   /** The attributes of <html> that came from the host. Any other value is the page's own. */
   readonly #lent = new Map<string, string>();
   #theme: Theme;
@@ -25,7 +29,7 @@ export class PageTheme {
     this.#root.cssText = this.#body.cssText = "";
     // setProperty parses one value, so none can add a declaration or a rule.
     for (const [name, value] of Object.entries(inherited)) this.#root.setProperty(name, value);
-    for (const [name, value] of Object.entries(vars)) if (name.startsWith("--")) this.#root.setProperty(name, value);
+    this.#setVariables(Object.entries(vars).filter(([name]) => name.startsWith("--")));
     this.#root.setProperty("font-size", rootFontSize);
     // A size on <body> would hide one that the page gave to <html>.
     const rootIsOurs =
@@ -35,6 +39,13 @@ export class PageTheme {
     this.#lend("lang", lang);
     this.#lend("dir", /^(ltr|rtl)$/.test(direction) ? direction : "");
     replaceFonts(theme.fonts);
+  }
+
+  #setVariables(variables: [name: string, value: string][]): void {
+    const rules = replaceRules(this.#variables, ":root{}".repeat(Math.ceil(variables.length / VARIABLES_PER_RULE)));
+    for (const [index, [name, value]] of variables.entries()) {
+      rules[Math.floor(index / VARIABLES_PER_RULE)]?.setProperty(name, value);
+    }
   }
 
   #lend(name: string, value: string): void {
