@@ -11,8 +11,8 @@ describe("the keyboard's focus", () => {
   const rig = componentFixture();
   const { focused } = overlayHelpers(rig);
 
-  async function between(html) {
-    const frame = await rig.show({ src: rig.publish(html) });
+  async function between(settings) {
+    const frame = await rig.show(settings);
     await rig.page.evaluate(() => {
       element.insertAdjacentHTML("beforebegin", '<input id="before">');
       element.insertAdjacentHTML("afterend", '<input id="after">');
@@ -27,8 +27,8 @@ describe("the keyboard's focus", () => {
     }
   }
 
-  test("Tab goes into, through and out of a remote, both ways", async () => {
-    const frame = await between(STOPS);
+  async function tabsThrough(settings) {
+    const frame = await between(settings);
     await rig.page.focus("#before");
     await walk("Tab", [
       [frame, "one"],
@@ -42,10 +42,13 @@ describe("the keyboard's focus", () => {
     ]);
     await rig.page.evaluate(() => element.focus());
     await focused(frame, "one");
-  });
+  }
+
+  test("Tab goes into, through and out of a remote, both ways", () => tabsThrough({ src: rig.publish(STOPS) }));
+  test("so it does with html, in spite of the frame around that", () => tabsThrough({ html: STOPS }));
 
   test("Tab and focus() pass over a remote with no stops", async () => {
-    await between("Only text");
+    await between({ src: rig.publish("Only text") });
     await rig.page.focus("#before");
     await walk("Tab", [[rig.page, "after"]]);
     await walk("Shift+Tab", [[rig.page, "before"]]);

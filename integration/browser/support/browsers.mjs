@@ -1,5 +1,4 @@
 // The system's browsers: Chromium through Playwright, and stock Chromium or Firefox through a page that reports by itself.
-import { chromium } from "playwright-core";
 import { findProgram, makeFolder, startProcess, until } from "./processes.mjs";
 import { sendHtml, serve } from "./servers.mjs";
 
@@ -24,6 +23,7 @@ function chromiumProfile() {
 
 /** Returns a Playwright browser context. */
 export async function launchChromium(moreFlags = []) {
+  const { chromium } = await import("playwright-core"); // slow to load, and many tests do without
   const context = await chromium.launchPersistentContext(chromiumProfile(), {
     executablePath: chromiumProgram(),
     ignoreDefaultArgs: ["--hide-scrollbars"],
@@ -45,6 +45,8 @@ function openInChromium(url, moreFlags = []) {
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    // Each would start a renderer for a part of the window that no one sees.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI",
     "--disable-popup-blocking",
     "--allow-loopback-in-peer-connection",
     `--user-data-dir=${profile}`,
@@ -69,6 +71,10 @@ async function openInFirefox(url) {
     "dom.disable_open_during_load": false,
     // A popup must not push the test's page into the background, where timers slow down.
     "browser.tabs.loadDivertedInBackground": true,
+    // These would start a process for pages that no one sees.
+    "browser.aboutwelcome.enabled": false,
+    "browser.newtabpage.enabled": false,
+    "browser.newtab.preload": false,
   };
   const lines = Object.entries(prefs).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});`);
   const profile = makeFolder({ "user.js": lines.join("\n") });
