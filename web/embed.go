@@ -3,17 +3,30 @@ package web
 
 import "embed"
 
-// Runtime is the classic script that runs first in every normalized page.
-//
-//go:embed dist/rc-runtime.js
-var Runtime string
-
-// Host is the ES module that defines <remote-component>.
-//
-//go:embed dist/rc-host.js
-var Host string
-
 // Dist holds every bundle, the console's page among them, under dist/.
 //
 //go:embed dist
 var Dist embed.FS
+
+// These scripts are safe to inline in a page.
+var (
+	// Runtime runs first in every normalized page.
+	//
+	//go:embed dist/rc-runtime.js
+	Runtime string
+
+	// Shim is the script of a Safe Content Frame.
+	//
+	//go:embed dist/scf-shim.js
+	Shim string
+
+	// MCPProxy is the script of the MCP Apps proxy.
+	//
+	//go:embed dist/mcp-proxy.js
+	MCPProxy string
+
+	// SandboxRefusal tells a host why a sandbox origin refused it.
+	//
+	//go:embed dist/sandbox-refusal.js
+	SandboxRefusal string
+)
