@@ -4,11 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"reflect"
-	"strings"
-	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -19,10 +16,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
-const (
-	maxPublisherID = 1024
-	confinedPrefix = "scf_origin " // of the names of our file systems
-)
+const maxPublisherID = 1024
 
 // SCFOrigin gives each publisher an origin of its own, `<label>.<domain>`, where
 // the label is a hash of the publisher's id. It can serve sandbox origins too.
@@ -54,18 +48,17 @@ type SCFOrigin struct {
 	// Serve the MCP Apps sandbox proxy, on `<32 hex digits>.<domain>`.
 	MCPApps *MCPApps `json:"mcp_apps,omitempty"`
 
-	sandboxes   *sandboxes // nil with neither
-	domain      string
-	root        string
-	rules       *rules
-	configured  map[string]*publisher // by label
-	folders     *folder.Index
-	site        *site
-	server      *site // the outermost block
-	fileSystems caddy.FileSystems
-	confined    sync.Map // a publisher's root to the name of its file system
-	logger      *zap.Logger
-	observer    *observer
+	sandboxes  *sandboxes // nil with neither
+	domain     string
+	root       string
+	rules      *rules
+	configured map[string]*publisher // by label
+	folders    *folder.Index
+	site       *site
+	server     *site  // the outermost block
+	fileSystem string // confines the publishers in root
+	logger     *zap.Logger
+	observer   *observer
 }
 
 // Publisher is the settings of one publisher.
@@ -79,9 +72,10 @@ type Publisher struct {
 
 // publisher is who a request's host names.
 type publisher struct {
-	id    string
-	root  string // empty if it has no folder
-	rules *rules
+	id         string
+	root       string // empty if it has no folder
+	fileSystem string // empty if the handler's confines it
+	rules      *rules
 }
 
 // CaddyModule returns the Caddy module information.
@@ -98,7 +92,7 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 	if err != nil {
 		return err
 	}
-	s.logger, s.observer, s.fileSystems = ctx.Logger(), app.observer, ctx.FileSystems()
+	s.logger, s.observer = ctx.Logger(), app.observer
 	if s.domain, err = parseDomain(caddy.NewReplacer().ReplaceKnown(s.Domain, "")); err != nil {
 		return err
 	}
@@ -112,9 +106,10 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 	if s.root != "" {
 		s.folders = folder.NewIndex(s.root, scfhash.Publisher)
 	}
+	s.fileSystem = s.confine(ctx, "", s.folderInRoot)
 	s.configured = make(map[string]*publisher, len(s.Publishers))
 	for id, settings := range s.Publishers {
-		if s.configured[scfhash.Publisher(id)], err = s.provisionPublisher(id, settings); err != nil {
+		if s.configured[scfhash.Publisher(id)], err = s.provisionPublisher(ctx, id, settings); err != nil {
 			return fmt.Errorf("publisher %.80q: %w", id, err)
 		}
 	}
@@ -130,13 +125,16 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 	return nil
 }
 
-func (s *SCFOrigin) provisionPublisher(id string, settings Publisher) (p *publisher, err error) {
+func (s *SCFOrigin) provisionPublisher(ctx caddy.Context, id string, settings Publisher) (p *publisher, err error) {
 	if err := checkPublisherID(id); err != nil {
 		return nil, err
 	}
 	p = &publisher{id: id, rules: s.rules}
 	if p.root, err = provisionRoot(settings.Root, s.logger); err != nil {
 		return nil, err
+	}
+	if root := p.root; root != "" {
+		p.fileSystem = s.confine(ctx, id, func(string) string { return root })
 	}
 	if !reflect.ValueOf(settings.Settings).IsZero() {
 		p.rules, err = s.newRules(settings.Or(s.Settings))
@@ -182,7 +180,7 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 	repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)
 	repl.Set("scf.publisher", p.id)
 	repl.Set("scf.label", label)
-	s.setSiteRoot(r, p.root)
+	s.setSiteRoot(r, p)
 	return next.ServeHTTP(w, r)
 }
 
@@ -214,26 +212,6 @@ func (s *SCFOrigin) find(host string) (label string, p *publisher) {
 		}
 	}
 	return "", nil
-}
-
-// setSiteRoot points file_server and the like at a publisher's folder, through
-// a file system that keeps links from leading out of it.
-func (s *SCFOrigin) setSiteRoot(r *http.Request, dir string) {
-	if dir == "" {
-		// The site's own root, or the working directory, may hold everyone's files.
-		dir = filepath.Join(os.DevNull, "no-folder")
-	}
-	caddyhttp.SetVar(r.Context(), "root", dir)
-	if chosen, _ := caddyhttp.GetVar(r.Context(), "fs").(string); chosen != "" && !strings.HasPrefix(chosen, confinedPrefix) {
-		return // the operator has chosen a file system
-	}
-	name, ok := s.confined.Load(dir)
-	if !ok {
-		name = fmt.Sprintf("%s%p %q", confinedPrefix, s, dir)
-		s.fileSystems.Register(name.(string), folder.Folder{Dir: dir, Hidden: s.server.packageDirs}.FS())
-		s.confined.Store(dir, name)
-	}
-	caddyhttp.SetVar(r.Context(), "fs", name)
 }
 
 // Interface guards

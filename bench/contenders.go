@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -140,6 +141,15 @@ func nginx(s *server) (err error) {
 		sub_filter '<head>' '<head><script src="/rc-runtime.js"></script>'; sub_filter_last_modified on;
 		add_header `+strings.Join(policyHeaders, "; add_header ")+";")
 	return errors.Join(err, s.publish(0, withRuntime(s.file)))
+}
+
+// askingFor leaves all but count of a contender's targets idle, once they are in its cache.
+func askingFor(count int, c contender) contender {
+	return func(s *server) error {
+		err := cmp.Or(c(s), s.prepare())
+		s.targets = s.targets[:min(count, len(s.targets))]
+		return err
+	}
 }
 
 // prepacked puts a compressed copy beside the file.

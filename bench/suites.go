@@ -107,8 +107,10 @@ func scaleSuite(t texts) suite {
 		return trial{name: name, size: small, file: t.page(small.bytes), accept: gzipped, scripted: true, ours: []contender{many}, peers: []contender{one}}
 	}
 	return suite{name: "scale", ours: "Many", peers: []string{"One"}, trials: []trial{
-		versus("10,000 publishers", publishers(10_000), publishers(1)),
-		versus("2,000 widgets", widgets(2000), widgets(1)),
+		versus("10,000 publishers, all asked for evenly", publishers(10_000), publishers(1)),
+		versus("10,000 publishers, 100 asked for", askingFor(100, publishers(10_000)), publishers(1)),
+		versus("2,000 widgets, all asked for evenly", widgets(2000), widgets(1)),
+		versus("2,000 widgets, 100 asked for", askingFor(100, widgets(2000)), widgets(1)),
 	}}
 }
 

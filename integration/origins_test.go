@@ -82,11 +82,13 @@ func TestOnePublisherNeverReachesAnothersFiles(t *testing.T) {
 	for _, handlers := range []string{
 		"remote_components", sidecars, "remote_components\nfile_server browse", "try_files {path} =404\nfile_server",
 		fromRoot(root + "/{scf.publisher}"), block("file_server", "root "+root+"/{scf.publisher}"),
-		block("handle", originsOnTestDomain("root "+root), "file_server"),
+		block("handle", originsOnTestDomain("root "+root), "file_server"), "file_server # in roots of their own",
 	} {
 		outer := originsOnTestDomain("root "+root, "publisher folderless")
 		if strings.HasPrefix(handlers, "handle") {
 			outer = originsOnTestDomain("publisher acme", "publisher acme2")
+		} else if strings.HasSuffix(handlers, "their own") {
+			outer = originsOnTestDomain(block("publisher acme", "root "+acme), block("publisher acme2", "root "+acme+"2"), "publisher folderless")
 		}
 		s.reload(s.site("root * " + root + "\n" + outer + handlers))
 		s.get("/own.txt", onOriginOf("acme2")).wantBody("theirs")

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"unique"
 
 	"github.com/caddywidgets/caddy-widgets/normalize"
 )
@@ -17,12 +18,12 @@ type Body struct {
 	// ContentType follows from the file's name and, for a page, its encoding.
 	ContentType string
 
-	plain form
-	tag   string
-	menu  *menu // nil if it is not worth compressing
-
-	compressing [codings]sync.Mutex
-	compressed  [codings]atomic.Pointer[form] // in the order of the menu
+	// These are in the struct itself because, with many files in use, each
+	// pointer to follow is a miss in the processor's cache.
+	tag        [20]byte
+	menu       *menu // nil if it is not worth compressing
+	plain      form
+	compressed [codings]lazyForm // in the order of the menu
 
 	key *Key // if the cache was given it
 }
@@ -31,6 +32,13 @@ type Body struct {
 type form struct {
 	bytes  []byte
 	length string
+}
+
+// lazyForm is made when it is first asked for.
+type lazyForm struct {
+	made   atomic.Bool
+	making sync.Mutex
+	form
 }
 
 func newForm(content []byte) form {
@@ -46,23 +54,20 @@ func NewBody(name string, content []byte, runtime *normalize.Runtime) (*Body, er
 			return nil, err
 		}
 		if content = page; charset != "" {
-			contentType += "; charset=" + charset
+			contentType = unique.Make(contentType + "; charset=" + charset).Value()
 		}
 	}
 	digest := sha256.Sum256(content)
-	return &Body{
-		ContentType: contentType,
-		plain:       newForm(content),
-		tag:         base64.RawURLEncoding.EncodeToString(digest[:15]),
-		menu:        menuFor(contentType, len(content)),
-	}, nil
+	body := &Body{ContentType: contentType, plain: newForm(content), menu: menuFor(contentType, len(content))}
+	base64.RawURLEncoding.Encode(body.tag[:], digest[:15])
+	return body, nil
 }
 
 // size is how many bytes the body holds, in all its forms.
 func (b *Body) size() int {
 	size := cap(b.plain.bytes)
 	for i := range b.compressed {
-		if compressed := b.compressed[i].Load(); compressed != nil {
+		if compressed := &b.compressed[i]; compressed.made.Load() {
 			size += cap(compressed.bytes)
 		}
 	}

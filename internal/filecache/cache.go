@@ -11,6 +11,7 @@ import (
 	"hash/maphash"
 	"net/http"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -138,6 +139,7 @@ func (c *Cache) File(ctx context.Context, key Key, read func() ([]byte, error)) 
 		return body, nil
 	}
 	if c.Admits(key) {
+		key.Name = strings.Clone(key.Name) // or it might keep a whole request line in memory
 		return c.bodies.Get(ctx, key, otter.LoaderFunc[Key, *Body](func(_ context.Context, key Key) (*Body, error) {
 			return c.loadToKeep(key, read)
 		}))

@@ -72,33 +72,38 @@ func zstdAt(level zstd.EncoderLevel) *sync.Pool {
 	}}
 }
 
-// compressors bounds how many encoders there are. More than one a core would
-// finish no sooner, and each takes megabytes.
-var compressors = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
+// These bound how many encoders there are: more than one a core would finish no
+// sooner, and each takes megabytes. Small files do not wait behind large ones.
+var smallLane, largeLane = make(chan struct{}, runtime.GOMAXPROCS(0)), make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // in returns the body in the coding at a place in its menu. Of all who ask, one compresses it.
 func (b *Body) in(place int) (_ *form, isNew bool, err error) {
-	if known := b.compressed[place].Load(); known != nil {
-		return known, false, nil
+	lazy := &b.compressed[place]
+	if lazy.made.Load() {
+		return &lazy.form, false, nil
 	}
-	b.compressing[place].Lock()
-	defer b.compressing[place].Unlock()
-	if known := b.compressed[place].Load(); known != nil {
-		return known, false, nil
+	lazy.making.Lock()
+	defer lazy.making.Unlock()
+	if lazy.made.Load() {
+		return &lazy.form, false, nil
 	}
 
 	packed, err := compress(b.plain.bytes, b.menu.encoders[place])
 	if err != nil {
 		return nil, false, err
 	}
-	made := new(newForm(packed))
-	b.compressed[place].Store(made)
-	return made, true, nil
+	lazy.form = newForm(packed)
+	lazy.made.Store(true)
+	return &lazy.form, true, nil
 }
 
 func compress(content []byte, encoders *sync.Pool) ([]byte, error) {
-	compressors <- struct{}{}
-	defer func() { <-compressors }()
+	lane := smallLane
+	if len(content) > largestForBrotli {
+		lane = largeLane
+	}
+	lane <- struct{}{}
+	defer func() { <-lane }()
 	e := encoders.Get().(encoder)
 	defer encoders.Put(e)
 

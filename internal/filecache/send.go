@@ -76,11 +76,11 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 func (b *Body) etag(coding, version string) string {
 	switch {
 	case coding == "":
-		return `"` + b.tag + "." + version + `"`
+		return `"` + string(b.tag[:]) + "." + version + `"`
 	case b.menu == hastyMenu: // the same text, but not the same bytes as when it is kept
-		return `W/"` + b.tag + "." + coding + "." + version + `"`
+		return `W/"` + string(b.tag[:]) + "." + coding + "." + version + `"`
 	default:
-		return `"` + b.tag + "." + coding + "." + version + `"`
+		return `"` + string(b.tag[:]) + "." + coding + "." + version + `"`
 	}
 }
 

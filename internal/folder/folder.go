@@ -111,18 +111,15 @@ func asMissing(err error) error {
 	return fs.ErrNotExist
 }
 
-// FS returns the machine's file system as Caddy's file_server sees it, by whole
-// paths, but with the folder's rules applied to every path inside the folder.
-func (f Folder) FS() fs.FS {
-	return confinedFS{f}
-}
+// FS is the machine's file system as Caddy's file_server sees it, by whole paths.
+// It returns the folder whose rules apply to a path, if that is inside it.
+type FS func(path string) Folder
 
-type confinedFS struct{ folder Folder }
-
-func (c confinedFS) Open(name string) (fs.File, error) {
-	open := os.Open
-	if local, inside := within(c.folder.Dir, name); inside {
-		open, name = c.folder.Open, filepath.ToSlash(local)
+// Open implements fs.FS.
+func (folderOf FS) Open(name string) (fs.File, error) {
+	open, folder := os.Open, folderOf(name)
+	if local, inside := within(folder.Dir, name); inside {
+		open, name = folder.Open, filepath.ToSlash(local)
 	}
 	file, err := open(name)
 	if err != nil {
