@@ -55,9 +55,9 @@ func TestDiffIsAgainstTheLastApprovedVersion(t *testing.T) {
 			{"large.js", "added", "", "large"},
 			{"lines.js", "added", "", "large"},
 			{"logo.png", "added", "", "binary"},
-			{"old.txt", "removed", "--- a/old.txt\n+++ b/old.txt\n@@ -1 +0,0 @@\n-old\n", ""},
-			{"stray.js", "added", "--- a/stray.js\n+++ b/stray.js\n@@ -0,0 +1 @@\n+run()\x00\ufffd\n", ""},
-			{"widget.json", "edited", "--- a/widget.json\n+++ b/widget.json\n@@ -1 +1 @@\n-" + first.files["widget.json"] + noNewline + "+" + next.files["widget.json"] + noNewline, ""},
+			{"old.txt", "removed", "--- a/old.txt\n+++ b/old.txt\n@@ -1,1 +0,0 @@\n-old\n", ""},
+			{"stray.js", "added", "--- a/stray.js\n+++ b/stray.js\n@@ -0,0 +1,1 @@\n+run()\x00\ufffd\n", ""},
+			{"widget.json", "edited", "--- a/widget.json\n+++ b/widget.json\n@@ -1,1 +1,1 @@\n-" + first.files["widget.json"] + noNewline + "+" + next.files["widget.json"] + noNewline, ""},
 		}, d.Files); diff != "" {
 			t.Errorf("-want +got:\n%s", diff)
 		}

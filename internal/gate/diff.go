@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
@@ -199,10 +199,10 @@ func (c *FileChange) compareLines(before, after tree) (err error) {
 		c.Omitted = "large"
 		return nil
 	}
-	// udiff.Unified would end the process on an error.
-	old := string(was)
-	c.Diff, err = udiff.ToUnified("a/"+c.Path, "b/"+c.Path, old, udiff.Lines(old, string(is)), udiff.DefaultContextLines)
-	return err
+	// This is Go's own diff. It anchors on unique lines in O(n log n), so it never has to give up
+	// on a file with many edits and bury them in one hunk. Its first line is a command's.
+	_, c.Diff, _ = strings.Cut(string(diff.Diff("a/"+c.Path, was, "b/"+c.Path, is)), "\n")
+	return nil
 }
 
 // isBinary never reports what a browser would run: one stray byte in a script
