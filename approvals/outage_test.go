@@ -167,7 +167,7 @@ func TestASlowReadDoesNotUndoASiblingsDecision(t *testing.T) {
 			if sawTheEnd && strings.HasSuffix(key, "installation.json") {
 				must(t, n.Revoke(ctx, "reviewer", notes))
 			}
-			sawTheEnd = key == receiptKey(3)
+			sawTheEnd = sawTheEnd || key == receiptKey(3)
 			return storagetest.Works
 		})
 		must(t, slow.Sync(ctx))

@@ -102,12 +102,14 @@ func (s step) take(n node, before model, v approvals.Version) model {
 var faults = []storagetest.Fault{storagetest.Fails, storagetest.FailsLate, storagetest.Hangs, storagetest.IsNotThere}
 
 func TestAFaultAtAnyCallLosesNothing(t *testing.T) {
-	base := startNode(t, storagetest.NewMemory())
-	base.run(v1)
-	must(t, base.upload(v2))
-	base.pad(checkpointEvery - 1) // so that the step writes a checkpoint too
 	synctest.Test(t, func(t *testing.T) {
 		for _, s := range steps {
+			base := startNode(t, storagetest.NewMemory())
+			base.run(v1)
+			must(t, base.upload(v2))
+			if s.name == "approve" {
+				base.pad(checkpointEvery - 1) // so that one step writes a checkpoint too
+			}
 			v := v2
 			if s.name == "upload" {
 				v = v3

@@ -78,12 +78,15 @@ func (l *Ledger) readLog(ctx context.Context, from *Snapshot) (*Snapshot, error)
 		}
 	}
 	for s := from; ; {
-		e, err := l.loadConfirmed(ctx, s.state.Seq+1)
+		e, err := l.loadNext(ctx, s.state.Seq+1)
 		switch {
 		case err != nil:
 			return nil, err
-		case e == nil:
+		case e == nil && s == from:
 			return s, nil
+		case e == nil: // the digests vouch for the entries before the last
+			_, err := l.checkReceipt(ctx, s.state.Seq, s.state.Digest)
+			return s, err
 		case e.Previous != s.state.Digest:
 			return nil, l.replaced(s.state.Seq)
 		case s == from:

@@ -56,22 +56,20 @@ func (l *Ledger) confirm(ctx context.Context, seq uint64, digest string) error {
 	return err
 }
 
-// loadConfirmed returns an entry that no receipt contradicts, or nil at the end of the log.
-func (l *Ledger) loadConfirmed(ctx context.Context, seq uint64) (*entry, error) {
+// loadNext returns an entry, or nil if the log ends before it and no receipt says otherwise.
+func (l *Ledger) loadNext(ctx context.Context, seq uint64) (*entry, error) {
 	e, err := l.loadEntry(ctx, seq)
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := get(ctx, l.storage, callTimeout, l.receiptKey(seq)); errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
-		// Both may have been written just now.
-		if e, err = l.loadEntry(ctx, seq); errors.Is(err, fs.ErrNotExist) {
-			return nil, missing(l.entryKey(seq))
-		}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return e, err
 	}
-	if err == nil {
-		_, err = l.checkReceipt(ctx, seq, e.digest)
+	if _, err := get(ctx, l.storage, callTimeout, l.receiptKey(seq)); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Both may have been written just now.
+	if e, err = l.loadEntry(ctx, seq); errors.Is(err, fs.ErrNotExist) {
+		return nil, missing(l.entryKey(seq))
 	}
 	return e, err
 }

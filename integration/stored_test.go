@@ -74,8 +74,6 @@ func TestStoredTreeOpensWhole(t *testing.T) {
 			s, root := copyOfTree(t, tree)
 			if from == "log" {
 				must(t, os.Remove(s.recordFile("checkpoint.json")))
-			} else { // a start that ignored the checkpoint would read this
-				must(t, os.WriteFile(s.recordFile("receipts/000000000001.json"), nil, 0o600))
 			}
 			s.start(s.caddyfile("", consoleSites(gateBlock(root, storedLine, agentsLine(t)))))
 			trail := s.checkAuditTrail()

@@ -14,6 +14,7 @@ type Fault int
 // The faults.
 const (
 	Works      Fault = iota
+	Lingers          // and takes effect even if its context has ended, as with file storage
 	Fails            // and does nothing
 	FailsLate        // after doing what was asked
 	Hangs            // until its context ends
@@ -49,12 +50,13 @@ func Between(first, last int, f Fault) Plan {
 	}
 }
 
-// AtCall runs do before the call numbered n, which then works.
+// AtCall runs do before the call numbered n, which then lingers.
 func AtCall(n int, do func()) Plan {
 	chosen := Between(n, n, Fails)
 	return func(op, key string) Fault {
 		if chosen(op, key) != Works {
 			do()
+			return Lingers
 		}
 		return Works
 	}
@@ -84,6 +86,8 @@ func (l *Link) call(ctx context.Context, op, key string, do func() error) error 
 		if err := ctx.Err(); err != nil { // as a storage on the network would
 			return err
 		}
+		return do()
+	case Lingers:
 		return do()
 	case FailsLate:
 		_ = do()
