@@ -6,6 +6,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/encode"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
 )
 
 // announcement tells the exchange of a remote_components further on in its
@@ -25,14 +27,14 @@ func (a announcement) ServeHTTP(w http.ResponseWriter, r *http.Request, next cad
 }
 
 // announceComponents returns a block's routes with an announcement for each
-// remote_components that another handler precedes.
+// remote_components that another handler may answer before.
 func announceComponents(ctx caddy.Context, routes caddyhttp.RouteList, isServer bool) (_ caddyhttp.RouteList, err error) {
 	var result caddyhttp.RouteList
 	start, preceded := 0, false
 	for _, route := range routes {
 		for _, handler := range route.Handlers {
 			if rc, ok := handler.(*RemoteComponents); !ok {
-				preceded = true
+				preceded = preceded || mayAnswer(handler)
 			} else if preceded && route.Group == "" { // another route of a group may take its place
 				if result, err = insertHandler(ctx, result, start, announcement{rc, route.MatcherSets}); err != nil {
 					return nil, err
@@ -45,6 +47,16 @@ func announceComponents(ctx caddy.Context, routes caddyhttp.RouteList, isServer 
 		}
 	}
 	return result, nil
+}
+
+// mayAnswer leaves out the usual handlers that only pass a request on, so that it
+// takes no route more. scf_origin puts a policy on its own answers.
+func mayAnswer(handler caddyhttp.MiddlewareHandler) bool {
+	switch handler.(type) {
+	case *SCFOrigin, *caddyhttp.VarsMiddleware, *headers.Handler, *encode.Encode:
+		return false
+	}
+	return true
 }
 
 // isBlock reports a site or a handle block, whose answers are its own affair.

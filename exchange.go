@@ -35,6 +35,7 @@ type exchange struct {
 	inherited []*policy.Policy    // in handle_errors, those of the routes that failed
 
 	publisher  *publisher        // from scf_origin
+	label      string            // of its host
 	components *RemoteComponents // the last that matched
 	rewriter   *rewrite.Writer
 

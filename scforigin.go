@@ -168,7 +168,7 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 		x.announced = nil
 		return s.observer.refuse(originHandler, w, http.StatusNotFound, "There is no publisher at this host.")
 	}
-	x.publisher, x.hostOnlyCookies = p, true
+	x.publisher, x.label, x.hostOnlyCookies = p, label, true
 	x.enforce(p.rules)
 	if x.refusesRequest() && !s.site.allowsServiceWorkers {
 		return s.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
@@ -177,11 +177,20 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 		return s.observer.receiveReport(originHandler, w, r)
 	}
 
-	repl := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)
-	repl.Set("scf.publisher", p.id)
-	repl.Set("scf.label", label)
+	r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).Map(x.placeholder)
 	s.setSiteRoot(r, p)
 	return next.ServeHTTP(w, r)
+}
+
+// placeholder is a caddy.ReplacerFunc. Few requests use these, and setting them would cost all a map.
+func (x *exchange) placeholder(name string) (any, bool) {
+	switch name {
+	case "scf.publisher":
+		return x.publisher.id, true
+	case "scf.label":
+		return x.label, true
+	}
+	return nil, false
 }
 
 // find returns the publisher that host names, or nil.

@@ -33,12 +33,12 @@ func TestAWrongAnswerIsNotTimed(t *testing.T) {
 	}
 }
 
-func TestRatiosAreOfMediansInTheSameRow(t *testing.T) {
+func TestRatiosAreMediansOfTheSameRounds(t *testing.T) {
 	got := table(suite{name: "files", peers: []string{"stock"}}, []row{
-		{name: "small", ours: []result{{rates: []float64{900, 30, 20}}, {rates: []float64{5}}}, peers: []result{{rates: []float64{10}}}},
-		{name: "large", ours: []result{{sent: 7, rates: []float64{8, 12}}}, peers: []result{{sent: 9, rates: []float64{0.5}}}},
+		{name: "small", ours: []result{{rates: []float64{900, 30, 20}}, {rates: []float64{5, 5, 5}}}, peers: []result{{rates: []float64{10, 1, 10}}}},
+		{name: "large", ours: []result{{sent: 7, rates: []float64{8, 12}}}, peers: []result{{sent: 9, rates: []float64{0.5, 0.5}}}},
 	})
-	for _, want := range []string{"| small | 30 / 5 | 3.00 / 0.50 |", "| large | 10 | 20.0 | 7 / 9 | ±20% |"} {
+	for _, want := range []string{"| small | 30 / 5 | 30.0 / 0.50 |", "| large | 10 | 20.0 | 7 / 9 | ±45% |"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}

@@ -25,9 +25,9 @@ type size struct {
 }
 
 var (
-	small  = size{"2 KB", 2 << 10, 32, 250 * time.Millisecond}
-	medium = size{"64 KB", 64 << 10, 16, 350 * time.Millisecond}
-	large  = size{"1 MB", largest, 4, 850 * time.Millisecond}
+	small  = size{"2 KB", 2 << 10, 32, 180 * time.Millisecond}
+	medium = size{"64 KB", 64 << 10, 16, 280 * time.Millisecond}
+	large  = size{"1 MB", largest, 4, 680 * time.Millisecond}
 	sizes  = []size{small, medium, large}
 )
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,11 +23,17 @@ type result struct {
 	rates []float64
 }
 
-// spread is half the distance between the quartiles, as a share of the median.
-func (r result) spread() float64 {
-	sorted := slices.Sorted(slices.Values(r.rates))
-	quarter := len(sorted) / 4
-	return (sorted[len(sorted)-1-quarter] - sorted[quarter]) / 2 / rig.Median(sorted)
+// to returns the median of r's rate over the peer's in the same round, which is
+// steadier on a drifting machine than a ratio of medians. Its doubt is half the
+// width of the median's 95% interval, as a share of it, as in a notched box plot.
+func (r result) to(peer result) (median, doubt float64) {
+	ratios := make([]float64, len(r.rates))
+	for i, rate := range r.rates {
+		ratios[i] = rate / peer.rates[i]
+	}
+	slices.Sort(ratios)
+	median, quarter := rig.Median(ratios), len(ratios)/4
+	return median, 1.58 * (ratios[len(ratios)-1-quarter] - ratios[quarter]) / math.Sqrt(float64(len(ratios))) / median
 }
 
 // table gives our rates, and each as a multiple of every peer's.
@@ -35,22 +42,23 @@ func table(s suite, rows []row) string {
 	for _, peer := range s.peers {
 		headings = append(headings, "To "+peer)
 	}
-	headings = append(headings, "Body, ours / "+s.peers[0], "Spread")
+	headings = append(headings, "Body, ours / "+s.peers[0], "Doubt")
 	if s.showsMemory {
 		headings = append(headings, "Our peak memory")
 	}
 	out := line(headings) + "|---|" + strings.Repeat("--:|", len(headings)-1) + "\n"
 
 	for _, r := range rows {
-		cells := []string{r.name, r.eachOfOurs(func(rate float64) string { return fmt.Sprintf("%.0f", rate) })}
+		cells := []string{r.name, r.eachOfOurs(func(ours result) string { return fmt.Sprintf("%.0f", rig.Median(ours.rates)) })}
+		var widest float64
 		for _, peer := range r.peers {
-			cells = append(cells, r.eachOfOurs(func(rate float64) string { return ratio(rate / rig.Median(peer.rates)) }))
+			cells = append(cells, r.eachOfOurs(func(ours result) string {
+				median, doubt := ours.to(peer)
+				widest = max(widest, doubt)
+				return ratio(median)
+			}))
 		}
-		var spread float64
-		for _, result := range slices.Concat(r.ours, r.peers) {
-			spread = max(spread, result.spread())
-		}
-		cells = append(cells, fmt.Sprintf("%d / %d", r.ours[0].sent, r.peers[0].sent), fmt.Sprintf("±%.0f%%", 100*spread))
+		cells = append(cells, fmt.Sprintf("%d / %d", r.ours[0].sent, r.peers[0].sent), fmt.Sprintf("±%.0f%%", 100*widest))
 		if s.showsMemory {
 			cells = append(cells, fmt.Sprintf("%d MiB", r.peakMemory>>20))
 		}
@@ -59,10 +67,10 @@ func table(s suite, rows []row) string {
 	return out
 }
 
-func (r row) eachOfOurs(format func(rate float64) string) string {
+func (r row) eachOfOurs(format func(result) string) string {
 	var cells []string
 	for _, result := range r.ours {
-		cells = append(cells, format(rig.Median(result.rates)))
+		cells = append(cells, format(result))
 	}
 	return strings.Join(cells, " / ")
 }

@@ -38,7 +38,7 @@ func Publisher(id string) string {
 
 // IsPublisher reports whether label has the shape of a publisher's label.
 func IsPublisher(label string) bool {
-	return len(label) == publisherLabelLength && strings.Trim(label, alphabet) == ""
+	return len(label) == publisherLabelLength && !strings.ContainsFunc(label, isNotBase32)
 }
 
 // Label returns the lower-case label of a host that is exactly <label>.<domain>,
@@ -50,11 +50,15 @@ func Label(host, domain string) (label string, ok bool) {
 		return "", false
 	}
 	label, rest, dotted := strings.Cut(strings.ToLower(name), ".")
-	if !dotted || rest != domain || label == "" || strings.Trim(label, letters+digits+"-") != "" {
+	if !dotted || rest != domain || label == "" || strings.ContainsFunc(label, isNotInLabel) {
 		return "", false
 	}
 	return label, true
 }
+
+func isNotBase32(r rune) bool { return (r < 'a' || r > 'z') && (r < '2' || r > '7') }
+
+func isNotInLabel(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }
 
 // isNotASCII keeps letters such as the Kelvin sign from folding into a label.
 func isNotASCII(r rune) bool { return r >= 0x80 }

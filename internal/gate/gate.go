@@ -143,8 +143,9 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 
 // body never loads a file such as .env, which counts in the hash but was packed by mistake.
 func (g *Gate) body(ctx context.Context, key filecache.Key, read func() ([]byte, error)) (*filecache.Body, error) {
+	name := key.Name // or the whole key would move to the heap
 	return g.cache.File(ctx, key, func() ([]byte, error) {
-		if widget.PrivateIn(key.Name) != "" {
+		if widget.PrivateIn(name) != "" {
 			return nil, ErrNotFound
 		}
 		return read()

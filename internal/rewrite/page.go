@@ -178,8 +178,11 @@ var charsetParameter = regexp.MustCompile(`(?i);\s*charset\s*=\s*["']?([^\s"';,]
 func (w *Writer) declaredCharset() string {
 	values := w.Header()["Content-Type"]
 	contentType := values[len(values)-1]
-	if contentType == mime.TypeByExtension(".html") && w.countBefore("Content-Type") == 0 && !w.proxied() {
+	if !strings.Contains(contentType, ";") || contentType == mime.TypeByExtension(".html") && w.countBefore("Content-Type") == 0 && !w.proxied() {
 		return ""
+	}
+	if strings.EqualFold(contentType, "text/html; charset=utf-8") { // as most are
+		return "utf-8"
 	}
 	if match := charsetParameter.FindStringSubmatch(contentType); match != nil {
 		return match[1]

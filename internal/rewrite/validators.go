@@ -27,9 +27,6 @@ type marked struct {
 }
 
 func parseMarked(tag string) (marked, bool) {
-	if tag == "" {
-		return marked{}, false
-	}
 	match := markedTag.FindStringSubmatch(tag)
 	if match == nil {
 		return marked{}, false
@@ -40,11 +37,18 @@ func parseMarked(tag string) (marked, bool) {
 	}, true
 }
 
+// isEntityTag is asked of every page, so it does without the regular expression.
+func isEntityTag(tag string) bool {
+	inner, opens := strings.CutPrefix(strings.TrimPrefix(tag, "W/"), `"`)
+	inner, closes := strings.CutSuffix(inner, `"`)
+	return opens && closes && !strings.ContainsFunc(inner, func(r rune) bool { return r <= ' ' || r == '"' || r == 0x7f })
+}
+
 // replaceValidators marks the handler's validators as m. A date alone could not
 // tell that the policy has changed, so it moves into the ETag.
 func (m marked) replaceValidators(h http.Header) {
 	tag, mark := h.Get("Etag"), "~rc"
-	if tag == "" || entityTag.FindString(tag) != tag || tag == "*" {
+	if !isEntityTag(tag) {
 		tag = ""
 		if date, err := http.ParseTime(h.Get("Last-Modified")); err == nil {
 			tag, mark = `W/"`+strconv.FormatInt(date.Unix(), 10)+`"`, mark+"d"
@@ -67,7 +71,9 @@ func (m marked) replaceValidators(h http.Header) {
 // policy may have been tightened since.
 func requireRevalidation(h http.Header) {
 	directives := listItems(h["Cache-Control"])
-	if !slices.Contains(directives, "no-cache") && !slices.Contains(directives, "no-store") {
+	if len(directives) == 0 {
+		h["Cache-Control"] = []string{"no-cache"}
+	} else if !slices.Contains(directives, "no-cache") && !slices.Contains(directives, "no-store") {
 		h.Set("Cache-Control", strings.Join(append(directives, "no-cache"), ", "))
 	}
 }
@@ -84,8 +90,10 @@ func (r *request) translateValidators(version string) {
 	if !r.wantsPage && !strings.Contains(offered, "~rc") {
 		return
 	}
+	if r.set("If-Modified-Since"); offered == "" {
+		return
+	}
 	var tags []string
-	r.set("If-Modified-Since")
 	for _, tag := range entityTag.FindAllString(offered, maxCachedCopies) {
 		copied, ours := parseMarked(tag)
 		switch {
@@ -115,8 +123,10 @@ const maxCachedCopies = 32
 // unmarkPreconditions lets a client name a source by the ETag that it was given.
 func (r *request) unmarkPreconditions() {
 	for _, name := range []string{"If-Match", "If-Range"} {
-		if given, ours := parseMarked(r.Header.Get(name)); ours {
-			r.set(name, given.source)
+		if values := r.Header[name]; len(values) > 0 {
+			if given, ours := parseMarked(values[0]); ours {
+				r.set(name, given.source)
+			}
 		}
 	}
 }
