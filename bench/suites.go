@@ -22,12 +22,14 @@ type size struct {
 	// answer all connections, or the requests cut off at its end count against it.
 	connections int
 	turn        time.Duration
+
+	repeats int // of the rounds, since short turns are noisy and cheap
 }
 
 var (
-	small  = size{"2 KB", 2 << 10, 32, 180 * time.Millisecond}
-	medium = size{"64 KB", 64 << 10, 16, 280 * time.Millisecond}
-	large  = size{"1 MB", largest, 4, 680 * time.Millisecond}
+	small  = size{"2 KB", 2 << 10, 32, 180 * time.Millisecond, 4}
+	medium = size{"64 KB", 64 << 10, 16, 280 * time.Millisecond, 2}
+	large  = size{"1 MB", largest, 4, 680 * time.Millisecond, 1}
 	sizes  = []size{small, medium, large}
 )
 
@@ -104,7 +106,10 @@ func wrapSuite(t texts) suite {
 
 func scaleSuite(t texts) suite {
 	versus := func(name string, many, one contender) trial {
-		return trial{name: name, size: small, file: t.page(small.bytes), accept: gzipped, scripted: true, ours: []contender{many}, peers: []contender{one}}
+		trial := newTrial(small, "", t.page(small.bytes), gzipped)
+		trial.name, trial.scripted, trial.repeats = name, true, 2
+		trial.ours, trial.peers = []contender{many}, []contender{one}
+		return trial
 	}
 	return suite{name: "scale", ours: "Many", peers: []string{"One"}, trials: []trial{
 		versus("10,000 publishers, all asked for evenly", publishers(10_000), publishers(1)),
@@ -119,7 +124,7 @@ func overflowSuite(t texts) suite {
 	overflow := func(s size, kind string, f file, accept string, cacheMiB int) trial {
 		trial := newTrial(s, kind, f, accept)
 		trial.name += fmt.Sprintf(", `cache_size %dMiB`", cacheMiB)
-		trial.copies, trial.scripted = 10*cacheMiB<<20/s.bytes, true
+		trial.copies, trial.scripted, trial.repeats = 10*cacheMiB<<20/s.bytes, true, 1
 		trial.ours, trial.peers = []contender{components(fmt.Sprintf("cache_size %dMiB", cacheMiB))}, []contender{stock}
 		return trial
 	}

@@ -41,7 +41,7 @@ func (t trial) measure(ctx context.Context, o options) (row, error) {
 	}
 
 	results := make([]result, len(servers))
-	for round := range o.rounds + 1 { // the first only warms up
+	for round := range o.rounds*t.repeats + 1 { // the first only warms up
 		for turn := range servers {
 			i := (round + turn) % len(servers)
 			sent, rate, err := servers[i].takeTurn()
