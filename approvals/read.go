@@ -82,7 +82,7 @@ func (l *Ledger) readLog(ctx context.Context, from *Snapshot) (*Snapshot, error)
 		switch {
 		case err != nil:
 			return nil, err
-		case e == nil && s == from:
+		case e == nil && s.state.Seq == 0:
 			return s, nil
 		case e == nil: // the digests vouch for the entries before the last
 			_, err := l.checkReceipt(ctx, s.state.Seq, s.state.Digest)

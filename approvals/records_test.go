@@ -192,6 +192,28 @@ func TestAStalledWriterNeverUndoesARevocationUnnoticed(t *testing.T) {
 	}
 }
 
+func TestAStalledWriterThatCannotConfirmDoesNotBuryARevocation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := startNode(t, storagetest.NewMemory())
+		slow.run(v1)
+		revoker := startNode(t, slow.Storage)
+		slow.Inject(func(op, _ string) storagetest.Fault {
+			if op != "Store" {
+				return storagetest.Works
+			}
+			time.Sleep(storagetest.LockLife)
+			must(t, revoker.Revoke(ctx, "reviewer", notes))
+			slow.Inject(storagetest.On("Load", "receipts/", storagetest.Fails))
+			return storagetest.Lingers
+		})
+		wantError(t, slow.SeeCatalog(ctx, "ci", "https://a.test", time.Unix(1, 0)), approvals.ErrStorage)
+		slow.Inject(nil)
+		wantError(t, slow.SeeCatalog(ctx, "ci", "https://a.test", time.Unix(2, 0)), approvals.ErrUnreadable)
+		slow.wantClosed()
+		wantError(t, revoker.Sync(ctx), approvals.ErrUnreadable)
+	})
+}
+
 func TestADecisionIsNotAcknowledgedWithoutItsReceipt(t *testing.T) {
 	n := startNode(t, storagetest.NewMemory())
 	n.run(v1)
