@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	largestFile = 32 << 20
+	largestFile    = 32 << 20
+	smallestShared = 256 << 10
 
 	// entryOverhead stands for an entry's key and bookkeeping, so that empty files count too.
 	entryOverhead = 768
@@ -61,8 +62,9 @@ type Cache struct {
 	full      atomic.Bool
 	newcomers newcomers
 
-	// Bodies too large to keep are shared for as long as a response holds them.
-	inUse sync.Map // Key to weak.Pointer[Body]
+	// A large body is shared for as long as a response holds it, even if it is
+	// not kept. Otherwise each slow client could have a copy made.
+	inUse sync.Map // use to weak.Pointer[Body]
 }
 
 // New returns a cache that costs the process up to size bytes.
@@ -138,42 +140,46 @@ func (c *Cache) File(ctx context.Context, key Key, read func() ([]byte, error)) 
 	if body := c.Held(key); body != nil {
 		return body, nil
 	}
-	if c.Admits(key) {
-		key.Name = strings.Clone(key.Name) // or it might keep a whole request line in memory
-		return c.bodies.Get(ctx, key, otter.LoaderFunc[Key, *Body](func(_ context.Context, key Key) (*Body, error) {
-			return c.loadToKeep(key, read)
-		}))
+	key.Name = strings.Clone(key.Name) // or it might keep a whole request line in memory
+	if !c.Admits(key) {
+		return c.load(use{key, false}, read)
 	}
-	body, err := c.load(key, read)
-	if err == nil && body.menu != nil {
-		body.menu = hastyMenu
-	}
-	return body, err
+	return c.bodies.Get(ctx, key, otter.LoaderFunc[Key, *Body](func(_ context.Context, key Key) (*Body, error) {
+		return c.load(use{key, true}, read)
+	}))
 }
 
-func (c *Cache) load(key Key, read func() ([]byte, error)) (*Body, error) {
+// use is a file, and whether it is to be kept or only sent.
+type use struct {
+	key  Key
+	kept bool
+}
+
+func (c *Cache) load(u use, read func() ([]byte, error)) (*Body, error) {
+	if held, ok := c.inUse.Load(u); ok {
+		if body := held.(weak.Pointer[Body]).Value(); body != nil {
+			return body, nil
+		}
+	}
 	c.counts.RecordMisses(1)
 	content, err := read()
 	if err != nil {
 		return nil, err
 	}
-	return NewBody(key.Name, content, key.Runtime)
-}
-
-func (c *Cache) loadToKeep(key Key, read func() ([]byte, error)) (*Body, error) {
-	if held, ok := c.inUse.Load(key); ok {
-		if body := held.(weak.Pointer[Body]).Value(); body != nil {
-			return body, nil
-		}
-	}
-	body, err := c.load(key, read)
+	body, err := NewBody(u.key.Name, content, u.key.Runtime)
 	if err != nil {
 		return nil, err
 	}
-	if body.key = &key; !c.Fits(int64(len(body.plain.bytes))) {
+
+	if u.kept {
+		body.key = new(u.key)
+	} else if body.menu != nil {
+		body.menu = hastyMenu
+	}
+	if len(content) >= smallestShared || !c.Fits(int64(len(content))) {
 		held := weak.Make(body)
-		c.inUse.Store(key, held)
-		runtime.AddCleanup(body, func(key Key) { c.inUse.CompareAndDelete(key, held) }, key)
+		c.inUse.Store(u, held)
+		runtime.AddCleanup(body, func(u use) { c.inUse.CompareAndDelete(u, held) }, u)
 	}
 	return body, nil
 }

@@ -114,6 +114,16 @@ func TestBodyTooLargeToKeepIsSharedWhileInUse(t *testing.T) {
 	}
 }
 
+func TestLargeBodyThatAFullCacheTurnsAwayIsSharedWhileInUse(t *testing.T) {
+	c := newTestCache(t, 64<<20)
+	c.full.Store(true)
+	held := mustLoad(t, c, Key{Name: "a"}, strings.Repeat("x", smallestShared))
+	clear(c.newcomers.seen)
+	if c.Held(Key{Name: "a"}) != nil || mustLoad(t, c, Key{Name: "a"}, "read again") != held {
+		t.Error("want the body out of the cache, yet shared")
+	}
+}
+
 func TestFailedReadIsNotRemembered(t *testing.T) {
 	c, failure := newTestCache(t, 1<<20), errors.New("unreadable")
 	if _, err := c.File(t.Context(), Key{Name: "a"}, func() ([]byte, error) { return nil, failure }); !errors.Is(err, failure) {

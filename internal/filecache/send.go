@@ -74,14 +74,14 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 
 // etag has no hyphen before the coding, or Caddy's encode would strip that from If-None-Match.
 func (b *Body) etag(coding, version string) string {
-	switch {
-	case coding == "":
-		return `"` + string(b.tag[:]) + "." + version + `"`
-	case b.menu == hastyMenu: // the same text, but not the same bytes as when it is kept
-		return `W/"` + string(b.tag[:]) + "." + coding + "." + version + `"`
-	default:
-		return `"` + string(b.tag[:]) + "." + coding + "." + version + `"`
+	opening, dot := `"`, ""
+	if coding != "" {
+		dot = "."
+		if b.menu == hastyMenu { // the same text, but not the same bytes as when it is kept
+			opening = `W/"`
+		}
 	}
+	return opening + string(b.tag[:]) + dot + coding + "." + version + `"`
 }
 
 // hasOnly reports a browser that asks whether its one copy is still good, and
