@@ -19,10 +19,17 @@ type announcement struct {
 }
 
 func (a announcement) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	if matches, _ := a.matchers.AnyMatchWithError(r); matches { // an error is for its own route to raise
-		x := exchangeOf(r)
-		x.announced = append(x.announced, a.components)
-	}
+	x := exchangeOf(r)
+	x.announced = append(x.announced, a)
+	return next.ServeHTTP(w, r)
+}
+
+// withdrawal follows a remote_components that has matchers. A request that gets here has passed it by.
+type withdrawal struct{ components *RemoteComponents }
+
+func (wd withdrawal) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	x := exchangeOf(r)
+	x.announced = slices.DeleteFunc(x.announced, func(a announcement) bool { return a.components == wd.components })
 	return next.ServeHTTP(w, r)
 }
 
@@ -32,6 +39,7 @@ func announceComponents(ctx caddy.Context, routes caddyhttp.RouteList, isServer 
 	var result caddyhttp.RouteList
 	start, preceded := 0, false
 	for _, route := range routes {
+		result = append(result, route)
 		for _, handler := range route.Handlers {
 			if rc, ok := handler.(*RemoteComponents); !ok {
 				preceded = preceded || mayAnswer(handler)
@@ -39,10 +47,14 @@ func announceComponents(ctx caddy.Context, routes caddyhttp.RouteList, isServer 
 				if result, err = insertHandler(ctx, result, start, announcement{rc, route.MatcherSets}); err != nil {
 					return nil, err
 				}
-				start++
+				if start++; len(route.MatcherSets) > 0 {
+					if result, err = insertHandler(ctx, result, len(result), withdrawal{rc}); err != nil {
+						return nil, err
+					}
+				}
 			}
 		}
-		if result = append(result, route); isBlock(route) || isServer && namesHost(route) {
+		if isBlock(route) || isServer && namesHost(route) {
 			start, preceded = len(result), false
 		}
 	}
@@ -68,7 +80,8 @@ func isBlock(route caddyhttp.Route) bool {
 func namesHost(route caddyhttp.Route) bool {
 	for _, set := range route.MatcherSets {
 		for _, matcher := range set {
-			if _, ok := matcher.(*caddyhttp.MatchHost); ok {
+			switch matcher.(type) {
+			case *caddyhttp.MatchHost, caddyhttp.MatchHost: // the latter in Caddy's redirects to HTTPS
 				return true
 			}
 		}

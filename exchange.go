@@ -31,8 +31,8 @@ type exchange struct {
 	rules    *rules   // of the last policy
 	earlier  []*rules // of the others
 
-	announced []*RemoteComponents // those that the request has yet to reach
-	inherited []*policy.Policy    // in handle_errors, those of the routes that failed
+	announced []announcement   // of the handlers that the request has yet to reach
+	inherited []*policy.Policy // in handle_errors, those of the routes that failed
 
 	publisher  *publisher        // from scf_origin
 	label      string            // of its host
@@ -92,8 +92,11 @@ func (x *exchange) enforce(r *rules) {
 
 // enforceAnnounced is for a request that is answered before it reaches remote_components.
 func (x *exchange) enforceAnnounced() {
-	for _, rc := range x.announced {
-		x.enforce(rc.rulesFor(x.publisher))
+	for _, a := range x.announced {
+		// Only now, since a matcher may ask about what map or rewrite has done.
+		if matches, err := a.matchers.AnyMatchWithError(x.request); matches || err != nil {
+			x.enforce(a.components.rulesFor(x.publisher))
+		}
 	}
 	x.announced = nil
 }

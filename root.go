@@ -14,6 +14,8 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/certmagic"
 	"go.uber.org/zap"
+
+	"github.com/caddywidgets/caddy-widgets/internal/folder"
 )
 
 // provisionRoot expands global placeholders such as {env.ROOT}, and makes a root
@@ -51,16 +53,27 @@ func (rc *RemoteComponents) provisionFolder(ctx caddy.Context, server *site) (er
 			return err
 		}
 	}
-	// It holds private keys, and the secret behind every address and session.
-	if storage, ok := ctx.Storage().(*certmagic.FileStorage); ok {
-		if dir, err := filepath.Abs(storage.Path); err == nil && isWithin(rc.root, dir) {
-			hide = append(hide, dir)
-		}
-	}
 	slices.Sort(hide)
 	hide = slices.Compact(hide)
+	// It holds private keys, and the secret behind every address and session.
+	if storage, ok := ctx.Storage().(*certmagic.FileStorage); ok {
+		dir, err := filepath.Abs(storage.Path)
+		if err != nil {
+			return err
+		}
+		rc.inStorage, hide = dir+string(filepath.Separator), slices.Insert(hide, 0, dir)
+	}
 	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.packageDirs(server)) })
 	return nil
+}
+
+// published returns dir with what is hidden in it. The storage does not hide a folder that is served from inside it.
+func (rc *RemoteComponents) published(dir string) folder.Folder {
+	hidden := rc.hidden()
+	if rc.inStorage != "" && strings.HasPrefix(dir, rc.inStorage) {
+		hidden = hidden[1:]
+	}
+	return folder.Folder{Dir: dir, Hidden: hidden}
 }
 
 // startupFiles returns the files on Caddy's command line, such as its config and
@@ -80,13 +93,11 @@ func startupFiles() (files []string) {
 // packageDirs returns the folders whose files only widget_approval may send. A
 // root in another block that names such a folder outright is a deliberate preview.
 func (rc *RemoteComponents) packageDirs(server *site) []string {
-	others := slices.DeleteFunc(slices.Clone(server.packageDirs), func(dir string) bool { return isWithin(dir, rc.root) })
+	others := slices.DeleteFunc(slices.Clone(server.packageDirs), func(dir string) bool {
+		_, inside := folder.Within(dir, rc.root)
+		return inside
+	})
 	return append(others, rc.site.packageDirs...)
-}
-
-func isWithin(dir, path string) bool {
-	local, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(local)
 }
 
 // folderFor returns the directory to serve r from, if there is one.

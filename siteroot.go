@@ -41,8 +41,8 @@ func (s *SCFOrigin) confine(ctx caddy.Context, id string, folderOf func(path str
 
 // folderInRoot returns the publisher's folder that path is under, if any.
 func (s *SCFOrigin) folderInRoot(path string) string {
-	local, err := filepath.Rel(s.root, path)
-	if id, _, isUnder := strings.Cut(local, string(filepath.Separator)); err == nil && isUnder && filepath.IsLocal(id) && s.root != "" {
+	local, inside := folder.Within(s.root, path)
+	if id, _, isUnder := strings.Cut(local, string(filepath.Separator)); inside && isUnder && s.root != "" {
 		return filepath.Join(s.root, id)
 	}
 	return noFolder

@@ -66,6 +66,18 @@ func TestEarlierDirectivesAnswerWithThePolicy(t *testing.T) {
 	}
 }
 
+func TestMatcherIsAskedOfTheRequestAsEarlierDirectivesLeftIt(t *testing.T) {
+	t.Parallel()
+	s := serve(t, block("map {path} {kind}", "/private untrusted", "/widget untrusted")+"rewrite /old /app\n"+
+		block("basic_auth /private", "user $2a$04$"+strings.Repeat("a", 53))+
+		"@untrusted `{kind} == 'untrusted' || path('/old', '/inner')`\n"+block("remote_components @untrusted", "network none")+
+		block("handle_path /outer/*", "respond app")+"respond ok")
+	s.get("/widget").wantPolicy(noConnectCSP)
+	s.get("/private").wantStatus(http.StatusUnauthorized).wantPolicy(noConnectCSP)
+	s.get("/old").wantBody("ok").wantHeader(cspHeader)
+	s.get("/outer/inner").wantBody("app").wantHeader(cspHeader)
+}
+
 func TestOtherSitesAndBlocksAreLeftAsTheyAre(t *testing.T) {
 	t.Parallel()
 	const worker = "Service-Worker: script"

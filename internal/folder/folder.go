@@ -39,7 +39,7 @@ func (f Folder) Open(name string) (*os.File, error) {
 	if err != nil {
 		return nil, asMissing(err)
 	}
-	local, inside := within(dir, target)
+	local, inside := Within(dir, target)
 	if !inside || isPrivate(filepath.ToSlash(local)) || f.hides(target) {
 		return nil, fs.ErrNotExist
 	}
@@ -88,14 +88,15 @@ func (f Folder) hides(target string) bool {
 			hidden = resolved
 		}
 		// The file system may ignore case.
-		if _, inside := within(strings.ToLower(hidden), strings.ToLower(target)); inside {
+		if _, inside := Within(strings.ToLower(hidden), strings.ToLower(target)); inside {
 			return true
 		}
 	}
 	return false
 }
 
-func within(dir, target string) (local string, inside bool) {
+// Within returns the path of target in dir, by their names alone.
+func Within(dir, target string) (local string, inside bool) {
 	local, err := filepath.Rel(dir, target)
 	return local, err == nil && filepath.IsLocal(local)
 }
@@ -118,7 +119,7 @@ type FS func(path string) Folder
 // Open implements fs.FS.
 func (folderOf FS) Open(name string) (fs.File, error) {
 	open, folder := os.Open, folderOf(name)
-	if local, inside := within(folder.Dir, name); inside {
+	if local, inside := Within(folder.Dir, name); inside {
 		open, name = folder.Open, filepath.ToSlash(local)
 	}
 	file, err := open(name)
