@@ -78,12 +78,13 @@ func (s *server) runCaddy(format string, arguments ...any) (err error) {
 	return err
 }
 
+// runNginx leaves sendfile off: over loopback it is slower, and with sub_filter far slower.
 func (s *server) runNginx(cpu, directives string) (address string, err error) {
 	return s.run(cpu, func(address string) file {
 		return file{"nginx.conf", `daemon off; master_process off; pid nginx.pid;
 			events { multi_accept on; }
 			http {
-				access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000; open_file_cache max=1000;
+				access_log off; output_buffers 1 2m; keepalive_requests 1000000; open_file_cache max=1000;
 				client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
 				types { text/html html; text/javascript js; }
 				server { listen ` + address + "; root " + folderOf(0) + "; " + directives + " }\n}\n"}
