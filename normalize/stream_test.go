@@ -223,22 +223,3 @@ func TestWorkIsLinearInTheInput(t *testing.T) {
 		})
 	}
 }
-
-func BenchmarkNormalize(b *testing.B) {
-	const head = `<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><title>Chart</title></head><body>`
-	for _, tc := range []struct {
-		name string
-		size int
-	}{{"2KB", 2 << 10}, {"1MB", 1 << 20}} {
-		src := []byte((head + strings.Repeat("<p>Some text.</p>\n", tc.size/18))[:tc.size])
-		b.Run(tc.name, func(b *testing.B) {
-			b.SetBytes(int64(len(src)))
-			b.ReportAllocs()
-			for b.Loop() {
-				if _, _, err := normalize.Bytes(src, byURL); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}
