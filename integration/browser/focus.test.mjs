@@ -3,6 +3,7 @@ import { describe, test } from "node:test";
 import { componentFixture, eventually } from "./support/components.mjs";
 import { handwrittenHost } from "./support/handwritten.mjs";
 import { overlayHelpers } from "./support/overlays.mjs";
+import { until } from "./support/processes.mjs";
 
 const STOPS = `<button disabled></button><a>No link</a><input id="one"><input hidden><p inert><input></p>
   <p tabindex="-1"></p><a id="two" href="#">Link</a><input style="visibility: hidden">`;
@@ -54,6 +55,23 @@ describe("the keyboard's focus", () => {
     await walk("Shift+Tab", [[rig.page, "before"]]);
     await rig.page.evaluate(() => element.focus());
     await focused(rig.page, "after");
+  });
+
+  test("a focus that was asked for outlasts late news that the host had it", async () => {
+    const frame = await between({ src: rig.publish(`${STOPS}<script>one.onblur = () => lost = true</script>`) });
+    await rig.page.click("#before");
+    // The runtime minds such news for a second only, which a busy machine can miss.
+    await until("the focus to come back", async () => {
+      await rig.page.evaluate(() => element.focus());
+      await focused(frame, "one");
+      await frame.evaluate("lost = false");
+      await rig.page.evaluate(() => {
+        after.focus();
+        element.shadowRoot.querySelector("iframe").contentWindow.focus();
+      });
+      await eventually(frame, () => lost && document.hasFocus());
+      return frame.evaluate(() => new Promise((resolve) => setTimeout(() => resolve(document.activeElement === one))));
+    });
   });
 
   test("another host is told when Tab reaches either end", async () => {

@@ -15,8 +15,10 @@ const HAS_INNER_STOPS = "audio,video,input:is([type^=date],[type=time],[type=mon
 const MAX_REMEMBERED = 16;
 const MAX_FOCUS_ATTEMPTS = 40;
 const FOCUS_RETRY_MS = 25;
+const LATE_NEWS_MS = MAX_FOCUS_ATTEMPTS * FOCUS_RETRY_MS;
 
 const remembered: HTMLElement[] = [];
+let holding = new AbortController();
 
 /** Notes where the focus is, for when an overlay gives it back. */
 export function rememberFocus(): void {
@@ -46,11 +48,22 @@ function tabStops(): HTMLElement[] {
 export function takeFocus(channel: Channel, { target, focusVisible }: FocusParams): void {
   const earlier = target === "restore" ? remembered.find((element) => element.isConnected) : undefined;
   const stop = earlier ?? tabStops().at(target === "last" ? -1 : 0);
-  if (stop) focusWhenPossible(stop, { focusVisible } as FocusOptions);
+  if (stop) holdFocus(stop, { focusVisible } as FocusOptions);
   else if (target !== "restore") channel.notify(FOCUS_EXIT, { direction: target === "last" ? "previous" : "next" });
 }
 
-/** The host's request can overtake the browser's news that this frame is no longer inert. */
+/** The host's request can overtake the browser's news that the host had the focus, which leaves nothing here focused. */
+function holdFocus(element: HTMLElement, options: FocusOptions): void {
+  focusWhenPossible(element, options);
+  holding.abort();
+  const current = new AbortController();
+  holding = current;
+  const regain = (): unknown => document.hasFocus() && activeElement() === document.body && element.focus(options);
+  addEventListener("focus", () => setTimeout(regain), { signal: current.signal });
+  setTimeout(() => current.abort(), LATE_NEWS_MS);
+}
+
+/** It can also overtake the news that this frame is no longer inert. */
 function focusWhenPossible(element: HTMLElement, options: FocusOptions, attempt = 1): void {
   element.focus(options);
   const active = activeElement();
