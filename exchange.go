@@ -22,8 +22,9 @@ const (
 // moment, so that no handler can leave it out or take it away.
 type exchange struct {
 	caddyhttp.ResponseWriterWrapper
+	header  http.Header // the writer's, which is several calls away
 	request *http.Request
-	asked   url.URL // as the client sent it, before any rewrite
+	asked   target // as the client sent it, before any rewrite
 
 	// There is one policy, unless several remote_components match. Browsers then enforce all.
 	policies []*policy.Policy
@@ -44,8 +45,20 @@ type exchange struct {
 	committed       bool
 }
 
+// target is the part of a url.URL that a server's routes may rewrite.
+type target struct{ Path, RawPath, RawQuery string }
+
+func (t target) escapedPath() string {
+	return (&url.URL{Path: t.Path, RawPath: t.RawPath}).EscapedPath()
+}
+
 func beginExchange(w http.ResponseWriter, r *http.Request) *exchange {
-	x := &exchange{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, request: r, asked: *r.URL}
+	x := &exchange{
+		ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w},
+		header:                w.Header(),
+		request:               r,
+		asked:                 target{r.URL.Path, r.URL.RawPath, r.URL.RawQuery},
+	}
 	x.policies = x.first[:0]
 	caddyhttp.SetVar(r.Context(), exchangeVar, x)
 	return x
@@ -192,6 +205,8 @@ func exposePolicy(h http.Header) {
 		h.Add(field, csp)
 	}
 }
+
+func (x *exchange) Header() http.Header { return x.header }
 
 func (x *exchange) WriteHeader(status int) {
 	switch {

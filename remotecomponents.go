@@ -47,11 +47,10 @@ type RemoteComponents struct {
 	site    *site
 	runtime pageRuntime
 	rules   *rules
-	hidden  func() []string // the storage first, if it is a folder
+	hidden  func() hiddenPaths
 
 	root       string
-	rootVaries bool   // with the request
-	inStorage  string // how the paths in that folder start
+	rootVaries bool // with the request
 }
 
 // CaddyModule returns the Caddy module information.
@@ -130,7 +129,7 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 		}
 		return methodNotAllowed(w)
 	}
-	file, err := rc.published(dir).Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag)
+	file, err := rc.hidden().published(dir).Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag)
 	if isPublishers && errors.Is(err, fs.ErrNotExist) {
 		if err := rc.wrap(x, w, r, next); err != nil || !isUnhandled(r) {
 			return err

@@ -55,25 +55,36 @@ func (rc *RemoteComponents) provisionFolder(ctx caddy.Context, server *site) (er
 	}
 	slices.Sort(hide)
 	hide = slices.Compact(hide)
-	// It holds private keys, and the secret behind every address and session.
+	var storageDir string
 	if storage, ok := ctx.Storage().(*certmagic.FileStorage); ok {
-		dir, err := filepath.Abs(storage.Path)
-		if err != nil {
+		if storageDir, err = filepath.Abs(storage.Path); err != nil {
 			return err
 		}
-		rc.inStorage, hide = dir+string(filepath.Separator), slices.Insert(hide, 0, dir)
 	}
-	rc.hidden = sync.OnceValue(func() []string { return slices.Concat(hide, rc.packageDirs(server)) })
+	rc.hidden = sync.OnceValue(func() hiddenPaths { return newHiddenPaths(slices.Concat(hide, rc.packageDirs(server)), storageDir) })
 	return nil
 }
 
-// published returns dir with what is hidden in it. The storage does not hide a folder that is served from inside it.
-func (rc *RemoteComponents) published(dir string) folder.Folder {
-	hidden := rc.hidden()
-	if rc.inStorage != "" && strings.HasPrefix(dir, rc.inStorage) {
-		hidden = hidden[1:]
+// hiddenPaths are never served. Caddy's storage is among them, if it is a folder:
+// it holds private keys, and the secret behind every address and session.
+type hiddenPaths struct {
+	all, allButStorage []string
+	inStorage          string // how the paths in the storage start
+}
+
+func newHiddenPaths(paths []string, storageDir string) hiddenPaths {
+	if storageDir == "" {
+		return hiddenPaths{all: paths}
 	}
-	return folder.Folder{Dir: dir, Hidden: hidden}
+	return hiddenPaths{append(slices.Clip(paths), storageDir), paths, storageDir + string(filepath.Separator)}
+}
+
+// published returns dir with what is hidden in it. The storage does not hide a folder that is served from inside it.
+func (h hiddenPaths) published(dir string) folder.Folder {
+	if h.inStorage != "" && strings.HasPrefix(dir, h.inStorage) {
+		return folder.Folder{Dir: dir, Hidden: h.allButStorage}
+	}
+	return folder.Folder{Dir: dir, Hidden: h.all}
 }
 
 // startupFiles returns the files on Caddy's command line, such as its config and

@@ -66,8 +66,7 @@ func (sb *sandboxes) serve(x *exchange, w http.ResponseWriter, r *http.Request) 
 		return false, nil
 	}
 	// The pages go by the address that the browser has, whatever a rewrite made of it.
-	address := &x.asked
-	path := address.EscapedPath()
+	path := x.asked.escapedPath()
 	label, _ := scfhash.Label(r.Host, sb.domain)
 	onShim, forShim := sb.shim != nil && scfhash.IsShim(label), sb.shim != nil && sandbox.IsShimPath(path)
 	onProxy, forProxy := sb.proxy != nil && scfhash.IsMCP(label), sb.proxy != nil && path == sandbox.ProxyPath
@@ -94,9 +93,9 @@ func (sb *sandboxes) serve(x *exchange, w http.ResponseWriter, r *http.Request) 
 		w.Header().Set(allowOriginField, "*")
 		err = sb.send(x, w, r, script, sandbox.Inert)
 	case onShim:
-		err = sb.serveShim(x, w, r, address.RawQuery)
+		err = sb.serveShim(x, w, r, x.asked.RawQuery)
 	default:
-		err = sb.serveProxy(x, w, r, address.RawQuery)
+		err = sb.serveProxy(x, w, r, x.asked.RawQuery)
 	}
 	return true, err
 }

@@ -17,6 +17,9 @@ var errHeldBack = errors.New("templates or intercept would process this untruste
 // buffers it. The directive order sees to that within one block, but an outer
 // block's templates still encloses an inner block's widget_approval.
 func sendUntrusted(w http.ResponseWriter, send func(http.ResponseWriter) error) error {
+	if _, isOutermost := w.(*exchange); isOutermost {
+		return send(w)
+	}
 	direct := &directWriter{ResponseWriter: w}
 	if err := send(direct); !direct.heldBack {
 		return err

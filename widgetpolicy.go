@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/maypok86/otter/v2"
 
-	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -32,9 +32,7 @@ type widgetPlace struct {
 	publisher  bool
 
 	// These are empty for a response that is no file of a widget.
-	id           approvals.ID
-	hash         approvals.Hash
-	key          string
+	key          [32]byte // stands for the version, whose MAC it is
 	host, prefix string
 	tls          bool
 }
@@ -43,33 +41,32 @@ func newWidgetPolicies(settings InstallationSettings) *widgetPolicies {
 	return &widgetPolicies{settings, otter.Must(&otter.Options[widgetPlace, *policy.Policy]{MaximumSize: maxWidgetPolicies})}
 }
 
-// enforce gives x the policy of the version at address. With none, it allows nothing to load.
+// enforce gives x the policy of the version at an address that the gate has
+// accepted. With none, it allows nothing to load.
 func (w *widgetPolicies) enforce(x *exchange, r *http.Request, address *gate.Address) error {
 	place := widgetPlace{outer: x.rules, components: x.components, publisher: x.publisher != nil}
-	if address != nil && len(r.Host) <= maxHostBytes {
-		place.id, place.hash, place.key = address.ID, address.Hash, address.Key
+	if len(r.Host) > maxHostBytes {
+		address = nil
+	}
+	if address != nil {
+		copy(place.key[:], address.Key)
 		place.host, place.prefix, place.tls = r.Host, mountPath(x, r), r.TLS != nil
 	}
 	p, ok := w.made.GetIfPresent(place)
 	if !ok {
 		var err error
-		if p, err = w.make(place); err != nil {
+		if p, err = w.make(place, address); err != nil {
 			return err
 		}
-		w.made.Set(place.detached(), p)
+		// Or the cache would keep whole request lines in memory.
+		place.host, place.prefix = unique.Make(place.host).Value(), strings.Clone(place.prefix)
+		w.made.Set(place, p)
 	}
 	x.enforceOnly(p)
 	return nil
 }
 
-// detached returns a copy that does not keep a whole request line in memory.
-func (p widgetPlace) detached() widgetPlace {
-	p.id, p.hash = approvals.ID(strings.Clone(string(p.id))), approvals.Hash(strings.Clone(string(p.hash)))
-	p.key, p.host, p.prefix = strings.Clone(p.key), strings.Clone(p.host), strings.Clone(p.prefix)
-	return p
-}
-
-func (w *widgetPolicies) make(place widgetPlace) (*policy.Policy, error) {
+func (w *widgetPolicies) make(place widgetPlace, address *gate.Address) (*policy.Policy, error) {
 	ancestors := w.settings.FrameAncestors
 	if ancestors == nil && place.outer != nil {
 		ancestors = place.outer.settings.FrameAncestors
@@ -86,9 +83,8 @@ func (w *widgetPolicies) make(place widgetPlace) (*policy.Policy, error) {
 	}
 
 	var folders, scripts []policy.Location
-	for _, mount := range w.mounts(place) {
-		base := gate.Address{ID: place.id, Hash: place.hash, Key: place.key}.Base()
-		folders = append(folders, policy.Location{Origin: mount.Origin, Path: mount.Path + base})
+	for _, mount := range w.mounts(place, address) {
+		folders = append(folders, policy.Location{Origin: mount.Origin, Path: mount.Path + address.Base()})
 		for _, path := range slices.Sorted(maps.Keys(widgetAssets)) {
 			if path != frameScriptPath {
 				scripts = append(scripts, policy.Location{Origin: mount.Origin, Path: mount.Path + path})
@@ -107,8 +103,8 @@ func (w *widgetPolicies) make(place widgetPlace) (*policy.Policy, error) {
 
 // mounts returns where browsers reach the gate: at the request's host, and
 // at the origin setting, which differs behind a proxy that rewrites requests.
-func (w *widgetPolicies) mounts(place widgetPlace) (mounts []policy.Location) {
-	if place.id == "" {
+func (w *widgetPolicies) mounts(place widgetPlace, address *gate.Address) (mounts []policy.Location) {
+	if address == nil {
 		return nil
 	}
 	scheme := "http://" // in a policy this covers https too
@@ -118,7 +114,7 @@ func (w *widgetPolicies) mounts(place widgetPlace) (mounts []policy.Location) {
 	if origin, _, err := policy.ParseURL(scheme + place.host); err == nil {
 		mounts = append(mounts, policy.Location{Origin: origin, Path: place.prefix})
 	}
-	if origin, u, err := policy.ParseURL(w.settings.originOf(place.id)); err == nil {
+	if origin, u, err := policy.ParseURL(w.settings.originOf(address.ID)); err == nil {
 		if configured := (policy.Location{Origin: origin, Path: u.Path}); len(mounts) == 0 || mounts[0] != configured {
 			mounts = append(mounts, configured)
 		}

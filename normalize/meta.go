@@ -24,9 +24,9 @@ const (
 
 // metaInHead returns the encoding that the head at offset start declares, if
 // any. It waits for nothing beyond the head.
-func metaInHead(in *input, start int) string {
-	s := &scanner{in: in, at: start, limit: start + headWindow}
-	defer s.release()
+func metaInHead(s *scanner, start int) string {
+	s.seek(start)
+	s.limit = start + headWindow
 	for whole := true; whole; {
 		switch s.skipBlanks(); {
 		case s.atTag("<meta"):

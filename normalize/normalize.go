@@ -104,11 +104,13 @@ func findEdit(in *input, opts Options) (e Edit, err error) {
 	if e.Charset, e.Replaced = declaredOutside(in, opts.Charset); hidesMarkup(e.Charset) {
 		return e, nil
 	}
-	if e.Prologue, e.Replaced, err = rewritePrologue(in, e.Replaced, opts); err != nil {
+	s := &scanner{in: in, at: e.Replaced}
+	defer s.release()
+	if e.Prologue, e.Replaced, err = rewritePrologue(s, opts); err != nil {
 		return e, err
 	}
 	if e.Charset == "" {
-		e.Charset = metaInHead(in, e.Replaced)
+		e.Charset = metaInHead(s, e.Replaced)
 	}
 	if e.Charset == "" && !opts.Live {
 		in.has(e.Replaced + prescanWindow - 1)

@@ -14,9 +14,8 @@ type span struct{ start, end int }
 // rewritePrologue returns what replaces the source up to offset end. It walks
 // the tokens that a browser reads before it creates <head>: the insertion modes
 // from "initial" to "before head" (HTML §13.2.6.4.1-3).
-func rewritePrologue(in *input, bomLen int, opts Options) (out []byte, end int, err error) {
-	s := &scanner{in: in, at: bomLen, limit: MaxPrologue + 1}
-	defer s.release()
+func rewritePrologue(s *scanner, opts Options) (out []byte, end int, err error) {
+	s.limit = MaxPrologue + 1
 	declared := findDoctype(s)
 	enterHead(s)
 	if s.at > MaxPrologue || s.hitLimit {
@@ -26,6 +25,7 @@ func rewritePrologue(in *input, bomLen int, opts Options) (out []byte, end int, 
 	runtime := findRuntime(s, opts.Runtime)
 
 	const roomForTags = 96
+	in := s.in
 	out = make([]byte, 0, runtime.start+len(opts.Runtime.source)+roomForTags)
 	out = append(out, in.buf[:declared.start]...)
 	if theirs := in.buf[declared.start:declared.end]; bytes.EqualFold(theirs, []byte(doctype)) {

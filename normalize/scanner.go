@@ -42,6 +42,13 @@ func (s *scanner) next() (kind html.TokenType, whole bool) {
 	return kind, true
 }
 
+// seek goes on from an offset. The tokenizer is kept if its last token ended there.
+func (s *scanner) seek(at int) {
+	if s.at = at; s.tokenized != at {
+		s.release()
+	}
+}
+
 // release lets go of the tokenizer. The scanner takes another if it needs one.
 func (s *scanner) release() {
 	if s.tokenizer != nil {
@@ -131,7 +138,8 @@ func (c *cursor) Read(p []byte) (int, error) {
 		c.ranOut, s.hitLimit = true, c.at >= s.limit
 		return 0, io.EOF
 	}
-	n := copy(p, s.in.buf[c.at:min(len(s.in.buf), s.limit)])
+	// In short steps, so that the tokenizer never holds what is beyond a limit that is set later.
+	n := copy(p, s.in.buf[c.at:min(len(s.in.buf), s.limit, c.at+readSize)])
 	c.at += n
 	return n, nil
 }

@@ -17,8 +17,12 @@ func IsHTML(h http.Header) bool {
 // mediaType reads Content-Type as browsers do (Fetch, "extract a MIME type"):
 // the last usable type wins, whether the types come on several lines or on one.
 func mediaType(h http.Header) string {
+	rest := strings.Join(h["Content-Type"], ",")
+	if rest == htmlType || rest == htmlType+"; charset=utf-8" { // as most pages have it
+		return htmlType
+	}
 	var last string
-	for rest := strings.Join(h["Content-Type"], ","); rest != ""; {
+	for rest != "" {
 		var value string
 		value, rest = cutListItem(rest)
 		kind, _, _ := strings.Cut(value, ";")

@@ -140,8 +140,13 @@ func (c *Cache) File(ctx context.Context, key Key, read func() ([]byte, error)) 
 	if body := c.Held(key); body != nil {
 		return body, nil
 	}
+	return c.Load(ctx, key, c.Admits(key), read)
+}
+
+// Load is File for a caller that has asked Held and Admits itself.
+func (c *Cache) Load(ctx context.Context, key Key, admitted bool, read func() ([]byte, error)) (*Body, error) {
 	key.Name = strings.Clone(key.Name) // or it might keep a whole request line in memory
-	if !c.Admits(key) {
+	if !admitted {
 		return c.load(use{key, false}, read)
 	}
 	return c.bodies.Get(ctx, key, otter.LoaderFunc[Key, *Body](func(_ context.Context, key Key) (*Body, error) {

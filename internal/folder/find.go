@@ -72,11 +72,13 @@ func (f File) load(ctx context.Context, cache *filecache.Cache, key filecache.Ke
 	if body := cache.Held(key); body != nil {
 		return body, nil
 	}
-	if !cache.Fits(key.Stamp.Size) || !filecache.IsCompressible(filecache.TypeOf(f.name)) && !cache.Admits(key) {
+	fits := cache.Fits(key.Stamp.Size)
+	admitted := fits && cache.Admits(key)
+	if !fits || !admitted && !filecache.IsCompressible(filecache.TypeOf(f.name)) {
 		return nil, nil //nolint:nilnil // as documented
 	}
 	if found := key.Stamp; found.Settled() {
-		body, err := cache.File(ctx, key, func() ([]byte, error) {
+		body, err := cache.Load(ctx, key, admitted, func() ([]byte, error) {
 			content, after, err := f.read(cache)
 			if err == nil && after != found {
 				return nil, errChanging

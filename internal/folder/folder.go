@@ -31,6 +31,20 @@ func (f Folder) Open(name string) (*os.File, error) {
 	if err != nil || isPrivate(name) {
 		return nil, fs.ErrNotExist
 	}
+	// A path with no link in it is what it says, and most have none.
+	target := filepath.Join(f.Dir, local)
+	file, err := openLinkless(target)
+	switch {
+	case err != nil:
+		return f.openThroughLinks(local)
+	case f.hides(target):
+		_ = file.Close()
+		return nil, fs.ErrNotExist
+	}
+	return ifOrdinary(file, name)
+}
+
+func (f Folder) openThroughLinks(local string) (*os.File, error) {
 	dir, err := resolve(f.Dir)
 	if err != nil {
 		return nil, asMissing(err)
@@ -62,6 +76,11 @@ func OpenIn(root *os.Root, name string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ifOrdinary(file, name)
+}
+
+// ifOrdinary closes what is neither a regular file nor a directory.
+func ifOrdinary(file *os.File, name string) (*os.File, error) {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() {
 		_ = file.Close()
 		return nil, fmt.Errorf("%q is not a regular file: %w", name, fs.ErrNotExist)
@@ -82,13 +101,17 @@ func isPrivate(name string) bool {
 	return name != "." && (strings.HasPrefix(name, ".") || strings.Contains(name, "/.") || strings.EqualFold(base, "Caddyfile"))
 }
 
+// hides is for a target whose links are resolved.
 func (f Folder) hides(target string) bool {
+	target = strings.ToLower(target) // the file system may ignore case
 	for _, hidden := range f.Hidden {
+		if !strings.Contains(target, strings.ToLower(filepath.Base(hidden))) && keepsItsName(hidden) {
+			continue
+		}
 		if resolved, err := resolve(hidden); err == nil {
 			hidden = resolved
 		}
-		// The file system may ignore case.
-		if _, inside := Within(strings.ToLower(hidden), strings.ToLower(target)); inside {
+		if _, inside := Within(strings.ToLower(hidden), target); inside {
 			return true
 		}
 	}

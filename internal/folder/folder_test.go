@@ -95,6 +95,21 @@ func TestNoPathLeadsToASecret(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { check(t, strings.Join(rapid.SliceOfN(names, 0, 4).Draw(t, "path"), "/")) })
 }
 
+func TestWhatIsHiddenUnderAnotherNameStaysHidden(t *testing.T) {
+	f := mixedFolder(t)
+	for _, name := range []string{"alias", "self/hidden", "abs/site/alias", "alias/a"} {
+		for _, dir := range []string{f.Dir, filepath.Join(f.Dir, "self")} {
+			if content, err := fetch(Folder{Dir: dir}, newTestCache(t), "hidden/a"); content != "secret" {
+				t.Fatalf("with nothing hidden, got %q (%v)", content, err)
+			}
+			hiding := Folder{Dir: dir, Hidden: []string{filepath.Join(f.Dir, name)}}
+			if content, err := fetch(hiding, newTestCache(t), "hidden/a"); !errors.Is(err, fs.ErrNotExist) {
+				t.Errorf("with %s hidden in %s, got %q (%v)", name, dir, content, err)
+			}
+		}
+	}
+}
+
 func TestFolderSwappedForALinkLeaksNothing(t *testing.T) {
 	f := mixedFolder(t)
 	at := func(name string) string { return filepath.Join(f.Dir, name) }

@@ -2,5 +2,15 @@
 
 package folder
 
-// hasNoLinks cannot tell on this system.
+import (
+	"errors"
+	"os"
+)
+
+// This system has none of the short cuts that Linux has.
+
+func openLinkless(string) (*os.File, error) { return nil, errors.ErrUnsupported }
+
 func hasNoLinks(string) bool { return false }
+
+func keepsItsName(string) bool { return false }

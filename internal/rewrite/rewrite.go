@@ -63,6 +63,7 @@ const (
 // Writer is the http.ResponseWriter of the handler that is wrapped.
 type Writer struct {
 	out     http.ResponseWriter
+	header  http.Header // out's, which is several calls away
 	opts    Options
 	request request
 	before  []field // the response's headers before the handler ran
@@ -81,7 +82,7 @@ type Writer struct {
 
 // NewWriter returns a writer for the response to r.
 func NewWriter(w http.ResponseWriter, r *http.Request, opts Options) *Writer {
-	return &Writer{out: w, opts: opts, request: request{Request: r}, mayRetry: !opts.Whole && MayNeedWhole(r)}
+	return &Writer{out: w, header: w.Header(), opts: opts, request: request{Request: r}, mayRetry: !opts.Whole && MayNeedWhole(r)}
 }
 
 // Run calls handler, which writes to w, and completes the response.
@@ -121,7 +122,7 @@ func (w *Writer) Run(handler func() error) (err error) {
 	case sniffing:
 		w.pass()
 	case opening:
-		w.mode, w.pump = rewriting, newPump(w.rewritePage)
+		w.pumpInto(w.rewritePage)
 		fallthrough
 	case rewriting:
 		w.pump.end()
@@ -141,7 +142,7 @@ func (w *Writer) Bypass() {
 func (w *Writer) ConfirmedPage() bool { return w.confirmedPage }
 
 // Header implements http.ResponseWriter.
-func (w *Writer) Header() http.Header { return w.out.Header() }
+func (w *Writer) Header() http.Header { return w.header }
 
 // Unwrap lets http.ResponseController reach the connection, for upgrades and deadlines.
 func (w *Writer) Unwrap() http.ResponseWriter { return w.out }
@@ -162,7 +163,7 @@ func (w *Writer) WriteHeader(status int) {
 	case w.needsWhole():
 		w.mode = discarding
 	case status == http.StatusPartialContent && w.mayRetry && len(h["Content-Range"]) == 0:
-		w.mode, w.pump = rewriting, newPump(w.inspectRanges)
+		w.pumpInto(w.inspectRanges)
 	case status == http.StatusNotModified:
 		w.confirmedPage = w.request.markUnchanged(h)
 		w.pass()
@@ -224,6 +225,11 @@ func (w *Writer) begin() {
 	w.pass()
 }
 
+// pumpInto has consume read what the handler writes from now on.
+func (w *Writer) pumpInto(consume func(io.Reader)) {
+	w.mode, w.pump = rewriting, newPump(consume)
+}
+
 func (w *Writer) pass() {
 	w.mode, w.sent = passing, true
 	w.out.WriteHeader(w.status)
@@ -245,7 +251,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if w.mode == opening {
 		var edited bool
 		if rest, edited = w.editAtOnce(p); !edited {
-			w.mode, w.pump = rewriting, newPump(w.rewritePage)
+			w.pumpInto(w.rewritePage)
 		}
 	}
 	if w.mode == rewriting {

@@ -12,10 +12,10 @@ import (
 // A rewritten page's ETag is the source's own, then a mark of how to read it,
 // then the version of our runtime and policy. A copy of another version is
 // never fresh, and the handler is asked about the others in its own terms.
-var (
-	entityTag = regexp.MustCompile(`(W/)?"[^"\x00-\x20\x7f]*"|\*`) // RFC 9110 §8.8.3
-	markedTag = regexp.MustCompile(`^((?:W/)?".*)~rc(d?)(p?)(a?)~([\w.-]*)"$`)
-)
+var markedTag = regexp.MustCompile(`^((?:W/)?".*)~rc(d?)(p?)(a?)~([\w.-]*)"$`)
+
+// listedTag finds the items of an If-None-Match, in which a comma may be inside quotes.
+var listedTag = regexp.MustCompile(`(W/)?"[^"]*"|\*`)
 
 // marked is an ETag that we gave out.
 type marked struct {
@@ -37,7 +37,7 @@ func parseMarked(tag string) (marked, bool) {
 	}, true
 }
 
-// isEntityTag is asked of every page, so it does without the regular expression.
+// isEntityTag follows RFC 9110 §8.8.3.
 func isEntityTag(tag string) bool {
 	inner, opens := strings.CutPrefix(strings.TrimPrefix(tag, "W/"), `"`)
 	inner, closes := strings.CutSuffix(inner, `"`)
@@ -94,9 +94,10 @@ func (r *request) translateValidators(version string) {
 		return
 	}
 	var tags []string
-	for _, tag := range entityTag.FindAllString(offered, maxCachedCopies) {
+	for _, tag := range listedTag.FindAllString(offered, maxCachedCopies) {
 		copied, ours := parseMarked(tag)
 		switch {
+		case tag != "*" && !isEntityTag(tag):
 		case !ours && (!r.wantsPage || tag == "*"):
 			tags = append(tags, tag)
 		case !ours || copied.version != version:
