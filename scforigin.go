@@ -53,7 +53,7 @@ type SCFOrigin struct {
 	root       string
 	rules      *rules
 	configured map[string]*publisher // by label
-	folders    *folder.Index
+	folders    *folder.Index[*publisher]
 	site       *site
 	server     *site  // the outermost block
 	fileSystem string // confines the publishers in root
@@ -72,10 +72,10 @@ type Publisher struct {
 
 // publisher is who a request's host names.
 type publisher struct {
-	id         string
-	root       string // empty if it has no folder
-	fileSystem string // empty if the handler's confines it
-	rules      *rules
+	id    string
+	root  string // empty if it has no folder
+	rules *rules
+	vars  siteVars
 }
 
 // CaddyModule returns the Caddy module information.
@@ -104,7 +104,7 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 		return err
 	}
 	if s.root != "" {
-		s.folders = folder.NewIndex(s.root, scfhash.Publisher)
+		s.folders = folder.NewIndex(s.root, s.publisherInRoot)
 	}
 	s.fileSystem = s.confine(ctx, "", s.folderInRoot)
 	s.configured = make(map[string]*publisher, len(s.Publishers))
@@ -129,17 +129,32 @@ func (s *SCFOrigin) provisionPublisher(ctx caddy.Context, id string, settings Pu
 	if err := checkPublisherID(id); err != nil {
 		return nil, err
 	}
-	p = &publisher{id: id, rules: s.rules}
-	if p.root, err = provisionRoot(settings.Root, s.logger); err != nil {
+	root, err := provisionRoot(settings.Root, s.logger)
+	if err != nil {
 		return nil, err
 	}
-	if root := p.root; root != "" {
-		p.fileSystem = s.confine(ctx, id, func(string) string { return root })
+	fileSystem := s.fileSystem
+	if root != "" {
+		fileSystem = s.confine(ctx, id, func(string) string { return root })
 	}
+	p = s.newPublisher(id, root, fileSystem)
 	if !reflect.ValueOf(settings.Settings).IsZero() {
 		p.rules, err = s.newRules(settings.Or(s.Settings))
 	}
 	return p, err
+}
+
+func (s *SCFOrigin) newPublisher(id, root, fileSystem string) *publisher {
+	return &publisher{id: id, root: root, rules: s.rules, vars: newSiteVars(root, fileSystem)}
+}
+
+// publisherInRoot describes the publisher whose folder has that name.
+func (s *SCFOrigin) publisherInRoot(id string) (label string, p *publisher) {
+	label, p = scfhash.Publisher(id), s.newPublisher(id, filepath.Join(s.root, id), s.fileSystem)
+	if configured := s.configured[label]; configured != nil {
+		p.rules = configured.rules
+	}
+	return label, p
 }
 
 func checkPublisherID(id string) error {
@@ -178,7 +193,7 @@ func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddy
 	}
 
 	r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).Map(x.placeholder)
-	s.setSiteRoot(r, p)
+	p.vars.set(r)
 	return next.ServeHTTP(w, r)
 }
 
@@ -204,11 +219,7 @@ func (s *SCFOrigin) find(host string) (label string, p *publisher) {
 		return label, p
 	}
 	if s.folders != nil {
-		if id, ok := s.folders.Lookup(label); ok {
-			found := &publisher{id: id, root: s.root + string(filepath.Separator) + id, rules: s.rules}
-			if p != nil {
-				found.rules = p.rules
-			}
+		if found, ok := s.folders.Lookup(label); ok {
 			return label, found
 		}
 	}
@@ -217,7 +228,7 @@ func (s *SCFOrigin) find(host string) (label string, p *publisher) {
 	}
 	for _, in := range s.site.installations {
 		if id, ok := in.gate.Publisher(label); ok {
-			return label, &publisher{id: id, rules: s.rules}
+			return label, s.newPublisher(id, "", s.fileSystem)
 		}
 	}
 	return "", nil

@@ -19,13 +19,19 @@ const confinedPrefix = "scf_origin " // of the names of our file systems
 // noFolder stands in for the site's own root, or the working directory, which may hold everyone's files.
 var noFolder = filepath.Join(os.DevNull, "no-folder")
 
-// setSiteRoot points file_server and the like at a publisher's folder, through
-// a file system that keeps links from leading out of it.
-func (s *SCFOrigin) setSiteRoot(r *http.Request, p *publisher) {
-	caddyhttp.SetVar(r.Context(), "root", cmp.Or(p.root, noFolder))
+// siteVars point file_server and the like at a publisher's folder, through a file
+// system that keeps links from leading out of it. They are strings, boxed once for all requests.
+type siteVars struct{ root, fileSystem any }
+
+func newSiteVars(root, fileSystem string) siteVars {
+	return siteVars{cmp.Or(root, noFolder), fileSystem}
+}
+
+func (v siteVars) set(r *http.Request) {
+	caddyhttp.SetVar(r.Context(), "root", v.root)
 	// Unless the operator has chosen a file system.
 	if chosen, _ := caddyhttp.GetVar(r.Context(), "fs").(string); chosen == "" || strings.HasPrefix(chosen, confinedPrefix) {
-		caddyhttp.SetVar(r.Context(), "fs", cmp.Or(p.fileSystem, s.fileSystem))
+		caddyhttp.SetVar(r.Context(), "fs", v.fileSystem)
 	}
 }
 

@@ -148,9 +148,9 @@ func TestEditsInQuickSuccessionAllShow(t *testing.T) {
 
 func TestIndexFindsNewFoldersAndListsOnlyAfterAChange(t *testing.T) {
 	dir, derived := t.TempDir(), 0
-	index := NewIndex(dir, func(name string) string {
+	index := NewIndex(dir, func(name string) (string, string) {
 		derived++
-		return "key of " + name
+		return "key of " + name, name
 	})
 	for i := range 50 {
 		name := strconv.Itoa(i)

@@ -17,43 +17,43 @@ const removalDelay = time.Second
 // Index finds the folders in a directory by a key derived from their names.
 // A look-up costs at most one stat while the directory is unchanged, and a new
 // folder is found at once.
-type Index struct {
-	dir   string
-	keyOf func(name string) string
+type Index[T any] struct {
+	dir      string
+	describe func(name string) (key string, folder T)
 
 	reading sync.Mutex
-	latest  atomic.Pointer[listing]
+	latest  atomic.Pointer[listing[T]]
 }
 
-type listing struct {
-	names   map[string]string
+type listing[T any] struct {
+	folders map[string]T
 	stamp   stamp.Stamp
 	settled bool
 	checked time.Time
 }
 
-// NewIndex returns an index of dir. Folders whose key is empty are left out.
-func NewIndex(dir string, keyOf func(name string) string) *Index {
-	x := &Index{dir: dir, keyOf: keyOf}
-	x.latest.Store(&listing{})
+// NewIndex returns an index of what describe makes of each folder in dir. Those whose key is empty are left out.
+func NewIndex[T any](dir string, describe func(name string) (key string, folder T)) *Index[T] {
+	x := &Index[T]{dir: dir, describe: describe}
+	x.latest.Store(&listing[T]{})
 	return x
 }
 
-// Lookup returns the name of a folder that has the key.
-func (x *Index) Lookup(key string) (name string, ok bool) {
+// Lookup returns a folder that has the key.
+func (x *Index[T]) Lookup(key string) (folder T, ok bool) {
 	known, asked := x.latest.Load(), time.Now()
-	name, ok = known.names[key]
+	folder, ok = known.folders[key]
 	if ok && asked.Sub(known.checked) < removalDelay {
-		return name, true
+		return folder, true
 	}
 	if now, _ := stamp.OfPath(x.dir); !ok && known.settled && now == known.stamp {
-		return "", false
+		return folder, false
 	}
-	name, ok = x.refresh(asked).names[key]
-	return name, ok
+	folder, ok = x.refresh(asked).folders[key]
+	return folder, ok
 }
 
-func (x *Index) refresh(asked time.Time) *listing {
+func (x *Index[T]) refresh(asked time.Time) *listing[T] {
 	x.reading.Lock()
 	defer x.reading.Unlock()
 	known := x.latest.Load()
@@ -61,16 +61,16 @@ func (x *Index) refresh(asked time.Time) *listing {
 		return known
 	}
 
-	next := &listing{names: known.names, checked: time.Now()}
+	next := &listing[T]{folders: known.folders, checked: time.Now()}
 	next.stamp, _ = stamp.OfPath(x.dir) // an unreadable directory is an empty one
 	next.settled = next.stamp.Settled()
 	if !known.settled || next.stamp != known.stamp {
 		names, err := Subfolders(x.dir)
 		next.settled = next.settled && err == nil
-		next.names = make(map[string]string, len(names))
+		next.folders = make(map[string]T, len(names))
 		for _, name := range names {
-			if key := x.keyOf(name); key != "" {
-				next.names[key] = name
+			if key, folder := x.describe(name); key != "" {
+				next.folders[key] = folder
 			}
 		}
 	}

@@ -13,8 +13,7 @@ func (g *Gate) Publisher(label string) (id string, ok bool) {
 	if id, ok := g.labels.current(g.ledger)[label]; ok || g.shelf.dir == "" {
 		return id, ok
 	}
-	name, ok := g.shelf.publishers.Lookup(label)
-	return approvals.ID(name).Publisher(), ok
+	return g.shelf.publishers.Lookup(label)
 }
 
 // labels are those of the publishers that have had a widget approved. An upload

@@ -25,18 +25,18 @@ const (
 // nothing of approvals, so configurations and installations can share one.
 type Shelf struct {
 	dir        string
-	publishers *folder.Index
-	slots      sync.Map // approvals.ID to *slot
+	publishers *folder.Index[string] // by label
+	slots      sync.Map              // approvals.ID to *slot
 }
 
 // NewShelf returns the shelf at an absolute path, or with none an empty one. It only ever reads.
 func NewShelf(dir string) *Shelf {
-	return &Shelf{dir: dir, publishers: folder.NewIndex(dir, func(name string) string {
+	return &Shelf{dir: dir, publishers: folder.NewIndex(dir, func(name string) (label, publisher string) {
 		id, err := approvals.ParseID(name)
 		if err != nil {
-			return ""
+			return "", ""
 		}
-		return scfhash.Publisher(id.Publisher())
+		return scfhash.Publisher(id.Publisher()), id.Publisher()
 	})}
 }
 
