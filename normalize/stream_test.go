@@ -42,6 +42,17 @@ func TestChunkingNeverChangesTheResult(t *testing.T) {
 	})
 }
 
+// A long comment makes the tokenizer's buffer large enough to reach past the part of the head that is searched.
+func TestALongPrologueDoesNotWidenTheSearch(t *testing.T) {
+	for style, want := range map[int]string{250 << 10: "koi8-r", 260 << 10: "utf-8"} {
+		src := "<!--" + letters(600<<10) + "--><head><style>" + letters(style) + "</style><meta charset=koi8-r>"
+		if edit, ok := normalize.Peek([]byte(src), true, byURL); !ok || edit.Charset != want {
+			t.Errorf("with a style of %d bytes, Peek gives %q, %v; want %s", style, edit.Charset, ok, want)
+		}
+		checkChunking(t, src, byURL, 700<<10)
+	}
+}
+
 func TestPeekSettlesAUsualPageAndNoOther(t *testing.T) {
 	for beginning, want := range map[string]bool{
 		"<head><meta charset=utf-8>": true, "<p>" + strings.Repeat("a", 3000): true,
