@@ -133,10 +133,7 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 	}
 
 	key := filecache.Key{Dir: slot.dir, Name: file.Path, Digest: file.Digest, Runtime: runtime}
-	if body := g.cache.Held(key); body != nil {
-		return body, file.Path, nil
-	}
-	body, err := g.load(ctx, key, func() ([]byte, error) { return file.read(slot.dir) })
+	body, err := g.body(ctx, key, func() ([]byte, error) { return file.read(slot.dir) })
 	if errors.Is(err, errMismatch) {
 		slot.since(now)
 		return nil, "", ErrChanged
@@ -144,12 +141,15 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 	return body, file.Path, err
 }
 
-// load never reads a file such as .env, which counts in the hash but was packed by mistake.
-func (g *Gate) load(ctx context.Context, key filecache.Key, read func() ([]byte, error)) (*filecache.Body, error) {
-	if widget.PrivateIn(key.Name) != "" {
-		return nil, ErrNotFound
-	}
-	return g.cache.Load(ctx, key, g.cache.Admits(key), read)
+// body never loads a file such as .env, which counts in the hash but was packed by mistake.
+func (g *Gate) body(ctx context.Context, key filecache.Key, read func() ([]byte, error)) (*filecache.Body, error) {
+	name := key.Name // or the whole key would move to the heap
+	return g.cache.File(ctx, key, func() ([]byte, error) {
+		if widget.PrivateIn(name) != "" {
+			return nil, ErrNotFound
+		}
+		return read()
+	})
 }
 
 // pick returns the file at an address, if found is the approved version that it names.

@@ -105,17 +105,13 @@ func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.
 		return nil, "", ErrChanged
 	}
 	// No folder is named like a hash, and the hash settles every file's bytes.
-	name := cmp.Or(a.File, upload.About.Entry)
-	key := filecache.Key{Dir: string(upload.Hash), Name: name, Runtime: runtime}
-	if body := g.cache.Held(key); body != nil {
-		return body, name, nil
-	}
-	body, err := g.load(ctx, key, func() ([]byte, error) {
+	key := filecache.Key{Dir: string(upload.Hash), Name: cmp.Or(a.File, upload.About.Entry), Runtime: runtime}
+	body, err := g.body(ctx, key, func() ([]byte, error) {
 		opened, err := g.open(ctx, upload)
 		if err != nil {
 			return nil, err
 		}
-		return opened.read(name)
+		return opened.read(key.Name)
 	})
 	switch {
 	case errors.Is(err, errMismatch):
