@@ -73,7 +73,7 @@ func listWidgets(w http.ResponseWriter, r *http.Request) error {
 	if in == nil {
 		return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: fmt.Errorf("no widget_approval has the name %.80q; one without a name is %q", name, defaultInstallation)}
 	}
-	widgets, err := in.gate.List()
+	widgets, err := in.gate.List(func(approvals.ID) bool { return true })
 	if errors.Is(err, approvals.ErrStale) {
 		return caddy.APIError{HTTPStatus: http.StatusServiceUnavailable, Err: err}
 	} else if err != nil {

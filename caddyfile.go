@@ -184,21 +184,27 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //	widget_console [<matcher>] {
 //		name     <name>
 //		approver <who> <sha256 of token>
-//		api_key  <who> <sha256 of token>
+//		api_key  <who> <sha256 of token> [<publisher>...]
+//		host_key <who> <sha256 of token>
 //		catalog  <index url> <public key>...
 //	}
 func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	known := console.Credentials{}
-	credential := func(role console.Role, list *[]Credential) subdirective {
-		return subdirective{form: "<who> <sha256 of token>", least: 2, most: 2, repeatable: true, set: func(args []string) error {
-			*list = append(*list, Credential{Who: args[0], SHA256: args[1]})
-			return known.Add(role, args[0], args[1])
+	credential := func(role console.Role, form string, list *[]Credential) subdirective {
+		return subdirective{form: form, least: 2, most: math.MaxInt, repeatable: true, set: func(args []string) error {
+			c := Credential{Who: args[0], SHA256: args[1]}
+			if len(args) > 2 {
+				c.Publishers = args[2:]
+			}
+			*list = append(*list, c)
+			return known.Add(role, c.Who, c.SHA256, c.Publishers)
 		}}
 	}
 	err := grammar{
 		"name":     text("<name>", &wc.Name, approvals.CheckName),
-		"approver": credential(console.Approver, &wc.Approvers),
-		"api_key":  credential(console.APIKey, &wc.APIKeys),
+		"approver": credential(console.Approver, "<who> <sha256 of token>", &wc.Approvers),
+		"api_key":  credential(console.APIKey, "<who> <sha256 of token> [<publisher>...]", &wc.APIKeys),
+		"host_key": credential(console.HostKey, "<who> <sha256 of token>", &wc.HostKeys),
 		"catalog": {form: "<index url> <public key>...", least: 2, most: math.MaxInt, set: func(args []string) error {
 			wc.Catalog = &Catalog{URL: args[0], Keys: args[1:]}
 			_, err := catalog.NewClient(args[0], args[1:])
@@ -228,7 +234,7 @@ func (*PublisherPermission) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 // there is one, at each frame_ancestors line.
 //
 //	network         public|none|<origin>...
-//	resources       <origin>...
+//	resources       <url>...
 //	frame_ancestors any|none|<origin>...
 //	opaque
 //	inline_code     on|off
@@ -246,7 +252,7 @@ func policyGrammar(s *policy.Settings, sawAncestors func()) grammar {
 	}
 	return grammar{
 		"network":         origins("public|none|<origin>...", &s.Network, nil),
-		"resources":       origins("<origin>...", &s.Resources, nil),
+		"resources":       origins("<url>...", &s.Resources, nil),
 		"frame_ancestors": origins("any|none|<origin>...", &s.FrameAncestors, sawAncestors),
 		"opaque":          flag(func() { s.Opaque = new(true) }),
 		"inline_code": text("on|off", new(string), func(value string) error {

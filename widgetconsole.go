@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"reflect"
 
@@ -29,8 +28,12 @@ type WidgetConsole struct {
 	// The people who may decide.
 	Approvers []Credential `json:"approvers,omitempty"`
 
-	// The programs that may upload and ask, but never decide.
+	// The programs that may upload and list, but never decide or open a session.
 	APIKeys []Credential `json:"api_keys,omitempty"`
+
+	// The back ends that may list widgets and open a session for any user, but
+	// never upload or decide.
+	HostKeys []Credential `json:"host_keys,omitempty"`
 
 	// A signed catalog to install from. Default: none.
 	Catalog *Catalog `json:"catalog,omitempty"`
@@ -49,6 +52,10 @@ type Credential struct {
 
 	// The SHA-256 of the token, in hex.
 	SHA256 string `json:"sha256"`
+
+	// For an API key only: the publishers whose widgets it may see and upload,
+	// such as `acme` for `acme.notes`. An empty list is an error. Default: all.
+	Publishers []string `json:"publishers,omitzero"`
 }
 
 // Catalog is where a catalog is, and who must have signed it.
@@ -89,12 +96,14 @@ func (wc *WidgetConsole) Provision(ctx caddy.Context) (err error) {
 
 func (wc *WidgetConsole) parse() (config console.Config, err error) {
 	config = console.Config{Name: cmp.Or(wc.Name, defaultInstallation), Credentials: console.Credentials{}}
-	for _, c := range wc.Approvers {
-		err = cmp.Or(err, config.Credentials.Add(console.Approver, c.Who, c.SHA256))
+	admit := func(role console.Role, list []Credential) {
+		for _, c := range list {
+			err = cmp.Or(err, config.Credentials.Add(role, c.Who, c.SHA256, c.Publishers))
+		}
 	}
-	for _, c := range wc.APIKeys {
-		err = cmp.Or(err, config.Credentials.Add(console.APIKey, c.Who, c.SHA256))
-	}
+	admit(console.Approver, wc.Approvers)
+	admit(console.APIKey, wc.APIKeys)
+	admit(console.HostKey, wc.HostKeys)
 	if err == nil && wc.Catalog != nil {
 		config.Catalog, err = catalog.NewClient(wc.Catalog.URL, wc.Catalog.Keys)
 	}
@@ -146,14 +155,19 @@ func (wc *WidgetConsole) ServeHTTP(w http.ResponseWriter, r *http.Request, _ cad
 }
 
 // successor returns the running config's console that has the same settings, or
-// nil. A connection may outlive its config, whose tokens may have been withdrawn.
+// nil. A connection may outlive its config, whose tokens may have been
+// withdrawn, or given another role or other publishers.
 func (wc *WidgetConsole) successor() *WidgetConsole {
 	for _, next := range activeApp().consoles {
-		if next.Name == wc.Name && maps.Equal(next.config.Credentials, wc.config.Credentials) && reflect.DeepEqual(next.Catalog, wc.Catalog) {
+		if wc.hasSettingsOf(next) {
 			return next
 		}
 	}
 	return nil
+}
+
+func (wc *WidgetConsole) hasSettingsOf(other *WidgetConsole) bool {
+	return wc.Name == other.Name && reflect.DeepEqual(wc.config.Credentials, other.config.Credentials) && reflect.DeepEqual(wc.Catalog, other.Catalog)
 }
 
 // Interface guards

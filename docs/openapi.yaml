@@ -13,7 +13,7 @@ paths:
     get:
       operationId: listWidgets
       summary: List the widgets
-      security: [approver: [], cookie: [], apiKey: []]
+      security: [approver: [], cookie: [], apiKey: [], hostKey: []]
       responses:
         "200": { $ref: "#/components/responses/Widgets" }
         default: { $ref: "#/components/responses/Error" }
@@ -35,7 +35,7 @@ paths:
     get:
       operationId: showWidget
       summary: Show a widget, or wait for a decision about it
-      security: [approver: [], cookie: [], apiKey: []]
+      security: [approver: [], cookie: [], apiKey: [], hostKey: []]
       parameters:
         - name: wait
           in: query
@@ -147,7 +147,7 @@ paths:
       operationId: openSession
       summary: Open a widget session for one user
       description: 409 if the widget is not running.
-      security: [approver: [], cookie: [], apiKey: []]
+      security: [approver: [], cookie: [], hostKey: []]
       requestBody:
         required: true
         content:
@@ -248,7 +248,7 @@ paths:
     get:
       operationId: showSession
       summary: Show whose credential this is
-      security: [approver: [], cookie: [], apiKey: []]
+      security: [approver: [], cookie: [], apiKey: [], hostKey: []]
       responses:
         "200": { $ref: "#/components/responses/Holder" }
         default: { $ref: "#/components/responses/Error" }
@@ -328,7 +328,11 @@ paths:
 components:
   securitySchemes:
     approver: { type: http, scheme: bearer, description: The token of an `approver` line }
-    apiKey: { type: http, scheme: bearer, description: The token of an `api_key` line }
+    apiKey:
+      type: http
+      scheme: bearer
+      description: The token of an `api_key` line. If the line names publishers, lists hold only their widgets, and any other id gets 403.
+    hostKey: { type: http, scheme: bearer, description: The token of a `host_key` line }
     cookie:
       type: apiKey
       in: cookie
@@ -346,7 +350,7 @@ components:
         application/json:
           schema: { $ref: "#/components/schemas/Widget" }
     Widgets:
-      description: Every widget, sorted by id
+      description: Every widget that the caller may see, sorted by id
       content:
         application/json:
           schema:
@@ -363,7 +367,8 @@ components:
             required: [who, role, installation, catalog]
             properties:
               who: { type: string }
-              role: { type: string, enum: [approver, api_key] }
+              role: { type: string, enum: [approver, api_key, host_key] }
+              publishers: { type: array, items: { type: string }, description: Those that an API key is limited to. Absent if it has no limit. }
               installation: { type: string }
               catalog: { type: boolean, description: Whether the console has one }
     Done:
@@ -481,8 +486,8 @@ components:
               diff: { type: string, description: In unified format }
               omitted:
                 type: string
-                enum: [binary, large, unknown]
-                description: With `unknown` the old bytes were not kept, so `diff` has the whole new file. Otherwise there is no `diff`.
+                enum: [binary, large, secret, unknown]
+                description: With `unknown` the old bytes were not kept or are secret, so `diff` has the whole new file. Otherwise there is no `diff`.
 
     WidgetSession:
       type: object

@@ -24,7 +24,7 @@ type session struct {
 func (s *server) openSession(id, user string) session {
 	s.t.Helper()
 	opened := session{client: s.client(s.t)}
-	s.apiKey().call(http.MethodPost, "/api/widgets/"+id+"/sessions", fmt.Sprintf(`{"user": %q}`, user)).wantStatus(http.StatusCreated).decode(&opened)
+	s.hostKey().call(http.MethodPost, "/api/widgets/"+id+"/sessions", fmt.Sprintf(`{"user": %q}`, user)).wantStatus(http.StatusCreated).decode(&opened)
 	return opened
 }
 

@@ -22,7 +22,7 @@ func TestSessionIsForARunningWidgetAndOneUser(t *testing.T) {
 	s.get(opened.Path).wantStatus(http.StatusOK)
 
 	open := func(id, body string) *response {
-		return s.apiKey().call(http.MethodPost, "/api/widgets/"+id+"/sessions", body)
+		return s.hostKey().call(http.MethodPost, "/api/widgets/"+id+"/sessions", body)
 	}
 	for _, body := range []string{"", "{}", `{"user": ""}`, `{"user": 1}`, "{\"user\": \"jos\xe9\"}", `{"user": "` + strings.Repeat("u", 257) + `"}`} {
 		open("acme.notes", body).wantStatus(http.StatusBadRequest).wantInBody("user")
@@ -37,7 +37,7 @@ func TestTokenCannotBeForgedOrUsedForAnythingElse(t *testing.T) {
 	s, own := serveSession(t, "widget_approval", "storage")
 	_, foreign := serveSession(t, "widget_approval", "storage")
 	own.wantAlive()
-	forgeries := []string{"", "x", ciToken, reviewerToken, addressKey(own.Path), foreign.Token, own.Token + "0"}
+	forgeries := []string{"", "x", ciToken, hostToken, reviewerToken, addressKey(own.Path), foreign.Token, own.Token + "0"}
 	fields, other := strings.Split(own.Token, "~"), strings.Split(s.openSession("acme.notes", "u2").Token, "~")
 	for i, field := range fields {
 		for _, changed := range []string{field + "0", other[i]} {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,22 +31,29 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 	s.install(p)
 
 	// In this order, each call that changes something has something to change.
-	const both, approverOnly, changes = false, true, true
+	const changes = true
+	var (
+		everyone     = []console.Role{console.Approver, console.APIKey, console.HostKey}
+		uploaders    = []console.Role{console.Approver, console.APIKey}
+		hosts        = []console.Role{console.Approver, console.HostKey}
+		approverOnly = []console.Role{console.Approver}
+	)
 	walk := []struct {
-		route, body           string
-		approverOnly, changes bool
+		route, body string
+		roles       []console.Role
+		changes     bool
 	}{
-		{"GET /api/session", "", both, false},
+		{"GET /api/session", "", everyone, false},
 		{"POST /api/session", "", approverOnly, false},
 		{"DELETE /api/session", "", approverOnly, changes},
-		{"GET /api/widgets", "", both, false},
-		{"GET /api/widgets/{id}", "", both, false},
-		{"POST /api/widgets/{id}/sessions", `{"user": "u1"}`, both, false},
-		{"POST /api/widgets", next.zip(), both, changes},
+		{"GET /api/widgets", "", everyone, false},
+		{"GET /api/widgets/{id}", "", everyone, false},
+		{"POST /api/widgets/{id}/sessions", `{"user": "u1"}`, hosts, false},
+		{"POST /api/widgets", next.zip(), uploaders, changes},
 		{"GET /api/widgets/{id}/diff", "", approverOnly, false},
 		{"POST /api/widgets/{id}/approve", next.seen(), approverOnly, changes},
-		{"GET /api/catalog", "", both, changes},
-		{"POST /api/catalog/{id}/install", "", both, changes},
+		{"GET /api/catalog", "", uploaders, changes},
+		{"POST /api/catalog/{id}/install", "", uploaders, changes},
 		{"POST /api/widgets/{id}/decline", last.seen(), approverOnly, changes},
 		{"POST /api/widgets/{id}/disable", "", approverOnly, changes},
 		{"POST /api/widgets/{id}/enable", "", approverOnly, changes},
@@ -55,15 +63,15 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 		{"DELETE /api/publishers/{name}", "", approverOnly, changes},
 		{"GET /api/audit", "", approverOnly, false},
 	}
-	want, got := map[string]bool{}, map[string]bool{}
+	want, got := map[string][]console.Role{}, map[string][]console.Role{}
 	for _, step := range walk {
-		want[step.route] = step.approverOnly
+		want[step.route] = step.roles
 	}
 	for _, route := range console.Routes() {
-		got[route.Method+" "+route.Path] = route.ApproverOnly
+		got[route.Method+" "+route.Path] = route.Roles
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("which routes are for approvers only, -want +got:\n%s", diff)
+		t.Fatalf("who may call each route, -want +got:\n%s", diff)
 	}
 
 	strangers := []caller{
@@ -72,13 +80,25 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 	}
 	for _, step := range walk {
 		method, target, _ := strings.Cut(strings.NewReplacer("{id}", p.id, "{name}", "acme").Replace(step.route), " ")
-		before, admitted := s.allDecided(), s.apiKey()
+		before, admitted := s.allDecided(), s.approver()
 		for _, stranger := range strangers {
 			stranger.call(method, target, step.body).wantStatus(http.StatusUnauthorized).wantHeader("WWW-Authenticate", "Bearer")
 		}
-		if step.approverOnly {
-			s.apiKey().call(method, target, step.body).wantRefusal(http.StatusForbidden, "only an approver decides").wantHeader("Set-Cookie")
-			admitted = s.approver()
+		for _, key := range []struct {
+			role console.Role
+			caller
+			remedy string // for the other key's job
+		}{{console.HostKey, s.hostKey(), "use an API key"}, {console.APIKey, s.apiKey(), "change its api_key line to host_key"}} {
+			switch {
+			case len(step.roles) == len(everyone):
+				key.call(method, target, step.body).wantStatus(http.StatusOK)
+			case slices.Contains(step.roles, key.role):
+				admitted = key.caller
+			case len(step.roles) == len(approverOnly):
+				key.call(method, target, step.body).wantRefusal(http.StatusForbidden, "only an approver decides").wantHeader("Set-Cookie")
+			default:
+				key.call(method, target, step.body).wantRefusal(http.StatusForbidden, key.remedy)
+			}
 		}
 		if diff := cmp.Diff(before, s.allDecided()); diff != "" {
 			t.Errorf("a refused %s changed something:\n%s", step.route, diff)

@@ -18,16 +18,17 @@ import (
 // The console has this host to itself. The gate answers for every other.
 const consoleHost = "console.test"
 
-// The tokens that consoleBlock admits, as "reviewer" and "ci".
+// The tokens that consoleBlock admits, as "reviewer", "ci" and "app".
 const (
 	reviewerToken = "the-token-of-the-reviewer"
 	ciToken       = "the-token-of-ci"
+	hostToken     = "the-token-of-the-host"
 )
 
-// consoleBlock returns a widget_console directive with one approver and one API key.
+// consoleBlock returns a widget_console directive with one credential of each role.
 func consoleBlock(lines ...string) string {
-	return fmt.Sprintf("widget_console {\napprover reviewer %x\napi_key ci %x\n%s\n}\n",
-		sha256.Sum256([]byte(reviewerToken)), sha256.Sum256([]byte(ciToken)), strings.Join(lines, "\n"))
+	return fmt.Sprintf("widget_console {\napprover reviewer %x\napi_key ci %x\nhost_key app %x\n%s\n}\n",
+		sha256.Sum256([]byte(reviewerToken)), sha256.Sum256([]byte(ciToken)), sha256.Sum256([]byte(hostToken)), strings.Join(lines, "\n"))
 }
 
 // consoleSites returns two sites for caddyfile: a console, and the gate's directives for any other host.
@@ -51,6 +52,7 @@ type caller struct {
 
 func (s *server) approver() caller { return s.caller("Authorization: Bearer " + reviewerToken) }
 func (s *server) apiKey() caller   { return s.caller("Authorization: Bearer " + ciToken) }
+func (s *server) hostKey() caller  { return s.caller("Authorization: Bearer " + hostToken) }
 
 // caller sends these headers with each call.
 func (s *server) caller(headers ...string) caller {

@@ -97,6 +97,7 @@ func withoutPlugins(caddyfile string) string {
 var digestVariables = []string{
 	fmt.Sprintf("REVIEWER_SHA256=%x", sha256.Sum256([]byte(reviewerToken))),
 	fmt.Sprintf("CI_SHA256=%x", sha256.Sum256([]byte(ciToken))),
+	fmt.Sprintf("HOST_SHA256=%x", sha256.Sum256([]byte(hostToken))),
 }
 
 func TestDocsHaveOnlyValidConfigs(t *testing.T) {

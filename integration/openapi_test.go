@@ -39,18 +39,22 @@ func admits(operation *openapi3.Operation, scheme string) bool {
 	return slices.ContainsFunc(*operation.Security, func(one openapi3.SecurityRequirement) bool { return one[scheme] != nil })
 }
 
-var routeInManual = regexp.MustCompile("(?m)^\\| `(\\w+ /api/.*?)` \\| (Both|Approver) \\|")
+var routeInManual = regexp.MustCompile("(?m)^\\| `(\\w+ /api/.*?)` \\| (.*?) \\|")
 
 func TestDocsListEachRouteAndWhoMayCallIt(t *testing.T) {
 	t.Parallel()
-	who := map[bool]string{true: "Approver", false: "Both"}
+	who := func(apiKey, hostKey bool) string {
+		return map[[2]bool]string{
+			{false, false}: "Approver", {true, false}: "Approver, API key", {false, true}: "Approver, host key", {true, true}: "All",
+		}[[2]bool{apiKey, hostKey}]
+	}
 	served, described, listed := map[string]string{}, map[string]string{}, map[string]string{}
 	for _, route := range console.Routes() {
-		served[route.Method+" "+route.Path] = who[route.ApproverOnly]
+		served[route.Method+" "+route.Path] = who(slices.Contains(route.Roles, console.APIKey), slices.Contains(route.Roles, console.HostKey))
 	}
 	for route, operation := range operationsOf(apiDescription(t)) {
 		if admits(operation, "approver") || strings.Contains(route, " /api/") {
-			described[route] = who[!admits(operation, "apiKey")]
+			described[route] = who(admits(operation, "apiKey"), admits(operation, "hostKey"))
 		}
 	}
 	page, err := os.ReadFile("../docs/api.md")
@@ -131,7 +135,7 @@ func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
 	s, _ := serveCatalog(t, first)
 	api := describedAPI{t, operationsOf(apiDescription(t)), map[string]bool{}}
 	cookie, _, _ := strings.Cut(s.approver().call(http.MethodPost, "/api/session", "").Header.Get("Set-Cookie"), ";")
-	callers := map[string]caller{"approver": s.approver(), "apiKey": s.apiKey(), "cookie": s.caller("Cookie: " + cookie)}
+	callers := map[string]caller{"approver": s.approver(), "apiKey": s.apiKey(), "hostKey": s.hostKey(), "cookie": s.caller("Cookie: " + cookie)}
 	fill := strings.NewReplacer("{id}", first.id, "{name}", "acme")
 
 	// step wants a refusal for each credential that the file does not list, then calls with the weakest that it does.
@@ -139,12 +143,12 @@ func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
 		t.Helper()
 		method, path, _ := strings.Cut(fill.Replace(route), " ")
 		api.check(route, "", s.caller().call(method, path, body), http.StatusUnauthorized)
-		for scheme, refusal := range map[string]int{"apiKey": http.StatusForbidden, "cookie": http.StatusUnauthorized} {
+		for scheme, refusal := range map[string]int{"apiKey": http.StatusForbidden, "hostKey": http.StatusForbidden, "cookie": http.StatusUnauthorized} {
 			if !admits(api.operations[route], scheme) {
 				api.check(route, "", callers[scheme].call(method, path, body), refusal)
 			}
 		}
-		for _, scheme := range []string{"apiKey", "cookie", "approver"} {
+		for _, scheme := range []string{"hostKey", "apiKey", "cookie", "approver"} {
 			if admits(api.operations[route], scheme) {
 				api.check(route, body, callers[scheme].call(method, path, body), status)
 				return

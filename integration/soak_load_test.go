@@ -290,7 +290,7 @@ func (v *soakedVersion) probeCall() (string, error) {
 }
 
 func (v *soakedVersion) openSession(before phase) (string, error) {
-	a, err := v.load.ask(anyOf(v.load.clients), http.MethodPost, consoleHost, "/api/widgets/"+v.id+"/sessions", ciToken, `{"user": "u1"}`)
+	a, err := v.load.ask(anyOf(v.load.clients), http.MethodPost, consoleHost, "/api/widgets/"+v.id+"/sessions", hostToken, `{"user": "u1"}`)
 	if err != nil || v.now() != before {
 		return unsettled, err
 	}

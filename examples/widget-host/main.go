@@ -1,5 +1,5 @@
 // Command widget-host is a small application that shows widgets. Its back end
-// opens their sessions with an API key, and also plays the agents that they
+// opens their sessions with a host key, and also plays the agents that they
 // message and the API that they fetch from. `make demo` runs it.
 package main
 
@@ -25,12 +25,12 @@ func main() {
 	listen := flag.String("listen", "127.0.0.1:8090", "address to listen on; port 0 picks a free one")
 	console := flag.String("console", "http://console.localhost:8080", "URL of the widget console")
 	flag.Parse()
-	log.Fatal(run(*listen, *console, os.Getenv("WIDGETS_API_KEY"), os.Getenv("AGENTS_TOKEN")))
+	log.Fatal(run(*listen, *console, os.Getenv("WIDGETS_HOST_KEY"), os.Getenv("AGENTS_TOKEN")))
 }
 
-func run(listen, console, apiKey, agentsToken string) error {
-	if apiKey == "" || agentsToken == "" {
-		return errors.New("set WIDGETS_API_KEY to a key of the console, and AGENTS_TOKEN to the token in the gate's agents block")
+func run(listen, console, hostKey, agentsToken string) error {
+	if hostKey == "" || agentsToken == "" {
+		return errors.New("set WIDGETS_HOST_KEY to a host key of the console, and AGENTS_TOKEN to the token in the gate's agents block")
 	}
 	public, fsErr := fs.Sub(embedded, "public")
 	listener, listenErr := net.Listen("tcp", listen)
@@ -42,7 +42,7 @@ func run(listen, console, apiKey, agentsToken string) error {
 	mux := http.NewServeMux()
 	// For the page.
 	mux.Handle("GET /", signIn(http.FileServerFS(public)))
-	mux.Handle("POST /sessions/{id}", forUser(newSessions(console, apiKey).open))
+	mux.Handle("POST /sessions/{id}", forUser(newSessions(console, hostKey).open))
 	mux.Handle("GET /inbox", forUser(agents.inbox))
 	// For Caddy, on a widget's behalf.
 	mux.Handle("GET /agents", agents.onlyCaddy(agents.list))

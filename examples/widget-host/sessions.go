@@ -18,14 +18,14 @@ const maxSessionBytes = 1 << 20
 // offered are the widgets that this application's users may open.
 var offered = []string{"example.notes", "example.dashboard", "example.messenger"}
 
-// sessions opens widget sessions. The API key never leaves it.
+// sessions opens widget sessions. The host key never leaves it.
 type sessions struct {
-	console, apiKey string
-	client          *http.Client
+	console, hostKey string
+	client           *http.Client
 }
 
-func newSessions(console, apiKey string) *sessions {
-	return &sessions{console, apiKey, &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: dial}}}
+func newSessions(console, hostKey string) *sessions {
+	return &sessions{console, hostKey, &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: dial}}}
 }
 
 // dial sends *.localhost to loopback, as browsers do and resolvers may not.
@@ -65,7 +65,7 @@ func (s *sessions) ask(ctx context.Context, id, user string) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+s.apiKey)
+	request.Header.Set("Authorization", "Bearer "+s.hostKey)
 	request.Header.Set("Content-Type", "application/json")
 	return s.client.Do(request)
 }

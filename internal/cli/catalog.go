@@ -65,10 +65,11 @@ func (f *catalogFlags) build(cmd *cobra.Command, packages []string) (result, err
 
 func (f *catalogFlags) add(cmd *cobra.Command, builder *catalog.Builder, name string) error {
 	zip, err := withSource(name, func(src source) (catalog.File, error) {
-		if err := src.review(cmd); err != nil {
-			return catalog.File{}, err
+		zip, err := builder.Add(src)
+		if err == nil {
+			src.warnOfLitter(cmd)
 		}
-		return builder.Add(src)
+		return zip, err
 	})
 	if err != nil {
 		return err

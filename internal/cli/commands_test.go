@@ -181,13 +181,23 @@ func TestCatalogIsSignedAndSurvivesAFailedRebuild(t *testing.T) {
 
 func TestTokenLineHoldsOnlyTheTokensHash(t *testing.T) {
 	seen := map[string]bool{}
-	for role, args := range map[string][]string{"approver": {"token", "ops"}, "api_key": {"token", "ops", "--api-key"}} {
+	for role, args := range map[string][]string{"approver": {"token", "ops"}, "api_key": {"token", "ops", "--api-key"}, "host_key": {"token", "ops", "--host-key"}} {
 		got := fields(t, args...)
 		secret := got["token"]
 		if want := fmt.Sprintf("%s ops %x", role, sha256.Sum256([]byte(secret))); got["line"] != want || len(secret) < 26 || seen[secret] {
 			t.Errorf("got %v", got)
 		}
 		seen[secret] = true
+	}
+}
+
+func TestTokenIsForOneJobAndOnlyAnAPIKeyHasPublishers(t *testing.T) {
+	wantText(t, succeed(t, "token", "ci", "--api-key", "--publisher", "Globex", "--publisher", "acme").stdout, " acme globex\n")
+	fail(t, "a key does one job", "token", "ci", "--api-key", "--host-key")
+	fail(t, "only an API key can be limited", "token", "ci", "--publisher", "acme")
+	fail(t, "only an API key can be limited", "token", "ci", "--host-key", "--publisher", "acme")
+	for _, publisher := range []string{"", "acme.notes", "acme globex", "{$X}"} {
+		fail(t, "is not a publisher", "token", "ci", "--api-key", "--publisher", publisher)
 	}
 }
 

@@ -36,7 +36,8 @@ func (d difference) widgetID() string { return d.ID }
 var omissionTexts = map[string]string{
 	"binary":  "NOT SHOWN: it is not text",
 	"large":   "NOT SHOWN: it is too large; try --file, or read it in the package",
-	"unknown": "the old bytes were not kept",
+	"secret":  "NOT SHOWN: it may hold secrets, and is never served",
+	"unknown": "the old bytes were not kept, or are secret",
 }
 
 // rows has the summary last, where it stays on the screen.

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -23,7 +25,7 @@ the package is signed, the line holds only while the same key signs it.
 `,
 		Args: oneArg,
 		RunE: run(func(cmd *cobra.Command, args []string) (result, error) {
-			pkg, err := readPackage(cmd, args[0], source.review)
+			pkg, err := readPackage(cmd, args[0], widget.Read)
 			if err != nil {
 				return nil, err
 			}
@@ -44,7 +46,7 @@ names the key that must have signed it.
 `,
 		Args: oneArg,
 		RunE: run(func(cmd *cobra.Command, args []string) (result, error) {
-			pkg, err := readPackage(cmd, args[0], source.inspect)
+			pkg, err := readPackage(cmd, args[0], readToVerify)
 			if err != nil {
 				return nil, err
 			}
@@ -61,15 +63,22 @@ names the key that must have signed it.
 	return cmd
 }
 
-func readPackage(cmd *cobra.Command, name string, check func(source, *cobra.Command) error) (*widget.Package, error) {
+// readToVerify lets private names pass, since verify publishes nothing. A key is still an error.
+func readToVerify(fsys fs.FS) (*widget.Package, error) {
+	pkg, err := widget.Read(fsys)
+	if errors.Is(err, widget.ErrPrivateName) {
+		return widget.ReadAllowingSecrets(fsys)
+	}
+	return pkg, err
+}
+
+func readPackage(cmd *cobra.Command, name string, read func(fs.FS) (*widget.Package, error)) (*widget.Package, error) {
 	return withSource(name, func(src source) (*widget.Package, error) {
-		if err := check(src, cmd); err != nil {
-			return nil, err
-		}
-		pkg, err := widget.Read(src)
+		pkg, err := read(src)
 		if err != nil {
 			return nil, err
 		}
+		src.warnOfLitter(cmd)
 		if path, err := filepath.Abs(name); err == nil && src.isFolder && filepath.Base(path) != string(pkg.Manifest.ID) {
 			warn(cmd, "the folder is named %s; name it %s in widget_approval's root", filepath.Base(path), pkg.Manifest.ID)
 		}

@@ -60,13 +60,11 @@ func sign(cmd *cobra.Command, src source, key ed25519.PrivateKey) (result, error
 	if !src.isFolder {
 		return nil, errors.New("a zip cannot be signed in place; sign its folder, then run `caddy widgets pack`")
 	}
-	if err := src.review(cmd); err != nil {
-		return nil, err
-	}
 	pkg, signature, err := widget.Sign(src, key)
 	if err != nil {
 		return nil, err
 	}
+	src.warnOfLitter(cmd)
 	return approvalOf(pkg), replaceFile(filepath.Join(src.name, widget.SignatureName), signature)
 }
 

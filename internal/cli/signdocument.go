@@ -55,7 +55,7 @@ func signDocument(name string, flags documentFlags) (result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; name one file of up to %d MiB", name, err, signeddoc.MaxBodyBytes>>20)
 	}
-	if isKeyFile(body) {
+	if widget.IsKeyFile(body) {
 		return nil, errors.New("that would publish the key; name the document to sign")
 	}
 	mimeType, body, err := prepareDocument(name, body, flags)

@@ -63,12 +63,13 @@ func openSource(name string) (source, error) {
 	return source{fsys, file, name, false}, nil
 }
 
-// pack writes the package as a zip, if it passes review.
+// pack writes the package as a zip.
 func (s source) pack(cmd *cobra.Command, zip io.Writer) (*widget.Package, error) {
-	if err := s.review(cmd); err != nil {
-		return nil, err
+	pkg, err := widget.Pack(zip, s)
+	if err == nil {
+		s.warnOfLitter(cmd)
 	}
-	return widget.Pack(zip, s)
+	return pkg, err
 }
 
 // checkOutside refuses output that would become part of the package, and so

@@ -3,17 +3,24 @@ package cli
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/caddywidgets/caddy-widgets/internal/console"
 )
 
 // holderForm keeps a name to one Caddyfile token, with no placeholder in it.
 var holderForm = regexp.MustCompile(`^[\pL\pM\pN._@+-]{1,64}$`)
 
 func tokenCommand() *cobra.Command {
-	var apiKey bool
+	var (
+		apiKey, hostKey bool
+		publishers      []string
+	)
 	cmd := &cobra.Command{
 		Use:   "token <who>",
 		Short: "Makes a console token and its Caddyfile line",
@@ -21,34 +28,50 @@ func tokenCommand() *cobra.Command {
 Prints a new random token, and the widget_console line that admits it under the
 given name. The line holds only the token's SHA-256. The token is saved nowhere,
 so hand it to its holder now.
+
+It is an approver's token, unless --api-key or --host-key makes it a program's.
 `,
 		Args: oneArg,
 		RunE: run(func(_ *cobra.Command, args []string) (result, error) {
-			if apiKey {
-				return newToken("api_key", args[0])
+			role := console.Approver
+			switch {
+			case apiKey && hostKey:
+				return nil, errors.New("a key does one job; make one with --api-key and another with --host-key")
+			case apiKey:
+				role = console.APIKey
+			case hostKey:
+				role = console.HostKey
 			}
-			return newToken("approver", args[0])
+			return newToken(role, args[0], publishers)
 		}),
 	}
-	cmd.Flags().BoolVar(&apiKey, "api-key", false, "Make an API key, which can ask for approval but not give it")
+	cmd.Flags().BoolVar(&apiKey, "api-key", false, "Make an API key, which uploads and lists")
+	cmd.Flags().BoolVar(&hostKey, "host-key", false, "Make a host key, which lists and opens users' sessions")
+	cmd.Flags().StringArrayVar(&publishers, "publisher", nil, "With --api-key: limit it to this publisher's widgets (repeatable)")
 	return cmd
 }
 
 type token struct {
-	Role   string `json:"role"`
-	Who    string `json:"who"`
-	Token  string `json:"token"`
-	SHA256 string `json:"sha256"`
-	Line   string `json:"line"`
+	Role       console.Role `json:"role"`
+	Who        string       `json:"who"`
+	Publishers []string     `json:"publishers,omitempty"`
+	Token      string       `json:"token"`
+	SHA256     string       `json:"sha256"`
+	Line       string       `json:"line"`
 }
 
-func newToken(role, who string) (token, error) {
+func newToken(role console.Role, who string, publishers []string) (token, error) {
 	if !holderForm.MatchString(who) {
 		return token{}, fmt.Errorf("%.80q cannot name a token's holder; write up to 64 letters, digits and . _ @ + -, with no spaces", who)
 	}
+	publishers, err := console.ParsePublishers(role, publishers)
+	if err != nil {
+		return token{}, fmt.Errorf("--publisher: %w", err)
+	}
 	secret := rand.Text()
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(secret)))
-	return token{role, who, secret, digest, fmt.Sprintf("%s %s %s", role, who, digest)}, nil
+	line := strings.Join(append([]string{string(role), who, digest}, publishers...), " ")
+	return token{role, who, publishers, secret, digest, line}, nil
 }
 
 func (t token) rows() [][]string { return [][]string{{"Token", t.Token}, {"Caddyfile", t.Line}} }

@@ -17,12 +17,16 @@ type Role string
 const (
 	Approver Role = "approver"
 	APIKey   Role = "api_key"
+	HostKey  Role = "host_key"
 )
 
 // Holder is whose a credential is.
 type Holder struct {
 	Who  string `json:"who"`
 	Role Role   `json:"role"`
+
+	// Publishers are the only ones whose widgets it may see or upload. Nil means all.
+	Publishers []string `json:"publishers,omitempty"`
 
 	digest [sha256.Size]byte
 }
@@ -33,7 +37,7 @@ type Credentials map[[sha256.Size]byte]Holder
 const maxWhoLength = 100
 
 // Add admits the token that has this digest, in hex.
-func (c Credentials) Add(role Role, who, digest string) error {
+func (c Credentials) Add(role Role, who, digest string, publishers []string) error {
 	if who == "" || utf8.RuneCountInString(who) > maxWhoLength || strings.ContainsFunc(who, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return fmt.Errorf("%s %.120q: a holder's name is 1 to %d printable characters", role, who, maxWhoLength)
 	}
@@ -49,7 +53,11 @@ func (c Credentials) Add(role Role, who, digest string) error {
 	if other, taken := c[key]; taken {
 		return fmt.Errorf("%s %s has the same token as %s %s; give each its own", role, who, other.Role, other.Who)
 	}
-	c[key] = Holder{who, role, key}
+	publishers, err = ParsePublishers(role, publishers)
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", role, who, err)
+	}
+	c[key] = Holder{who, role, publishers, key}
 	return nil
 }
 

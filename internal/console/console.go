@@ -1,7 +1,9 @@
 // Package console is the API and the page on which people decide about widgets.
 //
 // CI and agents hold API keys, and are not trusted to let code run: an API key
-// can ask, and only an approver decides. Who may do what is in one table, [Routes].
+// can ask, and only an approver decides. Nor are they trusted with users' data: a
+// session takes a host key, which in turn cannot upload. Who may do what is in
+// one table, [Routes].
 package console
 
 import (
@@ -58,21 +60,26 @@ type call struct {
 // Route is one route of the API.
 type Route struct {
 	Method, Path string
-	ApproverOnly bool
+	Roles        []Role // who may call it
 	serve        endpoint
 }
 
-// Routes returns every route of the API.
+var everyone = []Role{Approver, APIKey, HostKey}
+
+// Routes returns every route of the API. An {id} in a path is a widget's, and
+// is held to the caller's publishers before the route is served.
 func Routes() []Route {
-	const both, approver = false, true
+	approver := []Role{Approver}
+	uploader := []Role{Approver, APIKey}
+	host := []Role{Approver, HostKey}
 	return []Route{
-		{"GET", "/api/session", both, (*Console).showSession},
+		{"GET", "/api/session", everyone, (*Console).showSession},
 		{"POST", "/api/session", approver, (*Console).signIn},
 		{"DELETE", "/api/session", approver, (*Console).signOut},
 
-		{"GET", "/api/widgets", both, (*Console).listWidgets},
-		{"POST", "/api/widgets", both, (*Console).upload},
-		{"GET", "/api/widgets/{id}", both, (*Console).showWidget},
+		{"GET", "/api/widgets", everyone, (*Console).listWidgets},
+		{"POST", "/api/widgets", uploader, (*Console).upload},
+		{"GET", "/api/widgets/{id}", everyone, (*Console).showWidget},
 		{"DELETE", "/api/widgets/{id}", approver, (*Console).remove},
 		{"GET", "/api/widgets/{id}/diff", approver, (*Console).diff},
 		{"POST", "/api/widgets/{id}/approve", approver, decision((*Console).approve)},
@@ -80,13 +87,13 @@ func Routes() []Route {
 		{"POST", "/api/widgets/{id}/revoke", approver, decision((*Console).revoke)},
 		{"POST", "/api/widgets/{id}/disable", approver, decision((*Console).disable)},
 		{"POST", "/api/widgets/{id}/enable", approver, decision((*Console).enable)},
-		{"POST", "/api/widgets/{id}/sessions", both, (*Console).openSession},
+		{"POST", "/api/widgets/{id}/sessions", host, (*Console).openSession},
 
 		{"GET", "/api/publishers", approver, (*Console).listPublishers},
 		{"DELETE", "/api/publishers/{name}", approver, (*Console).forgetKey},
 
-		{"GET", "/api/catalog", both, (*Console).showCatalog},
-		{"POST", "/api/catalog/{id}/install", both, (*Console).installFromCatalog},
+		{"GET", "/api/catalog", uploader, (*Console).showCatalog},
+		{"POST", "/api/catalog/{id}/install", uploader, (*Console).installFromCatalog},
 
 		{"GET", "/api/audit", approver, (*Console).audit},
 	}
@@ -103,12 +110,12 @@ func New(config Config) *Console {
 		methods[route.Path] = append(methods[route.Path], route.Method)
 	}
 	for path, allowed := range methods {
-		c.mux.Handle(path, c.handler(Route{serve: func(_ *Console, call *call) (any, error) {
+		c.mux.Handle(path, c.handler(Route{Roles: everyone, serve: func(_ *Console, call *call) (any, error) {
 			call.w.Header().Set("Allow", strings.Join(allowed, ", "))
 			return nil, failure(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, " or "))
 		}}))
 	}
-	c.mux.Handle("/api/", c.handler(Route{serve: func(*Console, *call) (any, error) {
+	c.mux.Handle("/api/", c.handler(Route{Roles: everyone, serve: func(*Console, *call) (any, error) {
 		return nil, failure(http.StatusNotFound, "there is no such route; see the console's manual")
 	}}))
 	return c
@@ -144,8 +151,13 @@ func (c *Console) serve(route Route, call *call) (body any, err error) {
 	if call.Holder, err = c.authenticate(call); err != nil {
 		return nil, err
 	}
-	if route.ApproverOnly && call.Role != Approver {
-		return nil, failure(http.StatusForbidden, "an API key can ask, but only an approver decides; have an approver do this")
+	if err := call.checkRole(route.Roles); err != nil {
+		return nil, err
+	}
+	if id := call.id(); id != "" {
+		if err := call.checkPublisher(id); err != nil {
+			return nil, err
+		}
 	}
 	return route.serve(c, call)
 }

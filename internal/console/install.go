@@ -29,7 +29,8 @@ func (c *Console) upload(call *call) (any, error) {
 	if call.ContentLength > widget.MaxZipBytes {
 		return nil, errZipTooLarge
 	}
-	return c.install(call, nil, func(zip io.Writer) error {
+	check := func(pkg *widget.Package) error { return call.checkPublisher(pkg.Manifest.ID) }
+	return c.install(call, check, func(zip io.Writer) error {
 		body := http.MaxBytesReader(call.w, call.Body, widget.MaxZipBytes)
 		ctx, cancel := context.WithTimeout(call.Context(), uploadTimeout)
 		defer cancel()
@@ -89,6 +90,9 @@ func (c *Console) readCatalog(call *call) (*catalog.Index, error) {
 		return nil, failure(http.StatusNotFound, "this console has no catalog; add catalog <index url> <public key> to widget_console")
 	}
 	index, err := c.Catalog.Index(call.Context())
+	if err != nil && call.Publishers != nil { // the cause may name another publisher's widget
+		return nil, errors.Join(failure(http.StatusBadGateway, "the catalog cannot be used, and the server's log says why; try again later, or tell the operator"), err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -105,9 +109,11 @@ func (c *Console) showCatalog(call *call) (any, error) {
 		Permissions []gate.Permission     `json:"permissions"`
 		Fingerprint approvals.Fingerprint `json:"fingerprint"`
 	}
-	offers := make([]offer, len(index.Widgets))
-	for i, entry := range index.Widgets {
-		offers[i] = offer{entry, gate.Permissions(entry.Permissions), approvals.FingerprintOf(entry.PublisherKey)}
+	offers := []offer{}
+	for _, entry := range index.Widgets {
+		if call.sees(entry.ID) {
+			offers = append(offers, offer{entry, gate.Permissions(entry.Permissions), approvals.FingerprintOf(entry.PublisherKey)})
+		}
 	}
 	return map[string]any{"url": c.Catalog.URL(), "generated": index.Generated, "widgets": offers}, nil
 }

@@ -23,8 +23,8 @@ const (
 
 func (call *call) id() approvals.ID { return approvals.ID(call.PathValue("id")) }
 
-func (c *Console) listWidgets(*call) (any, error) {
-	widgets, err := c.Gate.List()
+func (c *Console) listWidgets(call *call) (any, error) {
+	widgets, err := c.Gate.List(call.sees)
 	return map[string]any{"widgets": widgets}, err
 }
 

@@ -62,9 +62,11 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, 
 	case err != nil:
 		return err
 	case s.slot == nil:
-		return g.ledger.ApproveUpload(ctx, who, seen, shown)
+		return g.approveUpload(ctx, who, s, seen, shown)
 	case s.found.err != nil:
-		return approvals.Refusal(approvals.ErrConflict, "%s cannot be approved as it is now: %s", seen.ID, s.reason)
+		return errNotApprovable(seen.ID, s.reason)
+	case s.found.secrets != nil:
+		return errNotApprovable(seen.ID, s.found.secrets.Error())
 	}
 	if err := approvals.CheckSeen(seen, s.found.version); err != nil {
 		return err
@@ -84,6 +86,31 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, 
 		return err
 	}
 	return g.ledger.Approve(ctx, who, packageOf(pkg), zip.Bytes(), shown)
+}
+
+// approveUpload looks for secrets again, since storage may hold an upload that
+// was not checked for them, or one whose approval was revoked.
+func (g *Gate) approveUpload(ctx context.Context, who string, s status, seen approvals.Version, shown approvals.SignatureState) error {
+	if s.unapproved != nil && s.unapproved.Version == seen {
+		var err error
+		opened, cached := g.archives.GetIfPresent(s.unapproved.Copy) // as it is after a diff
+		if !cached {
+			opened, err = g.readCopy(ctx, s.unapproved)
+		}
+		if g.overtaken(ctx, s.snapshot, err) {
+			return g.Approve(ctx, who, seen, shown)
+		} else if err != nil {
+			return err
+		}
+		if err := widget.CheckSecrets(opened.files); err != nil {
+			return errNotApprovable(seen.ID, err.Error())
+		}
+	}
+	return g.ledger.ApproveUpload(ctx, who, seen, shown)
+}
+
+func errNotApprovable(id approvals.ID, reason string) error {
+	return approvals.Refusal(approvals.ErrConflict, "%s cannot be approved as it is now: %s", id, reason)
 }
 
 // Decline turns down the version that waits, if it passes the check.

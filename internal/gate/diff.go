@@ -50,9 +50,11 @@ type FileChange struct {
 	// Diff is in unified format.
 	Diff string `json:"diff,omitempty"`
 
-	// Omitted says why there is no Diff: "binary" or "large". With "unknown" the
-	// old bytes were not kept, and Diff has the new file whole.
+	// Omitted says why there is no Diff: "binary", "large" or "secret". With "unknown"
+	// the old bytes were not kept or are secret, and Diff has the new file whole.
 	Omitted string `json:"omitted,omitempty"`
+
+	wasSecret, isSecret bool
 }
 
 // tree is one side of a diff. If its bytes were not kept, read is nil.
@@ -140,14 +142,14 @@ func missingFrom(list, candidates []string) []string {
 func changesBetween(before, after []widget.File) []FileChange {
 	changes, old := map[string]FileChange{}, map[string]widget.File{}
 	for _, file := range without(before, isSignature) {
-		old[file.Path], changes[file.Path] = file, FileChange{Path: file.Path, Status: "removed", OldSize: file.Size}
+		old[file.Path], changes[file.Path] = file, FileChange{Path: file.Path, Status: "removed", OldSize: file.Size, wasSecret: file.IsSecret()}
 	}
 	for _, file := range without(after, isSignature) {
 		switch was, existed := old[file.Path]; {
 		case !existed:
-			changes[file.Path] = FileChange{Path: file.Path, Status: "added", NewSize: file.Size}
+			changes[file.Path] = FileChange{Path: file.Path, Status: "added", NewSize: file.Size, isSecret: file.IsSecret()}
 		case was.Digest != file.Digest:
-			changes[file.Path] = FileChange{Path: file.Path, Status: "edited", OldSize: was.Size, NewSize: file.Size}
+			changes[file.Path] = FileChange{Path: file.Path, Status: "edited", OldSize: was.Size, NewSize: file.Size, wasSecret: was.IsSecret(), isSecret: file.IsSecret()}
 		default:
 			delete(changes, file.Path)
 		}
@@ -179,8 +181,13 @@ func compareTrees(ctx context.Context, before, after tree, only string) ([]FileC
 }
 
 func (c *FileChange) compareLines(before, after tree) (err error) {
+	// The gate never sends a secret file, so no code can hide in one. What takes its place is shown.
+	if c.isSecret || c.wasSecret && c.Status == "removed" {
+		c.Omitted = "secret"
+		return nil
+	}
 	var was, is []byte
-	if c.Status != "added" && before.read == nil {
+	if c.Status != "added" && (before.read == nil || c.wasSecret) {
 		c.Omitted = "unknown"
 	} else if c.Status != "added" {
 		was, err = before.read(c.Path)

@@ -141,14 +141,19 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 	return body, file.Path, err
 }
 
-// body never loads a file such as .env, which counts in the hash but was packed by mistake.
+// body never loads a signing key or a file such as .env. A package that has
+// one can still have an approve line, or an approval in storage.
 func (g *Gate) body(ctx context.Context, key filecache.Key, read func() ([]byte, error)) (*filecache.Body, error) {
 	name := key.Name // or the whole key would move to the heap
 	return g.cache.File(ctx, key, func() ([]byte, error) {
 		if widget.PrivateIn(name) != "" {
 			return nil, ErrNotFound
 		}
-		return read()
+		content, err := read()
+		if widget.IsKeyFile(content) {
+			return nil, ErrNotFound
+		}
+		return content, err
 	})
 }
 

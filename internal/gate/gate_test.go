@@ -19,6 +19,8 @@ import (
 
 const notes approvals.ID = "acme.notes"
 
+const notesManifest = `{"manifestVersion": 1, "id": "acme.notes", "name": "Notes", "version": "1.0.0", "contributes": {"panes": [{"name": "main", "label": "Main"}]}}`
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -48,7 +50,7 @@ func (n node) run(t *testing.T, page string) Address {
 	t.Helper()
 	var zip bytes.Buffer
 	_, err := widget.Pack(&zip, fstest.MapFS{
-		"widget.json": {Data: []byte(`{"manifestVersion": 1, "id": "acme.notes", "name": "Notes", "version": "1.0.0", "contributes": {"panes": [{"name": "main", "label": "Main"}]}}`)},
+		"widget.json": {Data: []byte(notesManifest)},
 		"index.html":  {Data: []byte(page)},
 	})
 	must(t, err)

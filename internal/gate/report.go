@@ -76,8 +76,8 @@ type Signature struct {
 	Remembered []approvals.Fingerprint `json:"remembered,omitempty"`
 }
 
-// List reports on every widget as it is now, sorted by id.
-func (g *Gate) List() ([]Widget, error) {
+// List reports on every wanted widget as it is now, sorted by id. It does not look at the others.
+func (g *Gate) List(wanted func(approvals.ID) bool) ([]Widget, error) {
 	snapshot, err := g.ledger.Snapshot()
 	if err != nil {
 		return nil, err
@@ -92,6 +92,7 @@ func (g *Gate) List() ([]Widget, error) {
 			names = append(names, string(id))
 		}
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !wanted(approvals.ID(name)) })
 	slices.Sort(names)
 
 	widgets, now := []Widget{}, time.Now()

@@ -1,10 +1,9 @@
 package gate
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,6 +32,9 @@ type scan struct {
 
 	// badSignature says that the package would be valid without its widget.sig.
 	badSignature bool
+
+	// secrets is why the package cannot be approved. If it already is, it runs without those files.
+	secrets error
 }
 
 type scannedFile struct {
@@ -138,18 +140,19 @@ func scanFile(root *os.Root, entry widget.Entry) (*scannedFile, error) {
 	f.Path, f.settled = entry.Path, f.stamp.Settled() && f.stamp.Size == size
 
 	if (f.Path == widget.ManifestName || f.Path == widget.SignatureName) && size <= widget.MaxManifestBytes {
-		f.content, err = folder.ReadUpTo(file, size)
-		f.Size, f.Digest = int64(len(f.content)), sha256.Sum256(f.content)
+		if f.content, err = folder.ReadUpTo(file, size); err != nil {
+			return nil, err
+		}
+		f.File, err = widget.HashFile(entry.Path, bytes.NewReader(f.content), size)
 		return f, err
 	}
-	sum := sha256.New()
-	f.Size, err = io.Copy(sum, io.LimitReader(file, size))
-	sum.Sum(f.Digest[:0])
+	f.File, err = widget.HashFile(entry.Path, file, size)
 	return f, err
 }
 
 func (s *scan) verify() {
 	s.version.Hash = widget.ContentHash(s.listing)
+	s.secrets = widget.CheckSecrets(s.listing)
 	manifest := s.contentOf(widget.ManifestName)
 	s.pkg, s.err = widget.Verify(s.listing, manifest, s.contentOf(widget.SignatureName))
 	switch {

@@ -123,6 +123,9 @@ func (s *slot) judge(found *scan, snapshot *approvals.Snapshot) approvals.State 
 		return approvals.Invalid
 	}
 	state := snapshot.Judge(found.version)
+	if state != approvals.Approved && found.secrets != nil {
+		return approvals.Invalid
+	}
 	if state == approvals.Approved && s.lastRun.Load() != found {
 		s.lastRun.Store(found)
 	}

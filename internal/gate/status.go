@@ -60,12 +60,15 @@ func (s *status) readFolder(slot *slot, found *scan) {
 	s.slot, s.found, s.state = slot, found, slot.judge(found, s.snapshot)
 	if found.pkg != nil && s.snapshot.Approves(found.version) {
 		s.approved = new(packageOf(found.pkg))
-	} else if found.pkg != nil {
+	} else if found.pkg != nil && found.secrets == nil {
 		s.unapproved = new(packageOf(found.pkg))
 	}
-	if s.state == approvals.Changed {
+	switch {
+	case s.approved == nil && found.secrets != nil:
+		s.reason = found.secrets.Error()
+	case s.state == approvals.Changed:
 		s.reason = explainChange(found, slot.lastRun.Load(), s.snapshot)
-	} else if found.err != nil {
+	case found.err != nil:
 		s.reason = found.err.Error()
 	}
 }

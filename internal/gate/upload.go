@@ -52,19 +52,23 @@ func loader[K comparable, V any](load func(context.Context, K) (V, error)) otter
 
 func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error) {
 	return g.archives.Get(ctx, p.Copy, loader(func(ctx context.Context, _ string) (*archive, error) {
-		zip, err := g.ledger.Copy(context.WithoutCancel(ctx), p) // others may be waiting for it too
-		if err != nil {
-			return nil, err
-		}
-		fsys, err := widget.OpenZip(bytes.NewReader(zip), int64(len(zip)))
-		if err == nil {
-			var pkg *widget.Package
-			if pkg, err = widget.Read(fsys); err == nil && pkg.Version() == p.Version {
-				return &archive{fsys, pkg.Files, len(zip), pkg.Manifest}, nil
-			}
-		}
-		return nil, fmt.Errorf("%w: the stored copy %s of %s is damaged; restore it, or remove the widget and upload it again", errMismatch, p.Copy, p.ID)
+		return g.readCopy(context.WithoutCancel(ctx), p) // others may be waiting for it too
 	}))
+}
+
+func (g *Gate) readCopy(ctx context.Context, p *approvals.Package) (*archive, error) {
+	zip, err := g.ledger.Copy(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	fsys, err := widget.OpenZip(bytes.NewReader(zip), int64(len(zip)))
+	if err == nil {
+		var pkg *widget.Package
+		if pkg, err = widget.ReadAllowingSecrets(fsys); err == nil && pkg.Version() == p.Version {
+			return &archive{fsys, pkg.Files, len(zip), pkg.Manifest}, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: the stored copy %s of %s is damaged; restore it, or remove the widget and upload it again", errMismatch, p.Copy, p.ID)
 }
 
 // overtaken reports whether err is that of a copy which a decision after the

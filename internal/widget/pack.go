@@ -14,7 +14,7 @@ var zipEpoch = time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 // id. The zip depends on paths and contents alone, not on times or modes.
 // After an error, discard what was written.
 func Pack(w io.Writer, fsys fs.FS) (*Package, error) {
-	found, err := scan(fsys)
+	found, err := scanWithoutSecrets(fsys)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,19 @@ import (
 )
 
 // Read lists, hashes and verifies a package. Each file is read once, so the
-// manifest that is parsed is the one that was hashed.
+// manifest that is parsed is the one that was hashed. It refuses secrets, as
+// [Pack] and [Sign] do.
 func Read(fsys fs.FS) (*Package, error) {
+	found, err := scanWithoutSecrets(fsys)
+	if err != nil {
+		return nil, err
+	}
+	return found.verify()
+}
+
+// ReadAllowingSecrets is Read for a caller that sends no file for which
+// [File.IsSecret] is true. What is already stored has to open, whatever it holds.
+func ReadAllowingSecrets(fsys fs.FS) (*Package, error) {
 	found, err := scan(fsys)
 	if err != nil {
 		return nil, err
@@ -27,6 +38,14 @@ type contents struct {
 
 func (c contents) verify() (*Package, error) {
 	return Verify(c.files, c.manifest, c.signature)
+}
+
+func scanWithoutSecrets(fsys fs.FS) (contents, error) {
+	found, err := scan(fsys)
+	if err != nil {
+		return contents{}, err
+	}
+	return found, CheckSecrets(found.files)
 }
 
 func scan(fsys fs.FS) (contents, error) {
@@ -68,15 +87,26 @@ func copyFile(w io.Writer, fsys fs.FS, path string, size int64) (File, error) {
 	}
 	defer source.Close()
 
-	sum := sha256.New()
-	copied, err := io.Copy(io.MultiWriter(sum, w), io.LimitReader(source, size+1))
+	file, err := HashFile(path, io.TeeReader(source, w), size+1)
 	if err != nil {
 		return File{}, errUnreadable(path, err)
 	}
-	if copied != size {
+	if file.Size != size {
 		return File{}, errChanged(path)
 	}
-	return File{path, size, [sha256.Size]byte(sum.Sum(nil))}, nil
+	return file, nil
+}
+
+// HashFile describes a file by its content, of which it reads at most limit bytes.
+func HashFile(path string, content io.Reader, limit int64) (File, error) {
+	sum := sha256.New()
+	content = io.LimitReader(content, limit)
+	start, err := io.ReadAll(io.TeeReader(io.LimitReader(content, MaxKeyFileBytes+1), sum))
+	if err != nil {
+		return File{}, err
+	}
+	rest, err := io.Copy(sum, content)
+	return File{path, int64(len(start)) + rest, [sha256.Size]byte(sum.Sum(nil)), IsKeyFile(start)}, err
 }
 
 func errChanged(path string) error {

@@ -21,7 +21,7 @@ type signatureFile struct {
 // Sign returns a new widget.sig for a package, and the package as it will be with
 // that file in it. A signature that is already there is ignored, right or wrong.
 func Sign(fsys fs.FS, key ed25519.PrivateKey) (*Package, []byte, error) {
-	found, err := scan(fsys)
+	found, err := scanWithoutSecrets(fsys)
 	if err != nil {
 		return nil, nil, err
 	}

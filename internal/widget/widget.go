@@ -26,6 +26,7 @@ type File struct {
 	Path   string
 	Size   int64
 	Digest [sha256.Size]byte
+	IsKey  bool // see [IsKeyFile]
 }
 
 // Package is a package that keeps every rule of the format.
@@ -53,7 +54,7 @@ func ContentHash(files []File) approvals.Hash {
 
 // Verify checks a package, given its files and the bytes of its manifest and
 // signature. Either is nil when it is absent, and may be nil when it is over its
-// limit. Verify does no I/O.
+// limit. Verify does no I/O, and leaves secrets to [CheckSecrets].
 func Verify(files []File, manifest, signature []byte) (*Package, error) {
 	files = sortedByPath(files)
 	if err := checkFiles(files); err != nil {

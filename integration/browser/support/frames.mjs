@@ -58,12 +58,13 @@ export const puppet = (manifest = {}) => ({ "index.html": PUPPET, "widget.json":
 /** Serves the packages under a prefix. `settings` are more lines for the gate, and `sites` more sites. */
 export async function startGate(packages, { settings = "", sites = {} } = {}) {
   const approver = widgetsCommand("token", "reviewer");
-  const apiKey = widgetsCommand("token", "host", "--api-key");
+  const apiKey = widgetsCommand("token", "ci", "--api-key");
+  const hostKey = widgetsCommand("token", "host", "--host-key");
   const block = approvedWidgets(packages);
   const caddy = await startCaddy({
     ...sites,
     gate: `handle_path /gate/* {\n${block.replace(/}$/, `${settings}\n}`)}\n}`,
-    console: `widget_console {\n${approver.line}\n${apiKey.line}\n}`,
+    console: `widget_console {\n${approver.line}\n${apiKey.line}\n${hostKey.line}\n}`,
   });
   const url = `${caddy.origins.gate}/gate`;
 
@@ -82,7 +83,7 @@ export async function startGate(packages, { settings = "", sites = {} } = {}) {
     ...caddy,
     url,
     root: /^root (.*)$/m.exec(block)[1],
-    session: (id, user = "one") => ask(apiKey, `/${id}/sessions`, { user }),
+    session: (id, user = "one") => ask(hostKey, `/${id}/sessions`, { user }),
     decide: (id, decision) => ask(approver, `/${id}/${decision}`, {}),
     async install(zip) {
       const { id, waiting } = await ask(apiKey, "", zip);

@@ -16,7 +16,7 @@ export async function signIn(token: string): Promise<Session> {
   if (!/^[ -~]+$/.test(token)) throw new Error("that is not a token; copy it again");
   await api.signIn(token).catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
-    throw new Error("that is an API key, which can upload but never decide; sign in with an approver’s token");
+    throw new Error("that is an API key or a host key, which can never decide; sign in with an approver’s token");
   });
   return api.session().catch((error: unknown) => {
     throw hasStatus(error, 401) ? new Error("the browser did not keep the cookie; allow cookies for this site") : error;

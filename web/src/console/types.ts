@@ -63,7 +63,7 @@ export interface FileChange {
   old_size: number;
   new_size: number;
   diff?: string;
-  omitted?: "binary" | "large" | "unknown";
+  omitted?: "binary" | "large" | "secret" | "unknown";
 }
 
 export interface Pin {

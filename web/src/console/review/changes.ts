@@ -36,6 +36,8 @@ function contents(file: FileChange, loadAlone?: () => Promise<void>): Content {
   switch (file.omitted) {
     case "binary":
       return note(`This is a binary file (${sizes(file)}), so it has no lines to show.`);
+    case "secret":
+      return note("This file may hold secrets, so it is neither shown nor served.");
     case "large":
       return loadAlone
         ? note(
@@ -45,7 +47,7 @@ function contents(file: FileChange, loadAlone?: () => Promise<void>): Content {
         : note(`This file (${sizes(file)}) is too large to compare here. Read it in the package.`);
     case "unknown":
       return [
-        note(`The approved copy of this file was not kept${file.diff ? ", so the new one is shown whole" : ""}.`),
+        note(`The approved copy of this file is not available${file.diff ? ", so the new one is shown whole" : ""}.`),
         file.diff && lines(file.path, file.diff),
       ];
     default:
