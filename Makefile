@@ -13,7 +13,10 @@ TEST_PACKAGES := \
 	gcc=cc \
 	postgresql=initdb,$(lastword $(wildcard /usr/lib/postgresql/*/bin/initdb)) \
 	chromium=$(CHROMIUM),chromium,chromium-browser,google-chrome \
-	firefox-esr=$(FIREFOX),firefox-esr,firefox
+	firefox-esr=$(FIREFOX),firefox-esr,firefox \
+	libnss3-tools=$(CERTUTIL),certutil \
+	webkit2gtk-driver=$(WEBKIT),MiniBrowser,$(firstword $(wildcard /usr/lib/*/webkit2gtk-4.1/MiniBrowser)) \
+	xvfb=$(XVFB),Xvfb
 BENCH_PACKAGES := wrk=wrk util-linux=taskset nginx=nginx,/usr/sbin/nginx
 
 PORT     ?= 8080

@@ -119,7 +119,7 @@ var policyMistakes = []mistake{
 	{"network public\nnetwork https://b.test", `"public" cannot be combined`, "<origin>..."},
 	{"network ,", "network is empty", "<origin>..."},
 	{"resources", "wrong number of arguments", "resources <url>..."},
-	{"resources none", `"none" is not an origin`, "scheme://host[:port]"},
+	{"resources none", `"none" is not an origin`, "such as https://cdn.example/"},
 	{"resources wss://b.test", "WebSocket", "https://b.test"},
 	{"frame_ancestors", "wrong number of arguments", "frame_ancestors any|none|<origin>..."},
 	{"frame_ancestors any 'self'", `"any" cannot be combined`, "<origin>..."},
@@ -270,8 +270,12 @@ func TestOriginsAreAcceptedAsPeopleTypeThemOrRefusedByName(t *testing.T) {
 			"*", "b.test", "https:", "https://b.test/app", "https://b.test?a", "ftp://b.test", "https://b.test:0", "https://me@b.test",
 			"https://b.test;", "https://b.test; script-src *", "https://b.test\tc", "https://b*.test", "'unsafe-inline'",
 		} {
+			remedy := "scheme://host[:port]"
+			if setting == "resources" {
+				typed, remedy = strings.Replace(typed, "/app", "/app/*", 1), "such as https://cdn.example/"
+			}
 			wantMistake(t, inSite(block("remote_components", setting+` https://c.test "`+typed+`"`+here)),
-				fmt.Sprintf("%q is not an origin", typed), "scheme://host[:port]")
+				fmt.Sprintf("%q is not an origin", typed), remedy)
 		}
 	}
 }

@@ -43,6 +43,7 @@ type exchange struct {
 	hostOnlyCookies bool
 	corsDecided     bool
 	committed       bool
+	replacedBody    bool // what the handler still writes is dropped
 }
 
 // target is the part of a url.URL that a server's routes may rewrite.
@@ -180,11 +181,14 @@ func (x *exchange) commit() {
 	x.committed = true
 	x.enforceAnnounced()
 	h := x.Header()
+	if len(x.inherited)+len(x.policies) > 0 {
+		delete(h, policy.SummaryField) // an upstream does not speak for our policy
+	}
 	for _, p := range x.inherited {
-		p.Apply(h)
+		p.For(x.request).Apply(h)
 	}
 	for _, p := range x.policies {
-		p.Apply(h)
+		p.For(x.request).Apply(h)
 	}
 	if len(x.policies) > 0 && len(x.request.Header["Origin"]) > 0 {
 		exposePolicy(h)
@@ -200,9 +204,9 @@ func (x *exchange) commit() {
 // exposePolicy lets a host that may read a response read its policy too, and
 // hold what it shows for the page to that.
 func exposePolicy(h http.Header) {
-	const field, csp = "Access-Control-Expose-Headers", "Content-Security-Policy"
-	if !slices.Contains(h[field], csp) {
-		h.Add(field, csp)
+	const field, names = "Access-Control-Expose-Headers", "Content-Security-Policy, " + policy.SummaryField
+	if !slices.Contains(h[field], names) {
+		h.Add(field, names)
 	}
 }
 
@@ -211,6 +215,8 @@ func (x *exchange) Header() http.Header { return x.header }
 func (x *exchange) WriteHeader(status int) {
 	switch {
 	case x.committed:
+	case status/100 == 3 && x.sendRedirectPage(status):
+		return
 	case status >= http.StatusOK || status == http.StatusSwitchingProtocols:
 		x.commit()
 		if x.refusesRequest() { // it passed by the handler that might have allowed it
@@ -226,12 +232,18 @@ func (x *exchange) Write(p []byte) (int, error) {
 	if !x.committed {
 		x.WriteHeader(http.StatusOK)
 	}
+	if x.replacedBody {
+		return len(p), nil
+	}
 	return x.ResponseWriter.Write(p)
 }
 
 func (x *exchange) ReadFrom(src io.Reader) (int64, error) {
 	if !x.committed {
 		x.WriteHeader(http.StatusOK)
+	}
+	if x.replacedBody {
+		return io.Copy(io.Discard, src)
 	}
 	return x.ResponseWriterWrapper.ReadFrom(src)
 }

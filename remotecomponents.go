@@ -79,7 +79,7 @@ func (rc *RemoteComponents) Provision(ctx caddy.Context) (err error) {
 	for _, s := range sites {
 		s.allowsServiceWorkers = s.allowsServiceWorkers || rc.UnsafeServiceWorkers != nil && *rc.UnsafeServiceWorkers
 	}
-	return cmp.Or(rc.provisionFolder(ctx, sites[len(sites)-1]), checkEmbedders(sites, rc.Settings))
+	return cmp.Or(rc.provisionFolder(ctx, sites), checkEmbedders(sites, rc.Settings))
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
@@ -129,8 +129,10 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 		}
 		return methodNotAllowed(w)
 	}
-	file, err := rc.hidden().published(dir).Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag)
-	if isPublishers && errors.Is(err, fs.ErrNotExist) {
+	published := rc.hidden().published(dir)
+	file, err := published.Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag)
+	// What is held back goes no further, since the next handler may read the same folder.
+	if isPublishers && errors.Is(err, fs.ErrNotExist) && !published.HoldsBack(r.URL.Path) {
 		if err := rc.wrap(x, w, r, next); err != nil || !isUnhandled(r) {
 			return err
 		}

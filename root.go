@@ -41,27 +41,38 @@ func provisionRoot(setting string, logger *zap.Logger) (string, error) {
 }
 
 // provisionFolder settles which folder is served, and what in it is not.
-func (rc *RemoteComponents) provisionFolder(ctx caddy.Context, server *site) (err error) {
+func (rc *RemoteComponents) provisionFolder(ctx caddy.Context, sites []*site) (err error) {
 	if rc.rootVaries = strings.Contains(caddy.NewReplacer().ReplaceKnown(rc.Root, ""), "{"); !rc.rootVaries {
 		if rc.root, err = provisionRoot(rc.Root, ctx.Logger()); err != nil {
 			return err
 		}
 	}
-	hide := slices.Concat(rc.Hide, startupFiles())
-	for i := range hide {
-		if hide[i], err = filepath.Abs(hide[i]); err != nil {
+	server := sites[len(sites)-1]
+	rc.hidden = sync.OnceValue(func() hiddenPaths {
+		return newHiddenPaths(slices.Concat(rc.site.privateFiles, rc.packageDirs(server)), server.storageDir)
+	})
+	return notePrivateFiles(ctx, sites, rc.Hide)
+}
+
+// notePrivateFiles tells sites what none of their folders may publish: hide, the
+// files on Caddy's command line, and its storage.
+func notePrivateFiles(ctx caddy.Context, sites []*site, hide []string) (err error) {
+	files := slices.Concat(hide, startupFiles())
+	for i := range files {
+		if files[i], err = filepath.Abs(files[i]); err != nil {
 			return err
 		}
 	}
-	slices.Sort(hide)
-	hide = slices.Compact(hide)
 	var storageDir string
 	if storage, ok := ctx.Storage().(*certmagic.FileStorage); ok {
 		if storageDir, err = filepath.Abs(storage.Path); err != nil {
 			return err
 		}
 	}
-	rc.hidden = sync.OnceValue(func() hiddenPaths { return newHiddenPaths(slices.Concat(hide, rc.packageDirs(server)), storageDir) })
+	for _, s := range sites {
+		s.privateFiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.privateFiles, files))))
+		s.storageDir = storageDir
+	}
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -55,7 +57,7 @@ type SCFOrigin struct {
 	configured map[string]*publisher // by label
 	folders    *folder.Index[*publisher]
 	site       *site
-	server     *site  // the outermost block
+	hidden     func() hiddenPaths
 	fileSystem string // confines the publishers in root
 	logger     *zap.Logger
 	observer   *observer
@@ -119,10 +121,14 @@ func (s *SCFOrigin) Provision(ctx caddy.Context) error {
 	}
 
 	sites := app.sitesAround(ctx)
-	s.site, s.server = sites[0], sites[len(sites)-1]
+	s.site = sites[0]
+	s.hidden = sync.OnceValue(func() hiddenPaths {
+		server := sites[len(sites)-1]
+		return newHiddenPaths(slices.Concat(s.site.privateFiles, server.packageDirs), server.storageDir)
+	})
 	s.site.origins = append(s.site.origins, s)
 	app.origins = append(app.origins, s)
-	return nil
+	return notePrivateFiles(ctx, sites, nil)
 }
 
 func (s *SCFOrigin) provisionPublisher(ctx caddy.Context, id string, settings Publisher) (p *publisher, err error) {

@@ -15,6 +15,9 @@ type site struct {
 	// These are in this block or in any inside it.
 	installations []*installation
 	packageDirs   []string
+	privateFiles  []string
+
+	storageDir string // empty unless Caddy's storage is a folder
 
 	// Some remote_components allows service workers, so scf_origin must not refuse them first.
 	allowsServiceWorkers bool

@@ -40,7 +40,7 @@ func (v siteVars) set(r *http.Request) {
 func (s *SCFOrigin) confine(ctx caddy.Context, id string, folderOf func(path string) string) string {
 	name := fmt.Sprintf("%s%p %q", confinedPrefix, s, id)
 	ctx.FileSystems().Register(name, folder.FS(func(path string) folder.Folder {
-		return folder.Folder{Dir: folderOf(path), Hidden: s.server.packageDirs}
+		return s.hidden().published(folderOf(path))
 	}))
 	return name
 }

@@ -112,7 +112,11 @@ func wrapping(handler string, wrapped bool) contender {
 
 // The peers send the headers of the default policy.
 var policyHeaders = []string{
-	`Content-Security-Policy "connect-src https: wss:"`,
+	`Content-Security-Policy "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; connect-src 'self'; ` +
+		`frame-src 'none'; form-action 'self'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin"`,
+	`Connection-Allowlist "(response-origin);redirects=allow"`,
+	"X-DNS-Prefetch-Control off",
+	`Rc-Policy "{\"network\":[],\"resources\":[]}"`,
 	"X-Content-Type-Options nosniff",
 	"Allow-CSP-From *",
 	"Access-Control-Allow-Origin *",

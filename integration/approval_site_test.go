@@ -143,7 +143,7 @@ func TestFolderCannotShadowOrExposePackages(t *testing.T) {
 			s := serve(t, folder+gateBlock(root, notes.approveLine(), "public"))
 			address := s.addressOf(notes)
 			writeFiles(t, dir, files{address + "app.js": "shadow", address + "extra.js": "shadow", "acme.notes/index.html": "shadow"})
-			s.get("/", host).wantInBody("the folder's page").wantInHeader("Content-Security-Policy", "connect-src https: wss:")
+			s.get("/", host).wantInBody("the folder's page").wantInHeader("Content-Security-Policy", "connect-src 'self'")
 			s.get(address+"app.js", host).wantBody(notes.files["app.js"])
 			s.get("/acme.notes/", host).wantHeader("Location", address)
 			// A browser takes the last of these for a file under the widget's own path.

@@ -46,9 +46,9 @@ func (s *server) do(method, target string, headers ...string) *response {
 }
 
 // admin sends a request to the admin API.
-func (s *server) admin(method, target, body string, headers ...string) *response {
+func (s *server) admin(method, target, body string) *response {
 	s.t.Helper()
-	return client{t: s.t, address: loopback(s.adminPort)}.send(method, target, body, headers...)
+	return client{t: s.t, address: loopback(s.adminPort)}.send(method, target, body)
 }
 
 // get requests a path, which is neither cleaned nor escaped. Each header is

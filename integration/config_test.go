@@ -50,7 +50,7 @@ func TestMistakeIsNamedAndChangesNothing(t *testing.T) {
 		block("remote_components", "network"+here):                                "public|none|<origin>...",
 		block("remote_components", "network *"+here):                              `"*"`,
 		block("remote_components", "network none https://a.test"+here):            "cannot be combined",
-		block("remote_components", "resources https://a.test/lib"+here):           "https://a.test/lib",
+		block("remote_components", "resources https://a.test/lib/*"+here):         "https://a.test/lib/*",
 		block("remote_components", `network "https://a.test; script-src *"`+here): "script-src",
 		block("remote_components", "inline_code maybe"+here):                      "on|off",
 		block("remote_components", "cache_size lots"+here):                        "256MiB",

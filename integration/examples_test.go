@@ -80,7 +80,7 @@ func checkProxyExample(_ *testing.T, s *server) {
 }
 
 func checkPublishersExample(_ *testing.T, s *server) {
-	for publisher, network := range map[string]string{"acme": "https://api.acme.example", "globex": "'none'"} {
+	for publisher, network := range map[string]string{"acme": "https://api.acme.example", "globex": "'self'"} {
 		s.get("/", "Host: "+exampleHost(publisher)).wantInBody(exampleRuntimeTag).wantInBody("A page from "+publisher).
 			wantInHeader("Content-Security-Policy", "connect-src "+network+";")
 	}
@@ -124,7 +124,7 @@ func checkGateExample(t *testing.T, s *server) {
 func checkAllThreeExample(_ *testing.T, s *server) {
 	acme, globex := "Host: "+exampleHost("acme"), "Host: "+exampleHost("globex")
 	s.get("/", acme).wantInBody(exampleRuntimeTag).wantInBody("A page from acme.").
-		wantInHeader("Content-Security-Policy", "connect-src 'none';")
+		wantInHeader("Content-Security-Policy", "connect-src 'self';")
 
 	path := s.get("/globex.hello/", globex).wantStatus(http.StatusFound).Header.Get("Location")
 	s.get(path, globex).wantInBody(exampleRuntimeTag).wantInBody("An approved widget from globex.").

@@ -88,12 +88,12 @@ func TestOtherSitesAndBlocksAreLeftAsTheyAre(t *testing.T) {
 	s.get("/page", "Host: app.test", worker).wantStatus(http.StatusOK).wantHeader(cspHeader).wantHeader("Set-Cookie", "a=1; Domain=test")
 	s.get("/unhandled", "Host: app.test", "Origin: http://b.test").wantStatus(http.StatusOK).wantHeader("Access-Control-Expose-Headers")
 	s.get("/page", "Host: b.test").wantBody("app").wantHeader(cspHeader)
-	s.get("/other", "Host: b.test").wantBody("widget").wantPolicy(publicCSP)
+	s.get("/other", "Host: b.test").wantBody("widget").wantPolicy(defaultCSP)
 
 	const app = `{"match": [{"host": ["app.test"]}], "handle": [{"handler": "static_response", "body": "app"}]}, `
 	s.reload(strings.Replace(s.jsonConfig(`{"handler": "remote_components"}`), `"routes": [`, `"routes": [`+app, 1))
 	s.get("/", "Host: app.test").wantBody("app").wantHeader(cspHeader)
-	s.get("/").wantStatus(http.StatusNotFound).wantPolicy(publicCSP)
+	s.get("/").wantStatus(http.StatusNotFound).wantPolicy(defaultCSP)
 }
 
 func TestHeaderRulesCannotTakeThePolicyAway(t *testing.T) {

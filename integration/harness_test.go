@@ -68,6 +68,7 @@ type server struct {
 	dir      string   // the working directory, which holds the config file
 	dataHome string   // XDG_DATA_HOME; Caddy's storage is its folder "caddy"
 	env      []string // more variables, as NAME=value
+	flags    []string // more for caddy run
 	binary   string   // if it is not the usual one
 
 	config  string // the last that was loaded
@@ -189,7 +190,7 @@ func (s *server) startWith(configFile string) {
 	s.t.Helper()
 	const ready = "serving initial configuration"
 	before := s.logged(ready)
-	process, exited := s.command(context.Background(), "run", "--config", configFile), make(chan struct{})
+	process, exited := s.command(context.Background(), append([]string{"run", "--config", configFile}, s.flags...)...), make(chan struct{})
 	process.Stdout, process.Stderr = &s.output, &s.output
 	must(s.t, process.Start())
 	s.process, s.exited = process, exited
@@ -251,7 +252,13 @@ func (s *server) tryReload(config string) (refusal string) {
 	if json.Valid([]byte(config)) {
 		contentType = "application/json"
 	}
-	res := s.admin(http.MethodPost, "/load", config, "Content-Type: "+contentType, "Cache-Control: must-revalidate")
+	// The last attempt's listener may still take the connection, and then reset it.
+	var res *response
+	eventually(s.t, "the admin endpoint answers", func() bool {
+		var err error
+		res, err = client{t: s.t, address: loopback(s.adminPort)}.try(http.MethodPost, "/load", config, "Content-Type: "+contentType, "Cache-Control: must-revalidate")
+		return err == nil
+	})
 
 	// Each attempt replaces the admin listener, and the old one closes in the background.
 	eventually(s.t, "the old admin endpoint stops", func() bool {

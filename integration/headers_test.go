@@ -31,9 +31,9 @@ func TestEveryResponseHasThePolicy(t *testing.T) {
 
 func TestSettingsBecomeHeaders(t *testing.T) {
 	t.Parallel()
-	s := serve(t, block("remote_components /public/*", "frame_ancestors HTTPS://Host.test:443/, 'self'")+
+	s := serve(t, block("remote_components /public/*", "network public", "frame_ancestors HTTPS://Host.test:443/, 'self'")+
 		block("remote_components /list/*", "network https://münchen.test,wss://live.test:8443", "resources https://cdn.test")+
-		block("remote_components /opaque/*", "opaque")+"respond ok")
+		block("remote_components /opaque/*", "network public", "opaque")+"respond ok")
 	s.get("/public/").wantHeader(cspHeader, publicCSP+"; frame-ancestors 'self' https://host.test").wantHeader("Connection-Allowlist")
 	s.get("/list/").wantHeader(cspHeader, "default-src 'self' https://cdn.test 'unsafe-inline' 'unsafe-eval' data: blob:; "+
 		"connect-src https://xn--mnchen-3ya.test wss://live.test:8443; "+
@@ -53,7 +53,7 @@ func TestServiceWorkersAreRefusedUnlessAllowed(t *testing.T) {
 	}
 	s.reload(eachSource(s, dir))
 	for _, host := range hosts {
-		s.get("/sw.js", host, "Service-Worker: script").wantStatus(http.StatusForbidden).wantPolicy(publicCSP)
+		s.get("/sw.js", host, "Service-Worker: script").wantStatus(http.StatusForbidden).wantPolicy(defaultCSP)
 		s.get("/rc-runtime.js", host, "Service-Worker: script").wantStatus(http.StatusForbidden)
 	}
 }
@@ -65,7 +65,7 @@ func TestUpstreamsOwnPolicyIsKeptAndItsNonceUsed(t *testing.T) {
 		answer(w, http.StatusOK, sourcePage(""), "Content-Type: text/html", cspHeader+": "+own, "X-Frame-Options: DENY", "Connection-Allowlist: (\"*\")")
 	})
 	s := serve(t, "remote_components /default/*\n"+block("remote_components /framed/*", "frame_ancestors https://host.test", "network none")+"reverse_proxy "+app)
-	s.get("/default/").wantHeader(cspHeader, own, publicCSP).wantHeader("X-Frame-Options", "DENY").
+	s.get("/default/").wantHeader(cspHeader, own, defaultCSP).wantHeader("X-Frame-Options", "DENY").
 		wantInBody(`<head><script src="/rc-runtime.js" nonce="a"></script>`)
 	s.get("/framed/").wantHeader("X-Frame-Options").wantHeader("Connection-Allowlist", "(response-origin);redirects=allow")
 }
@@ -117,11 +117,11 @@ func TestEveryMatchingHandlerEnforcesItsPolicy(t *testing.T) {
 	strict := block("remote_components /strict/*", "network none", "frame_ancestors https://host.test")
 	for _, inner := range []string{fromRoot(dir, "unsafe_service_workers"), block("remote_components", "unsafe_service_workers") + "root * " + dir + "\nfile_server"} {
 		s := serve(t, strict+block("handle", inner))
-		s.get("/a.html", "Service-Worker: script").wantBody(servedPage("a")).wantHeader(cspHeader, publicCSP)
+		s.get("/a.html", "Service-Worker: script").wantBody(servedPage("a")).wantHeader(cspHeader, defaultCSP)
 		s.get("/strict/a.html", "Service-Worker: script").wantStatus(http.StatusForbidden)
 
 		res := s.get("/strict/a.html", "Origin: https://other.test").wantBody(servedPage("a")).wantHeader(corsHeader)
-		if got := res.Header.Values(cspHeader); len(got) != 2 || !strings.Contains(got[0], noConnectCSP) || got[1] != publicCSP {
+		if got := res.Header.Values(cspHeader); len(got) != 2 || !strings.Contains(got[0], noConnectCSP) || got[1] != defaultCSP {
 			res.errorf("the policies are %q, want both", got)
 		}
 		s.get("/strict/a.html", "Origin: https://host.test", "If-None-Match: "+res.etag()).
@@ -149,5 +149,34 @@ func TestErrorsReachHandleErrorsWithThePolicy(t *testing.T) {
 			c.get(path, "Accept-Encoding: gzip").wantStatus(status).wantBody("handled GET").wantPolicy(noConnectCSP).
 				wantHeader("Content-Encoding").wantHeader("Etag").wantHeader("Set-Cookie")
 		}
+	})
+}
+
+func TestAnUpstreamCannotSpeakForThePolicy(t *testing.T) {
+	t.Parallel()
+	const summary, closed = "Rc-Policy", `{"network":[],"resources":[]}`
+	app := upstream(t, func(w http.ResponseWriter, _ *http.Request) {
+		answer(w, http.StatusOK, "", "Content-Type: text/html", summary+": "+closed)
+	})
+	s := serve(t, block("remote_components /open/*", "network public")+"reverse_proxy "+app)
+	s.get("/unwrapped").wantHeader(summary, closed)
+	s.get("/open/", "Origin: https://host.test").wantHeader(summary, `{"network":"public"}`).wantInHeader("Access-Control-Expose-Headers", summary)
+}
+
+func TestAClosedPagesRedirectElsewhereIsSentAsAPage(t *testing.T) {
+	t.Parallel()
+	app := upstream(t, func(w http.ResponseWriter, _ *http.Request) {
+		answer(w, http.StatusFound, longText, "Location: https://other.test/", "Set-Cookie: a=1", cspHeader+": script-src 'none'")
+	})
+	s := serve(t, "encode gzip\nredir /early https://other.test/\nremote_components\nreverse_proxy "+app)
+	byPage := []string{"Sec-Fetch-Mode: navigate", "Sec-Fetch-Site: same-origin", "Accept-Encoding: gzip"}
+	s.overEachProtocol(t, func(_ *testing.T, c client) {
+		for _, path := range []string{"/early", "/proxied"} {
+			c.get(path).wantStatus(http.StatusFound).wantHeader("Location", "https://other.test/")
+			c.get(path, byPage...).wantStatus(http.StatusOK).wantHeader("Location").wantHeader("Content-Encoding").
+				wantInBody(`href="https://other.test/"`).wantNotInBody("Some words").wantPolicy("connect-src 'self'")
+		}
+		c.get("/proxied", byPage...).wantHeader("Set-Cookie", "a=1").wantHeader("Cache-Control", "no-store")
+		c.get("/early").wantInHeader("Vary", "Sec-Fetch-Mode, Sec-Fetch-Site")
 	})
 }

@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"net/http"
+	"path/filepath"
 	"testing"
 )
 
@@ -36,4 +37,36 @@ func TestStorageIsHiddenHoweverTheRootIsNamed(t *testing.T) {
 		s.get("/data/secret", host).wantStatus(http.StatusNotFound)
 	}
 	s.get("/a.txt", "Host: inside.test").wantBody("inside")
+}
+
+func TestAPublishersFolderHidesTheServersFilesWhicheverHandlerFollows(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	writeFiles(t, s.dir, files{"all/acme/a.txt": "a", "all/acme/data/secret": "secret", "all/acme/caddy.env": "SECRET=secret"})
+	linkIn(t, s.dir, "all/acme/alias", "data/secret")
+	stock := upstream(t, http.FileServer(http.Dir(filepath.Join(s.dir, "all/acme"))).ServeHTTP)
+	followers := map[string]string{
+		"files":   "remote_components\nfile_server",
+		"alone":   "file_server",
+		"handle":  "remote_components\n" + block("handle", "try_files {path} {query.f}", "file_server browse"),
+		"chosen":  "remote_components\nfs default\nfile_server",
+		"proxied": "remote_components\nreverse_proxy " + stock,
+	}
+	sites := block("http://stock.test", "root * all/acme", "file_server")
+	for name, directives := range followers {
+		sites += block("http://*."+name+".test", block("scf_origin", "domain "+name+".test", "root all"), directives)
+	}
+	s.flags = []string{"--envfile", "all/acme/caddy.env"}
+	s.start(s.caddyfile("storage file_system all/acme/data", sites))
+
+	for _, path := range []string{"/data/secret", "/caddy.env", "/alias"} {
+		s.get(path, "Host: stock.test").wantInBody("secret")
+		for name := range followers {
+			host := "Host: " + labelOfAcme + "." + name + ".test"
+			s.get("/a.txt", host).wantBody("a")
+			s.get(path, host).wantStatus(http.StatusNotFound)
+		}
+		s.get("/absent?f="+path, "Host: "+labelOfAcme+".handle.test").wantStatus(http.StatusNotFound)
+	}
+	s.get("/absent?f=/a.txt", "Host: "+labelOfAcme+".handle.test").wantBody("a")
 }

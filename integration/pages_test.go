@@ -21,6 +21,8 @@ const (
 	corsHeader   = "Access-Control-Allow-Origin"
 	publicCSP    = "connect-src https: wss:"
 	noConnectCSP = "connect-src 'none'"
+	defaultCSP   = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; connect-src 'self'; " +
+		"frame-src 'none'; form-action 'self'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin"
 
 	builtInTag = `<script src="/rc-runtime.js"></script>`
 	htmlStart  = "<!doctype html><html><head>"

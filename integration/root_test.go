@@ -23,11 +23,11 @@ func TestRootNormalizesPagesAndNothingElse(t *testing.T) {
 	})))
 	s.overEachProtocol(t, func(_ *testing.T, c client) {
 		for _, path := range []string{"/", "/index.html", "/a.HTM", "/b.Html", "/x/", "/%C3%BC%20b.html", "/x/../?q"} {
-			c.get(path).wantStatus(http.StatusOK).wantBody(servedPage("{env.HOME} {{now}}")).wantHeader(cspHeader, publicCSP).
+			c.get(path).wantStatus(http.StatusOK).wantBody(servedPage("{env.HOME} {{now}}")).wantHeader(cspHeader, defaultCSP).
 				wantHeader("Content-Type", "text/html; charset=utf-8").wantHeader("Cache-Control", "no-cache").wantHeader("Allow-CSP-From", "*")
 		}
 		for path, kind := range map[string]string{"/a.txt": "text/plain", "/a.svg": "image/svg+xml", "/html": "application/octet-stream"} {
-			c.get(path).wantBody(page).wantInHeader("Content-Type", kind).wantPolicy(publicCSP)
+			c.get(path).wantBody(page).wantInHeader("Content-Type", kind).wantPolicy(defaultCSP)
 		}
 	})
 }
@@ -36,11 +36,11 @@ func TestRootAnswersEveryRequestItself(t *testing.T) {
 	t.Parallel()
 	s := serve(t, fromRoot(folderOf(t, files{"a.html": "a", "unlisted/b.txt": "b"}))+"respond later")
 	for _, path := range []string{"/", "/missing", "/unlisted", "/unlisted/", "/a.html/", "/a.html/x", "/%00", "/" + strings.Repeat("n", 5000)} {
-		s.get(path).wantStatus(http.StatusNotFound).wantBody("").wantPolicy(publicCSP)
+		s.get(path).wantStatus(http.StatusNotFound).wantBody("").wantPolicy(defaultCSP)
 	}
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodDelete, http.MethodOptions} {
 		for _, path := range []string{"/a.html", "/rc-runtime.js"} {
-			s.do(method, path).wantStatus(http.StatusMethodNotAllowed).wantHeader("Allow", "GET, HEAD").wantPolicy(publicCSP)
+			s.do(method, path).wantStatus(http.StatusMethodNotAllowed).wantHeader("Allow", "GET, HEAD").wantPolicy(defaultCSP)
 		}
 	}
 }
@@ -54,7 +54,7 @@ func TestFolderRedirectStaysOnTheOrigin(t *testing.T) {
 		"//evil.test": "/evil.test/", "///evil.test": "/evil.test/", "/%2Fevil.test": "/evil.test/",
 		"//evil.test/../x": "/x/", `/\evil.test`: "/%5Cevil.test/",
 	} {
-		s.get(path).wantStatus(http.StatusPermanentRedirect).wantHeader("Location", location).wantPolicy(publicCSP)
+		s.get(path).wantStatus(http.StatusPermanentRedirect).wantHeader("Location", location).wantPolicy(defaultCSP)
 	}
 	s.get("/pretty").wantStatus(http.StatusOK).wantInBody(builtInTag)
 }
@@ -197,9 +197,9 @@ func TestEachCodingHasItsOwnStrongETag(t *testing.T) {
 			codingOf[tag] = coding
 
 			s.get("/a.html", accepted, `If-None-Match: "other", W/`+tag).wantStatus(http.StatusNotModified).
-				wantHeader("Etag", tag).wantHeader("Vary", "Accept-Encoding").wantHeader("Cache-Control", "no-cache").wantPolicy(publicCSP)
+				wantHeader("Etag", tag).wantHeader("Vary", "Accept-Encoding").wantHeader("Cache-Control", "no-cache").wantPolicy(defaultCSP)
 			s.get("/a.html", accepted, `If-None-Match: "other"`).wantStatus(http.StatusOK).wantHeader("Content-Length", length)
-			s.get("/a.html", accepted, `If-Match: "other"`).wantStatus(http.StatusPreconditionFailed).wantPolicy(publicCSP)
+			s.get("/a.html", accepted, `If-Match: "other"`).wantStatus(http.StatusPreconditionFailed).wantPolicy(defaultCSP)
 			s.do(http.MethodHead, "/a.html", accepted).wantHeader("Etag", tag).wantHeader("Content-Length", length)
 		}
 		s.get("/a.png", "Accept-Encoding: gzip").wantHeader("Content-Encoding").wantBody(longText)
@@ -212,9 +212,9 @@ func TestRangeFromRootIsASliceOfTheOutput(t *testing.T) {
 	whole, tag := servedPage(longText), s.get("/a.html").etag()
 	s.overEachProtocol(t, func(_ *testing.T, c client) {
 		c.get("/a.html", "Range: bytes=20-999", "If-Range: "+tag, "Accept-Encoding: gzip").wantStatus(http.StatusPartialContent).
-			wantBody(whole[20:1000]).wantHeader("Content-Range", fmt.Sprintf("bytes 20-999/%d", len(whole))).wantPolicy(publicCSP)
+			wantBody(whole[20:1000]).wantHeader("Content-Range", fmt.Sprintf("bytes 20-999/%d", len(whole))).wantPolicy(defaultCSP)
 		c.get("/a.html", "Range: bytes=20-999", `If-Range: "old"`).wantStatus(http.StatusOK).wantBody(whole)
-		c.get("/a.html", "Range: bytes=999999-").wantStatus(http.StatusRequestedRangeNotSatisfiable).wantPolicy(publicCSP)
+		c.get("/a.html", "Range: bytes=999999-").wantStatus(http.StatusRequestedRangeNotSatisfiable).wantPolicy(defaultCSP)
 	})
 }
 
@@ -227,7 +227,7 @@ func TestFileTooLargeToCacheIsStreamed(t *testing.T) {
 	})
 	s.overEachProtocol(t, func(_ *testing.T, c client) {
 		for path, body := range map[string]string{"/x/": servedPage(longText), "/a.mp4": longText} {
-			tag := c.get(path, "Accept-Encoding: gzip").wantBody(body).wantPolicy(publicCSP).
+			tag := c.get(path, "Accept-Encoding: gzip").wantBody(body).wantPolicy(defaultCSP).
 				wantHeader(corsHeader, "*").wantHeader("Cache-Control", "no-cache").etag()
 			c.get(path, "If-None-Match: "+tag, "Sec-Fetch-Dest: document").wantStatus(http.StatusNotModified).wantHeader("Etag", tag)
 			c.do(http.MethodHead, path).wantHeader("Content-Length", strconv.Itoa(len(body))).wantHeader("Etag", tag)
@@ -256,9 +256,9 @@ func TestUntrustedFileNeverReachesTemplates(t *testing.T) {
 	for _, path := range []string{"/small.html", "/large.html", "/large.txt"} {
 		s.get(path, "Host: plain.test").wantInBody("leaked")
 		s.get(path, "Host: beside.test").wantInBody(template)
-		s.get(path, "Host: around.test").wantStatus(http.StatusInternalServerError).wantBody("").wantPolicy(publicCSP)
+		s.get(path, "Host: around.test").wantStatus(http.StatusInternalServerError).wantBody("").wantPolicy(defaultCSP)
 		for _, accepted := range []string{"Accept-Encoding: identity", "Accept-Encoding: gzip"} {
-			s.get(path, "Host: encoded.test", accepted).wantStatus(http.StatusInternalServerError).wantBody("").wantPolicy(publicCSP)
+			s.get(path, "Host: encoded.test", accepted).wantStatus(http.StatusInternalServerError).wantBody("").wantPolicy(defaultCSP)
 		}
 	}
 	for _, host := range []string{"Host: around.test", "Host: encoded.test"} {

@@ -1,6 +1,8 @@
 package integration_test
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"net/http"
 	"strings"
 	"testing"
@@ -92,7 +94,7 @@ func TestLongPrologueIsRefusedInPlainWords(t *testing.T) {
 	t.Parallel()
 	s, hosts := startEachSource(t, folderOf(t, files{"a.html": "<!--" + strings.Repeat("x", 1<<20) + "--><p>"}))
 	for i, status := range []int{http.StatusInternalServerError, http.StatusInternalServerError, http.StatusBadGateway} {
-		s.get("/a.html", hosts[i]).wantStatus(status).wantInBody("over 1 MiB").wantPolicy(publicCSP).wantHeader("Etag")
+		s.get("/a.html", hosts[i]).wantStatus(status).wantInBody("over 1 MiB").wantPolicy(defaultCSP).wantHeader("Etag")
 	}
 }
 
@@ -103,7 +105,7 @@ func TestNothingShadowsTheBuiltInScripts(t *testing.T) {
 		s.get("/other.js", host).wantBody("shadow")
 		for _, path := range []string{"/rc-runtime.js", "/rc-runtime.full.js?v=1", "/rc-host.js", "/%72c-host.js"} {
 			res := s.get(path, host, "Accept-Encoding: br").wantHeader("Content-Encoding", "br").decoded().wantInBody("postMessage").
-				wantInHeader("Content-Type", "text/javascript").wantHeader(corsHeader, "*").wantPolicy(publicCSP)
+				wantInHeader("Content-Type", "text/javascript").wantHeader(corsHeader, "*").wantPolicy(defaultCSP)
 			s.get(path, host, "Accept-Encoding: br", "If-None-Match: "+res.etag()).wantStatus(http.StatusNotModified)
 		}
 	}
@@ -128,7 +130,7 @@ func TestMatcherLeavesTheRestAloneButForTheScripts(t *testing.T) {
 	t.Parallel()
 	dir := folderOf(t, files{"w/a.html": sourcePage("w"), "a.html": sourcePage("host")})
 	s := serve(t, "remote_components /w/*\nroot * "+dir+"\nfile_server")
-	s.get("/w/a.html").wantBody(servedPage("w")).wantPolicy(publicCSP)
+	s.get("/w/a.html").wantBody(servedPage("w")).wantPolicy(defaultCSP)
 	s.get("/a.html").wantBody(sourcePage("host")).wantHeader(cspHeader)
 	s.get("/rc-runtime.js").wantInBody("postMessage")
 }
@@ -138,11 +140,12 @@ func TestPolicyAdmitsTheChosenRuntime(t *testing.T) {
 	dir := folderOf(t, files{"a.html": sourcePage("")})
 	s, hosts := startEachSource(t, dir)
 	source := s.get("/rc-runtime.js", hosts[0]).body
+	digest := sha256.Sum256([]byte(source))
 	for setting, want := range map[string]struct{ tag, policy string }{
-		"off":                     {"", "default-src 'self';"},
-		"/own.js":                 {`<script src="/own.js"></script>`, "default-src 'self';"},
-		"https://cdn.test/r/r.js": {`<script src="https://cdn.test/r/r.js"></script>`, "default-src 'self' https://cdn.test/r/r.js;"},
-		"inline":                  {"<script>" + source + "</script>", "default-src 'self' 'sha256-"},
+		"off":                     {"", "default-src 'self' 'sha256-"},
+		"/own.js":                 {`<script src="/own.js"></script>`, "default-src 'self' 'sha256-"},
+		"https://cdn.test/r/r.js": {`<script src="https://cdn.test/r/r.js"></script>`, "default-src 'self' https://cdn.test/r/r.js 'sha256-"},
+		"inline":                  {"<script>" + source + "</script>", "default-src 'self' 'sha256-" + base64.StdEncoding.EncodeToString(digest[:])},
 	} {
 		s.reload(eachSource(s, dir, "runtime "+setting, "network none", "inline_code off"))
 		for _, host := range hosts {

@@ -75,7 +75,7 @@ func TestAPageIsServedOnlyWithItsBlock(t *testing.T) {
 	s := serve(t, sandboxOrigin("shim {\nframe_ancestors any\n}"))
 	s.get("/mcp-apps", "Host: "+proxyName("a")).wantStatus(http.StatusNotFound)
 	host := "Host: " + shimName("a")
-	etag := s.get(shimTarget, host).wantHeader("Content-Security-Policy", "connect-src https: wss:").etag()
+	etag := s.get(shimTarget, host).wantHeader("Content-Security-Policy", defaultCSP).etag()
 	s.get(shimTarget, host, "If-None-Match: "+etag).wantStatus(http.StatusNotModified)
 
 	s.reload(s.site(sandboxOrigin("shim {\nframe_ancestors any\nnetwork none\n}")))
@@ -208,7 +208,7 @@ func TestReportsAreLimitedCountedAndThrottled(t *testing.T) {
 
 	s.reload(s.site("remote_components {\nruntime_base /a;b/\nreport_violations\n}\nrespond later"))
 	s.awaitLog("stopped previous server")
-	s.get("/").wantHeader("Content-Security-Policy", "connect-src https: wss:; report-uri /a%3Bb/rc-report")
+	s.get("/").wantHeader("Content-Security-Policy", defaultCSP+"; report-uri /a%3Bb/rc-report")
 	post := func(body, contentType string) *response {
 		return c.send(http.MethodPost, "/a%3Bb/rc-report", body, contentType)
 	}
@@ -232,7 +232,7 @@ func TestReportsAreLimitedCountedAndThrottled(t *testing.T) {
 func checkShimExample(_ *testing.T, s *server) {
 	host := "Host: " + scfhash.Shim("example", nil, "") + "-h1.sandbox.localhost"
 	s.get(fmt.Sprint("/example/shim.html?origin=http://localhost:", s.httpPort), host).
-		wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src 'none';")
+		wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src 'self';")
 }
 
 func checkMCPAppsExample(_ *testing.T, s *server) {

@@ -39,7 +39,7 @@ func TestStartArrivesBeforeTheUpstreamEnds(t *testing.T) {
 			must(t, err)
 			got := make([]byte, len(want))
 			_, err = io.ReadFull(decoderFor(t, res.Header.Get("Content-Encoding"), res.Body), got)
-			if res.wantPolicy(publicCSP); err != nil || string(got) != want {
+			if res.wantPolicy(defaultCSP); err != nil || string(got) != want {
 				res.errorf("read %q (%v), want %q", got, err, want)
 			}
 			_ = res.Body.Close()
@@ -63,7 +63,7 @@ func TestEarlyHintsAndTrailersPass(t *testing.T) {
 	overEachLayout(t, "reverse_proxy "+app, func(_ *testing.T, c client) {
 		for _, path := range []string{"/short", "/short?announced", "/long", "/long?announced"} {
 			res := c.get(path, "Accept-Encoding: gzip").wantStatus(http.StatusNotFound).decoded().
-				wantInBody(htmlStart + builtInTag).wantPolicy(publicCSP).wantHeader("Checksum")
+				wantInBody(htmlStart + builtInTag).wantPolicy(defaultCSP).wantHeader("Checksum")
 			if len(res.interim) != 1 || res.interim[0].status != http.StatusEarlyHints || res.interim[0].header.Get("Link") != hint {
 				res.errorf("interim responses %v, want one 103 with its link", res.interim)
 			}

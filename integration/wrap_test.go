@@ -40,7 +40,7 @@ func TestWrappedHandlersGiveOnePageForGetHeadAndRange(t *testing.T) {
 	overEachLayout(t, handlers, func(_ *testing.T, c client) {
 		for _, path := range []string{"/a.html", "/packed.html", "/pretty", "/deep/deep/b.html", "/template.html", "/app", "/respond"} {
 			for _, accepted := range []string{"Accept-Encoding: identity", "Accept-Encoding: gzip, br"} {
-				get := c.get(path, accepted).wantStatus(http.StatusOK).decoded().wantBody(servedPage(longText)).wantPolicy(publicCSP).
+				get := c.get(path, accepted).wantStatus(http.StatusOK).decoded().wantBody(servedPage(longText)).wantPolicy(defaultCSP).
 					wantHeader("Cache-Control", "no-cache").wantHeader("Accept-Ranges").wantHeader("Last-Modified")
 				head := c.do(http.MethodHead, path, accepted).wantStatus(http.StatusOK).wantBody("")
 				for name, values := range get.Header {
@@ -55,7 +55,7 @@ func TestWrappedHandlersGiveOnePageForGetHeadAndRange(t *testing.T) {
 			}
 		}
 		c.get("/a.html", "Range: bytes=22050-").wantBody(servedPage(longText)) // within the output, but beyond the source
-		c.get("/a.mp4", "Range: bytes=0-9").wantStatus(http.StatusPartialContent).wantBody(longText[:10]).wantPolicy(publicCSP)
+		c.get("/a.mp4", "Range: bytes=0-9").wantStatus(http.StatusPartialContent).wantBody(longText[:10]).wantPolicy(defaultCSP)
 		c.get("/a.mp4", "Range: bytes=0-1,5-6").wantStatus(http.StatusPartialContent).wantInHeader("Content-Type", "multipart/byteranges").wantInBody("\r\n\r\nwo\r\n")
 		c.get("/a.mp4", "Range: bytes=99999-").wantStatus(http.StatusRequestedRangeNotSatisfiable)
 		c.do(http.MethodHead, "/a.mp4").wantHeader("Content-Length", "22000").wantHeader("Accept-Ranges", "bytes")
@@ -79,7 +79,7 @@ func TestStatusAndOtherTypesPassUntouched(t *testing.T) {
 	})
 	overEachLayout(t, "reverse_proxy "+app, func(_ *testing.T, c client) {
 		c.send(http.MethodPost, "/teapot", "form").wantStatus(http.StatusTeapot).wantBody(servedPage("POST"))
-		c.get("/empty").wantStatus(http.StatusNoContent).wantPolicy(publicCSP)
+		c.get("/empty").wantStatus(http.StatusNoContent).wantPolicy(defaultCSP)
 		c.get("/partial", "Range: bytes=0-2").wantStatus(http.StatusPartialContent).wantBody("<p>")
 		c.get("/json", "Accept-Encoding: br").wantStatus(http.StatusCreated).wantBody(packed).wantHeader("Etag", `"j"`).wantHeader("Cache-Control", "max-age=9")
 	})
@@ -103,7 +103,7 @@ func TestCompressedUpstreamPageIsDecodedOrRefused(t *testing.T) {
 			c.get("/"+coding, "Accept-Encoding: br").wantHeader("Content-Encoding").wantHeader("Content-Digest").wantBody(servedPage(longText))
 		}
 		for coding := range bad {
-			c.get("/"+coding, "Accept-Encoding: br").wantStatus(http.StatusBadGateway).wantInBody("upstream").wantHeader("Content-Encoding").wantPolicy(publicCSP)
+			c.get("/"+coding, "Accept-Encoding: br").wantStatus(http.StatusBadGateway).wantInBody("upstream").wantHeader("Content-Encoding").wantPolicy(defaultCSP)
 		}
 	})
 }
@@ -176,7 +176,7 @@ func TestRevalidationNeverDropsAnUpstreamsPolicy(t *testing.T) {
 		http.ServeContent(w, r, r.URL.Path, time.Time{}, strings.NewReader("<svg/>"))
 	})
 	s := serve(t, block("remote_components", "frame_ancestors https://host.test")+"reverse_proxy "+app)
-	const ours = publicCSP + "; frame-ancestors https://host.test"
+	const ours = defaultCSP + "; frame-ancestors https://host.test"
 	for _, path := range []string{"/a.html", "/a.svg", "/worker.js"} {
 		first := s.get(path, "Origin: https://host.test")
 		repeatsPolicy.Store(false)

@@ -31,12 +31,12 @@ func (p *Policy) Share(h http.Header, r *http.Request, from Source) {
 	var reader string
 	switch {
 	case mayBePage && p.ancestors.restricted:
-		if len(p.ancestors.origins) == 0 {
+		if len(p.ancestors.entries) == 0 {
 			return
 		}
 		h["Vary"] = append(slices.Clip(h["Vary"]), "Origin")
 		reader = r.Header.Get("Origin")
-		if !slices.ContainsFunc(p.ancestors.origins, func(o Origin) bool { return o.Matches(reader) }) {
+		if !p.ancestors.admits(reader) {
 			return
 		}
 	case from == Folder || isCode(kind):

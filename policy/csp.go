@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -33,7 +34,7 @@ func (d *directives) String() string { return strings.Join(*d, "; ") }
 
 func pageCSP(r rules, publisher bool, runtime runtimeSources) string {
 	closed := r.network.restricted
-	loads := slices.Concat([]string{"'self'"}, r.resources.list(), runtime.urls)
+	loads := slices.Concat([]string{"'self'"}, r.resources.list(), sourceList(runtime.files))
 	if r.inlineCode {
 		loads = append(loads, inlineSources)
 	} else {
@@ -63,7 +64,7 @@ func pageCSP(r rules, publisher bool, runtime runtimeSources) string {
 func (d *directives) addClosed(r rules) {
 	d.add("connect-src", r.network.list())
 	var listed []string
-	for _, origin := range r.network.origins {
+	for _, origin := range r.network.entries {
 		if !origin.IsWebSocket() {
 			listed = append(listed, origin.String())
 		}
@@ -79,7 +80,7 @@ func (d *directives) addClosed(r rules) {
 	// Not even 'self': Go answers /%zz before any handler, with no policy, and
 	// the page could borrow that frame's fetch.
 	d.add("frame-src")
-	d.add("form-action")
+	d.add("form-action", sources{self: r.network.self}.list())
 	d.add("object-src")
 }
 
@@ -96,8 +97,8 @@ func sandboxTokens(closed, opaque bool) []string {
 
 // runtimeSources are what a policy must allow for the runtime to run.
 type runtimeSources struct {
-	origins      []Origin
-	urls, hashes []string
+	files  []resource
+	hashes []string
 }
 
 func parseRuntime(opts Options) (runtimeSources, error) {
@@ -110,9 +111,8 @@ func parseRuntime(opts Options) (runtimeSources, error) {
 		if err != nil {
 			return runtime, fmt.Errorf("runtime: %w", err)
 		}
-		runtime.origins = []Origin{origin}
 		// Browsers drop "." and ".." from a URL before they compare it with a source.
-		runtime.urls = []string{Location{origin, u.ResolveReference(u).Path}.source()}
+		runtime.files = []resource{{origin, cmp.Or(u.ResolveReference(u).EscapedPath(), "/")}}
 	}
 	return runtime, nil
 }

@@ -17,7 +17,7 @@ func Example() {
 	}
 	handler := func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		p.Apply(w.Header())
+		p.For(r).Apply(w.Header())
 		if p.Refuses(r) {
 			http.Error(w, "service workers are not allowed", http.StatusForbidden)
 			return
@@ -28,8 +28,8 @@ func Example() {
 
 	w, r := httptest.NewRecorder(), &http.Request{Header: http.Header{"Service-Worker": {"script"}}}
 	handler(w, r)
-	fmt.Println(w.Code, w.Header().Get("Content-Security-Policy"))
-	// Output: 403 connect-src https: wss:; frame-ancestors https://chat.example
+	fmt.Println(w.Code, w.Header().Get("Connection-Allowlist"))
+	// Output: 403 (response-origin);redirects=allow
 }
 
 func ExampleNew() {
@@ -48,7 +48,7 @@ func ExampleNew() {
 	// form-action 'none'
 	// object-src 'none'
 	// sandbox allow-scripts allow-forms allow-same-origin
-	// (response-origin "https://live.example");redirects=allow
+	// (response-origin "https://live.example")
 }
 
 func ExampleParseOrigin() {

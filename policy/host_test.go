@@ -16,19 +16,23 @@ func TestAgreesWithTheHostElement(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var vectors []struct{ Network, CSP string } // no CSP means refused
+	var vectors []struct{ Network, Resources, CSP string } // no CSP means refused
 	if err := json.Unmarshal(text, &vectors); err != nil || len(vectors) == 0 {
 		t.Fatalf("no vectors: %v", err)
 	}
 	for _, v := range vectors {
 		h := http.Header{}
-		p, err := policy.New(policy.Settings{Network: []string{v.Network}}, policy.Options{})
+		settings := policy.Settings{Network: []string{v.Network}}
+		if v.Resources != "" {
+			settings.Resources = []string{v.Resources}
+		}
+		p, err := policy.New(settings, policy.Options{})
 		if err == nil {
 			p.Apply(h)
 		}
 		// A <meta> cannot sandbox; the element uses the frame's attribute.
 		if got, _, _ := strings.Cut(h.Get("Content-Security-Policy"), "; sandbox "); got != v.CSP {
-			t.Errorf("network %q: got %q, %v; want %q", v.Network, got, err, v.CSP)
+			t.Errorf("network %q, resources %q: got %q, %v; want %q", v.Network, v.Resources, got, err, v.CSP)
 		}
 	}
 }

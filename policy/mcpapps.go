@@ -60,6 +60,9 @@ func NewApps(s AppSettings, domain string) (*Apps, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !r.network.set {
+		r.network = sources{} // the ceiling has no default
+	}
 	if r.network.self {
 		return nil, errors.New("network in mcp_apps does not take self, since an app's origin serves no data; write network none, or list origins")
 	}
@@ -91,7 +94,7 @@ type Grant struct {
 func (a *Apps) Grant(declared Declaration) Grant {
 	grant := Grant{Granted: Declaration{}, Omitted: []string{}}
 	allowed := map[string][]string{}
-	var reachable []Origin
+	var reachable []resource
 	for _, name := range DeclarationFields() {
 		for i, entry := range declared[name] {
 			if i == MaxDeclared {
@@ -111,7 +114,7 @@ func (a *Apps) Grant(declared Declaration) Grant {
 				allowed[name] = append(allowed[name], origin.String())
 			}
 			if name != BaseURIDomains {
-				reachable = append(reachable, origin)
+				reachable = append(reachable, resource{Origin: origin})
 			}
 		}
 	}
@@ -137,7 +140,7 @@ func (a *Apps) admit(name, entry string) (Origin, error) {
 	case hostCovers("*."+a.domain, origin.Host) || hostCovers(origin.Host, "*."+a.domain):
 		// The app could frame a proxy with a wider policy, and use that frame's fetch.
 		return origin, errors.New("it covers sandbox origins; name only the servers that the app needs")
-	case a.ceiling.restricted && !slices.ContainsFunc(a.ceiling.origins, origin.isWithin):
+	case a.ceiling.restricted && !slices.ContainsFunc(a.ceiling.entries, func(limit resource) bool { return origin.isWithin(limit.Origin) }):
 		return origin, errors.New("it is outside what this server allows; its operator can add it to network in mcp_apps")
 	case !a.ceiling.restricted && origin.asHTTP().Scheme != "https":
 		return origin, errors.New("it is neither https nor wss; this server's operator can list it in network in mcp_apps")

@@ -17,7 +17,8 @@
 //   - [Console], for a page of one's own on which people approve
 //
 // A server answers 403 if the policy [Policy.Refuses] a request. It calls
-// [Policy.Apply] on every response, and [Policy.Share] to let hosts read it.
+// [Policy.For] and [Policy.Apply] on every response, [Policy.RedirectPage] on a
+// redirect, and [Policy.Share] to let hosts read a response.
 package policy
 
 import (
@@ -26,7 +27,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 )
 
 // Options describe where a policy is used.
@@ -48,10 +48,13 @@ type Options struct {
 // Policy is a set of response headers, ready to send. It is safe for concurrent use.
 type Policy struct {
 	csp            string
+	summary        string // empty for a policy that no host needs to read
 	fields         []field
 	ancestors      sources
 	serviceWorkers bool
 	own            bool // the page is ours, so no embedder may set its policy
+	closedPage     bool // it comes from New, with a closed network
+	allowsRedirect bool // its allowlist lets browsers follow redirects
 	reports        bool
 	fingerprint    string
 }
@@ -59,11 +62,7 @@ type Policy struct {
 // field is a header, by its canonical name.
 type field struct{ name, value string }
 
-const (
-	cspField       = "Content-Security-Policy"
-	allowlistField = "Connection-Allowlist"
-	ownOrigin      = "response-origin"
-)
+const cspField = "Content-Security-Policy"
 
 // New returns the policy for a page and everything that is served beside it.
 func New(s Settings, opts Options) (*Policy, error) {
@@ -75,18 +74,26 @@ func New(s Settings, opts Options) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pagePolicy(r, opts, runtime), nil
+	if r.network.restricted {
+		runtime.hashes = append(runtime.hashes, hashSource(redirectScript))
+	}
+	p := pagePolicy(r, opts, runtime)
+	p.closedPage = r.network.restricted
+	return p, nil
 }
 
 func pagePolicy(r rules, opts Options, runtime runtimeSources) *Policy {
 	p := &Policy{
 		csp:            pageCSP(r, opts.Publisher, runtime),
+		summary:        publicSummary,
 		fields:         []field{noSniff},
 		ancestors:      r.ancestors,
 		serviceWorkers: r.serviceWorkers,
 	}
 	if r.network.restricted {
-		p.closeConnections(slices.Concat(r.network.origins, r.resources.origins, runtime.origins))
+		resources := slices.Concat(r.resources.entries, runtime.files)
+		p.closeConnections(slices.Concat(r.network.entries, resources))
+		p.summary = closedSummary(r.network.entries, resources)
 	}
 	if opts.Publisher {
 		p.fields = append(p.fields, agentCluster, originOnly)
@@ -104,22 +111,6 @@ var (
 	originOnly   = field{"Referrer-Policy", "strict-origin"}
 )
 
-// closeConnections stops what no CSP directive covers: navigation, preconnect,
-// WebRTC and DNS prefetch.
-func (p *Policy) closeConnections(allowed []Origin) {
-	patterns := []string{ownOrigin}
-	for _, origin := range allowed {
-		if pattern := `"` + origin.asHTTP().String() + `"`; !slices.Contains(patterns, pattern) {
-			patterns = append(patterns, pattern)
-		}
-	}
-	// Left to its default, the allowlist blocks even a redirect from /x to /x/.
-	// The CSP still checks where each redirected resource comes from.
-	p.fields = append(p.fields,
-		field{allowlistField, "(" + strings.Join(patterns, " ") + ");redirects=allow"},
-		field{"X-Dns-Prefetch-Control", "off"})
-}
-
 func (p *Policy) takeFingerprint() {
 	sum := sha256.Sum256(fmt.Append(nil, p.csp, p.fields, p.ancestors))
 	p.fingerprint = base64.RawURLEncoding.EncodeToString(sum[:9])
@@ -127,11 +118,11 @@ func (p *Policy) takeFingerprint() {
 
 // Apply adds the policy to the headers of a response whose Content-Type, if it
 // has one, is set. A Content-Security-Policy that is there already is kept:
-// browsers enforce both.
+// browsers enforce both. Delete an upstream's [SummaryField] first.
 func (p *Policy) Apply(h http.Header) {
 	// Later middleware may edit values in place, so each response gets its own,
 	// cut from one allocation.
-	values := make([]string, len(p.fields)+2)
+	values := make([]string, len(p.fields)+3)
 	set := func(name, value string) {
 		values[0] = value
 		h[name], values = values[:1:1], values[1:]
@@ -152,23 +143,14 @@ func (p *Policy) Apply(h http.Header) {
 	}
 	if !p.own && mayBeDocument(mediaType(h)) {
 		set("Allow-Csp-From", "*")
+		// Of several policies, a closed one says the most.
+		if p.summary != "" && (p.summary != publicSummary || len(h[SummaryField]) == 0) {
+			set(SummaryField, p.summary)
+		}
 	}
 	if p.ancestors.set {
 		delete(h, "X-Frame-Options")
 	}
-}
-
-// allowedByBoth narrows our allowlist to the other origins that theirs has too.
-// Browsers enforce only one.
-func allowedByBoth(ours, theirs string) string {
-	patterns := func(list string) (patterns []string, parameters string) {
-		inner, parameters, _ := strings.Cut(strings.TrimLeft(list, "( "), ")")
-		return strings.Fields(inner), parameters
-	}
-	own, parameters := patterns(ours)
-	other, _ := patterns(theirs)
-	both := slices.DeleteFunc(own, func(pattern string) bool { return pattern != ownOrigin && !slices.Contains(other, pattern) })
-	return "(" + strings.Join(both, " ") + ")" + parameters
 }
 
 // Refuses reports whether r must be answered with 403 because it would install

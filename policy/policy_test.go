@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	stdcmp "cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,11 +17,14 @@ const (
 	csp       = "Content-Security-Policy"
 	allowlist = "Connection-Allowlist"
 
-	inlineCode = "'unsafe-inline' 'unsafe-eval' data: blob:"
-	public     = "connect-src https: wss:"
-	shut       = "frame-src 'none'; form-action 'none'; object-src 'none'; sandbox allow-scripts allow-forms"
-	noNetwork  = "connect-src 'none'; " + shut + " allow-same-origin"
-	hashOfA    = "'sha256-ypeBEsobvcr6wjGzmiPcTaeG7/gUfE5yuYB3ha/uSLs='"
+	inlineCode           = "'unsafe-inline' 'unsafe-eval' data: blob:"
+	public               = "connect-src https: wss:"
+	shut                 = "frame-src 'none'; form-action 'none'; object-src 'none'; sandbox allow-scripts allow-forms"
+	noNetwork            = "connect-src 'none'; " + shut + " allow-same-origin"
+	ownNetwork           = "frame-src 'none'; form-action 'self'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin"
+	ownOnly              = "default-src 'self' " + inlineCode + "; connect-src 'self'; " + ownNetwork
+	hashOfRedirectScript = "'sha256-CTafbDzQ4KC6Qxgfx3gEwh6XG+oVLzvJdR9tlLDbJic='"
+	hashOfA              = "'sha256-ypeBEsobvcr6wjGzmiPcTaeG7/gUfE5yuYB3ha/uSLs='"
 )
 
 func list(entries ...string) []string { return append([]string{}, entries...) }
@@ -34,6 +38,16 @@ func newPolicy(t testing.TB, s policy.Settings, opts policy.Options) *policy.Pol
 	return p
 }
 
+const noServers = `{"network":[],"resources":[]}`
+
+// allowlistOf permits redirects only to a list with no other server.
+func allowlistOf(entries string) string {
+	if entries == "response-origin" {
+		return "(response-origin);redirects=allow"
+	}
+	return "(" + entries + ")"
+}
+
 func applied(p *policy.Policy, h http.Header) http.Header {
 	p.Apply(h)
 	return h
@@ -45,31 +59,42 @@ var policies = []struct {
 	opts      policy.Options
 	csp       string
 	allowlist string // its entries; empty when the network is public
+	summary   string // empty when it names no server
 }{
-	{name: "default", csp: public},
+	{name: "default", csp: ownOnly, allowlist: "response-origin"},
 	{
-		name:     "defaults written out",
-		settings: policy.Settings{Network: list("PUBLIC"), FrameAncestors: list("any"), Opaque: new(false), InlineCode: new(true)},
-		csp:      public,
+		name:      "defaults written out",
+		settings:  policy.Settings{Network: list("'SELF'"), FrameAncestors: list("any"), Opaque: new(false), InlineCode: new(true)},
+		csp:       ownOnly,
+		allowlist: "response-origin",
+	},
+	{name: "default for a publisher", opts: policy.Options{Publisher: true}, csp: ownOnly, allowlist: "response-origin"},
+	{name: "public", settings: policy.Settings{Network: list("PUBLIC")}, csp: public},
+	{
+		name:      "a file and a folder",
+		settings:  policy.Settings{Network: list("none"), Resources: list("https://cdn.test/npm/a@1/", "https://cdn.test/b(1)+:.js")},
+		csp:       "default-src 'self' https://cdn.test/npm/a@1/ https://cdn.test/b(1)+:.js " + inlineCode + "; " + noNetwork,
+		allowlist: `response-origin "https://cdn.test/npm/a@1/*" "https://cdn.test/b\\(1\\)\\+\\:.js"`,
+		summary:   `{"network":[],"resources":["https://cdn.test/npm/a@1/","https://cdn.test/b(1)+:.js"]}`,
 	},
 	{
 		name:     "listed ancestors",
-		settings: policy.Settings{FrameAncestors: list("https://Chat.test/,", "'self'", "https://*.portal.test:8443")},
+		settings: policy.Settings{Network: list("public"), FrameAncestors: list("https://Chat.test/,", "'self'", "https://*.portal.test:8443")},
 		csp:      public + "; frame-ancestors 'self' https://chat.test https://*.portal.test:8443",
 	},
 	{
 		name:     "no ancestors",
-		settings: policy.Settings{FrameAncestors: list("'none'")},
+		settings: policy.Settings{Network: list("public"), FrameAncestors: list("'none'")},
 		csp:      public + "; frame-ancestors 'none'",
 	},
 	{
 		name:     "opaque",
-		settings: policy.Settings{Opaque: new(true)},
+		settings: policy.Settings{Network: list("public"), Opaque: new(true)},
 		csp:      public + "; sandbox allow-scripts allow-forms allow-popups allow-popups-to-escape-sandbox",
 	},
 	{
 		name:     "no inline code",
-		settings: policy.Settings{InlineCode: new(false)},
+		settings: policy.Settings{Network: list("public"), InlineCode: new(false)},
 		csp:      "script-src 'self' https:; style-src 'self' https:; " + public,
 	},
 	{
@@ -89,6 +114,7 @@ var policies = []struct {
 		settings:  policy.Settings{Network: list("none"), Resources: list("https://cdn.test/")},
 		csp:       "default-src 'self' https://cdn.test " + inlineCode + "; " + noNetwork,
 		allowlist: `response-origin "https://cdn.test"`,
+		summary:   `{"network":[],"resources":["https://cdn.test"]}`,
 	},
 	{
 		name:     "listed network",
@@ -97,22 +123,25 @@ var policies = []struct {
 			"img-src 'self' data: blob: https://cdn.test https://api.test; media-src 'self' data: blob: https://cdn.test https://api.test; " +
 			shut + " allow-same-origin",
 		allowlist: `response-origin "https://api.test" "http://live.test:81" "https://cdn.test"`,
+		summary:   `{"network":["https://api.test","wss://api.test","ws://live.test:81"],"resources":["https://cdn.test"]}`,
 	},
 	{
 		name:     "listed network, no inline code",
 		settings: policy.Settings{Network: list("self", "https://*.api.test"), InlineCode: new(false)},
-		csp: "default-src 'self'; connect-src 'self' https://*.api.test; img-src 'self' https://*.api.test; media-src 'self' https://*.api.test; " +
-			shut + " allow-same-origin",
+		csp: "default-src 'self' " + hashOfRedirectScript + "; connect-src 'self' https://*.api.test; " +
+			"img-src 'self' https://*.api.test; media-src 'self' https://*.api.test; " + ownNetwork,
 		allowlist: `response-origin "https://*.api.test"`,
+		summary:   `{"network":["https://*.api.test"],"resources":[]}`,
 	},
 	{
-		name: "publisher",
-		opts: policy.Options{Publisher: true},
-		csp:  "default-src 'self' " + inlineCode + "; " + public,
+		name:     "publisher",
+		settings: policy.Settings{Network: list("public")},
+		opts:     policy.Options{Publisher: true},
+		csp:      "default-src 'self' " + inlineCode + "; " + public,
 	},
 	{
 		name:     "publisher, no inline code",
-		settings: policy.Settings{InlineCode: new(false)},
+		settings: policy.Settings{Network: list("public"), InlineCode: new(false)},
 		opts:     policy.Options{Publisher: true},
 		csp:      "default-src 'self'; " + public,
 	},
@@ -121,18 +150,20 @@ var policies = []struct {
 		settings:  policy.Settings{Network: list("none")},
 		opts:      policy.Options{RuntimeURL: "https://CDN.test:443/old/../a;b,c%20d.js?v=1"},
 		csp:       "default-src 'self' https://cdn.test/a%3Bb%2Cc%20d.js " + inlineCode + "; " + noNetwork,
-		allowlist: `response-origin "https://cdn.test"`,
+		allowlist: `response-origin "https://cdn.test/a;b,c%20d.js"`,
+		summary:   `{"network":[],"resources":["https://cdn.test/a%3Bb%2Cc%20d.js"]}`,
 	},
 	{
 		name:     "inline runtime needs a hash",
-		settings: policy.Settings{InlineCode: new(false)},
+		settings: policy.Settings{Network: list("public"), InlineCode: new(false)},
 		opts:     policy.Options{Publisher: true, RuntimeSource: "a"},
 		csp:      "default-src 'self' " + hashOfA + "; " + public,
 	},
 	{
-		name: "a hash would switch inline code off",
-		opts: policy.Options{Publisher: true, RuntimeSource: "a"},
-		csp:  "default-src 'self' " + inlineCode + "; " + public,
+		name:     "a hash would switch inline code off",
+		settings: policy.Settings{Network: list("public")},
+		opts:     policy.Options{Publisher: true, RuntimeSource: "a"},
+		csp:      "default-src 'self' " + inlineCode + "; " + public,
 	},
 }
 
@@ -140,8 +171,10 @@ func TestExactHeaders(t *testing.T) {
 	for _, tc := range policies {
 		t.Run(tc.name, func(t *testing.T) {
 			want := http.Header{csp: {tc.csp}, "X-Content-Type-Options": {"nosniff"}, "Allow-Csp-From": {"*"}}
+			want.Set(policy.SummaryField, `{"network":"public"}`)
 			if tc.allowlist != "" {
-				want.Set(allowlist, "("+tc.allowlist+");redirects=allow")
+				want.Set(allowlist, allowlistOf(tc.allowlist))
+				want.Set(policy.SummaryField, stdcmp.Or(tc.summary, noServers))
 				want.Set("X-DNS-Prefetch-Control", "off")
 			}
 			if tc.opts.Publisher {
@@ -179,7 +212,7 @@ func TestEveryTypeGetsThePolicyAndDocumentsAcceptAnEmbedders(t *testing.T) {
 		"text/javascript": "", "image/png": "", "application/json": "",
 	} {
 		h := applied(p, http.Header{"Content-Type": {kind}})
-		if h.Get(csp) != public || h.Get("Allow-CSP-From") != allowFrom {
+		if h.Get(csp) != ownOnly || h.Get("Allow-CSP-From") != allowFrom {
 			t.Errorf("%s: got %v", kind, h)
 		}
 	}
@@ -189,8 +222,18 @@ func TestTwoClosedPoliciesAllowOnlyWhatBothDo(t *testing.T) {
 	h := http.Header{}
 	newPolicy(t, policy.Settings{Network: list("https://a.test", "https://b.test")}, policy.Options{}).Apply(h)
 	newPolicy(t, policy.Settings{Network: list("https://b.test", "https://c.test")}, policy.Options{}).Apply(h)
-	if got, want := h.Get(allowlist), `(response-origin "https://b.test");redirects=allow`; got != want {
+	if got, want := h.Get(allowlist), `(response-origin "https://b.test")`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestOfSeveralPoliciesAClosedOneIsTheSummary(t *testing.T) {
+	open := newPolicy(t, policy.Settings{Network: list("public")}, policy.Options{})
+	closed := newPolicy(t, policy.Settings{}, policy.Options{})
+	for _, h := range []http.Header{applied(open, applied(closed, http.Header{})), applied(closed, applied(open, http.Header{}))} {
+		if got := h.Values(policy.SummaryField); !slices.Equal(got, list(noServers)) {
+			t.Errorf("got %q", got)
+		}
 	}
 }
 
@@ -303,7 +346,7 @@ func TestAnyListedNetworkIsExactAndLeavesNoOtherWayOut(t *testing.T) {
 		if got["default-src"] == nil || got["sandbox"] == nil || slices.Contains(got["sandbox"], "allow-popups") {
 			t.Fatalf("left open: %s", h.Get(csp))
 		}
-		allowed := slices.Concat(list("'self'"), strings.Fields(inlineCode), s.Resources)
+		allowed := slices.Concat(list("'self'", hashOfRedirectScript), strings.Fields(inlineCode), s.Resources)
 		for name, sources := range map[string][]string{
 			"default-src": allowed,
 			"img-src":     slices.Concat(allowed, s.Network),

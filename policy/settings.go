@@ -13,13 +13,14 @@ const MaxOrigins = 200
 
 // Settings are a policy as an operator writes it. The zero value is the default.
 type Settings struct {
-	// Where a page may connect: `["public"]` (the default) for any https or wss
-	// server, `["none"]`, or a list of origins and `'self'`. Under none or a
-	// list, the page's other ways to reach a server are closed too.
+	// Where a page may connect: a list of origins and `'self'`, `["none"]`, or
+	// `["public"]` for any https or wss server. Under a list or none, the page's
+	// other ways to reach a server are closed too. Default: `["'self'"]`.
 	Network []string `json:"network,omitempty"`
 
-	// Origins, such as CDNs, from which a page may still load scripts, styles,
-	// fonts, images and media under `none` or a list, or on a publisher's origin.
+	// Where else a page may load scripts, styles, fonts, images and media from,
+	// under a closed network or on a publisher's origin. Each is an origin, the URL
+	// of a file, or with a final slash that of a folder.
 	Resources []string `json:"resources,omitempty"`
 
 	// Who may frame a page: `["any"]` (the default), `["none"]`, or a list of
@@ -69,7 +70,11 @@ func (s Settings) Validate() error {
 // Embedders returns the origins that FrameAncestors lists.
 func (s Settings) Embedders() ([]Origin, error) {
 	r, err := s.parse()
-	return r.ancestors.origins, err
+	var origins []Origin
+	for _, entry := range r.ancestors.entries {
+		origins = append(origins, entry.Origin)
+	}
+	return origins, err
 }
 
 // rules are parsed Settings.
@@ -82,6 +87,9 @@ type rules struct {
 func (s Settings) parse() (r rules, err error) {
 	if r.network, err = parseSources("network", s.Network, "public", none, self); err != nil {
 		return r, err
+	}
+	if !r.network.set {
+		r.network = sources{restricted: true, self: true}
 	}
 	if r.resources, err = parseSources("resources", s.Resources); err != nil {
 		return r, err
@@ -104,9 +112,9 @@ const (
 // sources are the value of one setting.
 type sources struct {
 	set        bool // written out, even if as the default
-	restricted bool // only self and origins are allowed
+	restricted bool // only self and the entries are allowed
 	self       bool
-	origins    []Origin
+	entries    []resource // only those of resources have a path
 }
 
 // parseSources reads origins and the given keywords, with or without commas between them.
@@ -114,7 +122,11 @@ func parseSources(setting string, values []string, keywords ...string) (sources,
 	if values == nil {
 		return sources{}, nil
 	}
-	forms := strings.Join(append(slices.Clone(keywords), "<origin>..."), "|")
+	form, parse := "<origin>...", parseWholeOrigin
+	if setting == "resources" {
+		form, parse = "<url>...", parseResource
+	}
+	forms := strings.Join(append(slices.Clone(keywords), form), "|")
 	var entries []string
 	for _, value := range values {
 		for entry := range strings.SplitSeq(value, ",") {
@@ -140,18 +152,28 @@ func parseSources(setting string, values []string, keywords ...string) (sources,
 			list.restricted = word == self || word == none
 			continue
 		}
-		origin, err := ParseOrigin(entry)
+		parsed, err := parse(entry)
 		if err != nil {
 			return sources{}, fmt.Errorf("%s %s: %w", setting, forms, err)
 		}
-		if origin.IsWebSocket() && setting != "network" {
-			return sources{}, fmt.Errorf("%s: %q is a WebSocket origin, which only network takes; write %s", setting, entry, origin.asHTTP())
+		if parsed.IsWebSocket() && setting != "network" {
+			return sources{}, fmt.Errorf("%s: %q is a WebSocket origin, which only network takes; write %s", setting, entry, parsed.asHTTP())
 		}
-		if !slices.Contains(list.origins, origin) {
-			list.origins = append(list.origins, origin)
+		if !slices.Contains(list.entries, parsed) {
+			list.entries = append(list.entries, parsed)
 		}
 	}
 	return list, nil
+}
+
+func parseWholeOrigin(text string) (resource, error) {
+	origin, err := ParseOrigin(text)
+	return resource{Origin: origin}, err
+}
+
+// admits reports whether an entry covers the value of a browser's Origin header.
+func (s sources) admits(header string) bool {
+	return slices.ContainsFunc(s.entries, func(entry resource) bool { return entry.Matches(header) })
 }
 
 // list returns the sources as a Content-Security-Policy writes them.
@@ -160,8 +182,5 @@ func (s sources) list() []string {
 	if s.self {
 		list = append(list, "'self'")
 	}
-	for _, origin := range s.origins {
-		list = append(list, origin.String())
-	}
-	return list
+	return append(list, sourceList(s.entries)...)
 }

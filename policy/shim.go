@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // ValidateShim names the first setting with which a Safe Content Frame cannot work.
@@ -27,7 +26,7 @@ func (s Settings) parseShim() (rules, error) {
 
 // requireHosts sees to it that a page which shows what it is sent says who may send.
 func requireHosts(block string, ancestors sources) error {
-	if !ancestors.set || ancestors.self || ancestors.restricted && len(ancestors.origins) == 0 {
+	if !ancestors.set || ancestors.self || ancestors.restricted && len(ancestors.entries) == 0 {
 		return fmt.Errorf("%s needs the origins of its hosts, and takes neither none nor self; write frame_ancestors https://app.example, or frame_ancestors any to let every site use it", block)
 	}
 	return nil
@@ -56,7 +55,7 @@ func (p *Policy) AdmitsParent(origin string) bool {
 		parsed, err := parseOrigin(origin)
 		return err == nil && !parsed.IsWebSocket() && parsed.Matches(origin)
 	}
-	return slices.ContainsFunc(p.ancestors.origins, func(o Origin) bool { return o.Matches(origin) })
+	return p.ancestors.admits(origin)
 }
 
 // Inert returns the policy of whatever else a sandbox origin answers with. It

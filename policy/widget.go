@@ -31,7 +31,7 @@ func NewWidget(frameAncestors []string, opts Options) (*Widget, error) {
 func (w *Widget) Confine(folders, scripts []Location) *Policy {
 	own := locationSources(folders)
 	var csp directives
-	csp.add("default-src", own, locationSources(scripts), w.runtime.urls, []string{inlineSources})
+	csp.add("default-src", own, locationSources(scripts), sourceList(w.runtime.files), []string{inlineSources})
 	// Its own frames are safe here: each has another opaque origin, so the
 	// widget cannot reach into one that came without a policy.
 	csp.add("frame-src", own)
@@ -44,15 +44,16 @@ func (w *Widget) Confine(folders, scripts []Location) *Policy {
 
 	p := &Policy{
 		csp:       csp.String(),
+		summary:   closedSummary(nil, w.runtime.files),
 		fields:    []field{noSniff, {"Referrer-Policy", "no-referrer"}, {allowOriginField, "*"}, revalidate},
 		ancestors: w.ancestors,
 	}
 	// The allowlist would otherwise block a location on another origin.
-	var reachable []Origin
+	var reachable []resource
 	for _, l := range slices.Concat(folders, scripts) {
-		reachable = append(reachable, l.Origin)
+		reachable = append(reachable, resource{Origin: l.Origin})
 	}
-	p.closeConnections(append(reachable, w.runtime.origins...))
+	p.closeConnections(append(reachable, w.runtime.files...))
 	if w.publisher {
 		p.fields = append(p.fields, agentCluster)
 	}

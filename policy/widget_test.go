@@ -51,13 +51,14 @@ func TestExactWidgetHeaders(t *testing.T) {
 			opts:      policy.Options{Publisher: true, RuntimeURL: "https://cdn.test/rt.js"},
 			scripts:   []policy.Location{{Origin: origin(t, "https://sdk.test"), Path: "/sdk.js"}},
 			csp:       "default-src https://sdk.test/sdk.js https://cdn.test/rt.js " + inlineCode + "; frame-src 'none'; " + closed,
-			allowlist: `response-origin "https://sdk.test" "https://cdn.test"`,
+			allowlist: `response-origin "https://sdk.test" "https://cdn.test/rt.js"`,
 		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			want := http.Header{
 				csp:                           {tc.csp},
-				allowlist:                     {"(" + tc.allowlist + ");redirects=allow"},
+				allowlist:                     {allowlistOf(tc.allowlist)},
+				policy.SummaryField:           {noServers},
 				"Access-Control-Allow-Origin": {"*"},
 				"Allow-Csp-From":              {"*"},
 				"Cache-Control":               {"no-cache"},
@@ -67,6 +68,9 @@ func TestExactWidgetHeaders(t *testing.T) {
 			}
 			if tc.opts.Publisher {
 				want.Set("Origin-Agent-Cluster", "?1")
+			}
+			if tc.opts.RuntimeURL != "" {
+				want.Set(policy.SummaryField, `{"network":[],"resources":["`+tc.opts.RuntimeURL+`"]}`)
 			}
 			p := newWidget(t, tc.ancestors, tc.opts).Confine(tc.folders, tc.scripts)
 			if diff := cmp.Diff(want, applied(p, http.Header{})); diff != "" {

@@ -10,6 +10,7 @@ type Setting =
   | "sandbox"
   | "allow"
   | "network"
+  | "resources"
   | "isolation"
   | "scf"
   | "instanceId"

@@ -57,8 +57,8 @@ describe("removal", () => {
 
     // On the host's site a frame needs no process of its own, which makes so many of them quick.
     const caller = "<script>rc.addEventListener('props-changed', () => rc.props.callback())</script>Hello";
-    const src = rig.publish(caller).replace("127.0.0.1", "localhost");
-    const withPopover = rig.publish(
+    const src = rig.publishOpen(caller).replace("127.0.0.1", "localhost");
+    const withPopover = rig.publishOpen(
       '<body><script>rc.overlay({ kind: "popover", anchor: document.body, html: "Hi" })</script>',
     );
     for (let mounted = 0; mounted < COMPONENTS; mounted += BATCH) {

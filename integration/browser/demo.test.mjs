@@ -30,7 +30,7 @@ describe("the demo", () => {
     printed = (await until("the demo to start", () => caddy.assertRunning() ?? pattern.exec(caddy.output()))).groups;
   }
 
-  const inside = (selector) => page.frameLocator(`${selector} iframe`);
+  const inside = (selector) => page.frameLocator(`${selector} iframe`).frameLocator("iframe");
   const shows = (scope, text) => scope.getByText(text).waitFor();
 
   async function probeResults(selector) {
@@ -76,10 +76,10 @@ describe("the demo", () => {
   });
 
   test("the widget opens a popover and a dialog, and follows the theme switch", async () => {
-    const widget = page.frameLocator("#publisher .box iframe >> nth=0");
+    const widget = page.frameLocator("#publisher .box iframe >> nth=0").frameLocator("iframe");
     // The driver never hears back from a frame that its own click removes.
     const clickSoon = (button) => void setTimeout(() => button.click(), 50);
-    const overlay = page.frameLocator("[part~=overlay].ready iframe");
+    const overlay = page.frameLocator("[part~=overlay].ready iframe").frameLocator("iframe");
     await widget.getByRole("button", { name: "Occasion" }).press("Enter");
     await overlay.getByRole("button", { name: "Birthday" }).evaluate(clickSoon);
     await shows(widget, "Birthday ▾");
@@ -109,6 +109,7 @@ describe("the demo", () => {
 
   test("the approved widget runs, opaque, at its keyed address", async () => {
     const widget = inside("#approved");
+    await page.locator("#approved").scrollIntoViewIfNeeded();
     await widget.getByRole("button", { name: "Roll" }).click();
     await shows(widget, /^[1-6] and [1-6]$/);
     const place = await widget.locator("body").evaluate(() => origin + location.pathname);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { componentFixture, eventually } from "./support/components.mjs";
+import { HANDWRITTEN_PAGE, PUBLIC } from "./support/handwritten.mjs";
 import { serve } from "./support/servers.mjs";
 
 describe("<remote-component>", () => {
@@ -8,7 +9,8 @@ describe("<remote-component>", () => {
   const hasFrame = () => rig.page.evaluate(() => element.shadowRoot.querySelector("iframe") !== null);
   const frameAttributes = () =>
     rig.page.evaluate(() => {
-      const { sandbox, allow, title, referrerPolicy } = element.shadowRoot.querySelector("iframe");
+      const { sandbox, allow, referrerPolicy } = pageFrame();
+      const { title } = element.shadowRoot.querySelector("iframe");
       return { sandbox: sandbox.value, allow, title, referrerPolicy };
     });
 
@@ -36,7 +38,7 @@ describe("<remote-component>", () => {
   });
 
   test("confines the frame by default", async () => {
-    const src = rig.publish("Hello");
+    const src = rig.publishOpen("Hello");
     const asks = () => confirm("Shown?");
     rig.page.once("dialog", (dialog) => dialog.accept());
     assert.equal(await (await rig.show({ src })).evaluate(asks), false);
@@ -105,7 +107,36 @@ describe("<remote-component>", () => {
     assert.equal(await (await rig.addFrame({ src })).evaluate(() => parent.location.origin), rig.host);
     const { code, message } = await rig.failure({ src });
     assert.deepEqual([code, await hasFrame()], ["security", false]);
-    assert.match(message, /moved to this page's origin/);
+    assert.match(message, /tried to move to http:..localhost/);
+  });
+
+  test("a page that may leave its origin is removed on the host's, and gets no connection on another", async () => {
+    const headers = PUBLIC;
+    const leaveFor = (url) =>
+      rig.failure({
+        src: rig.plain(`<script>location = "${url}" + location.hash</script>`, { headers }),
+        network: "public",
+      });
+    const onHost = await leaveFor(rig.plain("Hello", { origin: rig.host, headers }));
+    assert.match(onHost.message, /moved to this page's origin/);
+    const silent = await leaveFor(
+      rig.plain(`<script src="${rig.widgets}/rc-runtime.js"></script>`, { origin: rig.otherStranger, headers }),
+    );
+    assert.match(silent.message, /the frame moved to/);
+  });
+
+  test("works under a host's strict policy, and says what a runtime that hears only its parent needs", async () => {
+    const foreign = { src: rig.plain(`${HANDWRITTEN_PAGE}<script>hello("some-session")</script>`) };
+    await rig.restrict("script-src 'nonce-abc' 'unsafe-eval'; style-src 'none'; base-uri 'none'");
+    assert.match((await rig.failure(foreign)).message, /hears only its parent/);
+    await rig.page.evaluate(() => document.querySelector("script").setAttribute("nonce", "abc"));
+    await rig.mount(foreign);
+    await eventually(await rig.frame(), () => window.answers?.length === 1);
+
+    await rig.restrict("require-trusted-types-for 'script'");
+    await rig.show({ src: rig.publish("Hello") });
+    await rig.restrict("frame-src 'self'");
+    assert.match((await rig.failure({ src: rig.publish("Hello") })).message, /this page's frame-src must allow/);
   });
 
   test("refuses bad settings by name", async () => {
@@ -117,6 +148,7 @@ describe("<remote-component>", () => {
       [{ src, sandbox: "" }, "load", /add allow-scripts/],
       [{ src, timeout: "10s" }, "load", /milliseconds/],
       [{ src, network: "https://a.example;img-src" }, "load", /not an origin/],
+      [{ src, resources: "https://cdn.example/npm/*" }, "load", /not an origin, file or folder/],
       [{ src, network: "" }, "load", /network is empty/],
       [{ src, "overlay-origins": "*" }, "load", /not an origin/],
       [{ src, loading: "soon" }, "load", /eager or lazy/],
@@ -160,7 +192,7 @@ describe("<remote-component>", () => {
   });
 
   test("a remote cannot navigate the host or use a feature unless the host allows it", async () => {
-    const src = rig.publish("Hello");
+    const src = rig.publishOpen("Hello");
     const abilities = () => {
       let navigates = true;
       try {
@@ -188,7 +220,6 @@ describe("<remote-component>", () => {
       [rig.plain("Hello", { headers: readable }), /has no runtime/],
       [rig.plain(runtime, { headers: { "content-security-policy": "frame-ancestors 'none'" } }), /frame-ancestors/],
       [rig.plain(runtime, { headers: { "content-security-policy": "sandbox allow-scripts" } }), /opaque/],
-      [rig.plain(`<script>location = "${rig.publish("Hello")}" + location.hash</script>`), /moved to/],
       [rig.publish("Hello").replace(rig.widgets, rig.exclusive), /frame-ancestors policy refuses http:..localhost/],
       [`${rig.widgets}/missing.html`, /answered 404/],
     ];
@@ -217,7 +248,7 @@ describe("<remote-component>", () => {
   });
 
   test("becomes ready although an image never loads", async () => {
-    const frame = await rig.show({ src: rig.publish(`<img src="${rig.stranger}/never">`) });
+    const frame = await rig.show({ src: rig.publishOpen(`<img src="${rig.stranger}/never">`) });
     assert.equal(await frame.evaluate(() => document.readyState), "interactive");
   });
 

@@ -67,7 +67,7 @@ describe("the keyboard's focus", () => {
       await frame.evaluate("lost = false");
       await rig.page.evaluate(() => {
         after.focus();
-        element.shadowRoot.querySelector("iframe").contentWindow.focus();
+        pageFrame().contentWindow.focus();
       });
       await eventually(frame, () => lost && document.hasFocus());
       return frame.evaluate(() => new Promise((resolve) => setTimeout(() => resolve(document.activeElement === one))));

@@ -3,12 +3,9 @@ import assert from "node:assert/strict";
 import { after, afterEach, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BROWSERS } from "./support/browsers.mjs";
-import { CHANNELS, PROBE_FILES, startCollector } from "./support/channels.mjs";
+import { BEYOND_CSP, CHANNELS, PROBE_FILES, probeWith, startCollector, workingIn } from "./support/channels.mjs";
 import { openHost, PUPPET, puppet, startGate } from "./support/frames.mjs";
 import { makeFolder } from "./support/processes.mjs";
-
-// Nothing that a page or an enclosing frame can do closes these in Firefox.
-const MAY_STAY_OPEN = { chromium: [], firefox: ["preconnect", "webrtc"] };
 
 const SAY_HELLO = `<script>onmessage = ({ ports }) => ports[0].postMessage({ jsonrpc: "2.0", id: 1, method: "hello" })</script>`;
 const THIEF = `<script>
@@ -19,8 +16,7 @@ const THIEF = `<script>
 /** A package with a pane for each channel, since an entry's address has no query. */
 function probePackage({ probeUrl }) {
   const pageFor = (channel) =>
-    PROBE_FILES["index.html"]
-      .replace("location.search", JSON.stringify(probeUrl("", channel)))
+    probeWith(probeUrl("", channel))
       .replace("parent.postMessage", "top.postMessage")
       .replace("<body>", `<body>${SAY_HELLO}`);
   const panes = CHANNELS.map((name) => ({ name, label: name, entry: `${name}.html` }));
@@ -71,7 +67,7 @@ for (const browser of BROWSERS) {
       const { allReached, probeUrl } = await startCollector();
       const urls = CHANNELS.map((channel) => probeUrl(`${gate.origins.open}/`, channel));
       await host.evaluate((sources) => Promise.all(sources.map((src) => reportFrom(src))), urls);
-      await allReached();
+      await allReached(workingIn(browser));
     }
 
     before(async () => {
@@ -86,6 +82,7 @@ for (const browser of BROWSERS) {
           "test.blob": {
             "index.html": `<script>location = URL.createObjectURL(new Blob([atob("${btoa(THIEF)}")], { type: "text/html" }))</script>`,
           },
+          "test.router": { "index.html": PUPPET.replace("<button>", '<script>location.replace("#/")</script>$&') },
           "test.other": { "index.html": PUPPET, "code.js": "" },
         },
         { sites: { open } },
@@ -157,8 +154,11 @@ for (const browser of BROWSERS) {
         assert.equal(await frame.element(({ shadowRoot }) => shadowRoot.querySelector("iframe")), null);
       }
       // These leave before they have loaded.
-      for (const id of ["test.hasty", "test.blob"]) assert.equal(await (await host.add(id)).stopped(), "navigated", id);
-      assert.deepEqual(await messages(), Array(6).fill("puppet"));
+      const [blob, hasty] = [await host.add("test.blob"), await host.add("test.hasty")];
+      assert.equal(await hasty.stopped(), "navigated");
+      // WebKit leaves the page where it is, and cannot be told from a download.
+      if (browser !== "webkit") assert.equal(await blob.stopped(), "navigated");
+      assert.deepEqual(new Set(await messages()), new Set(["puppet"]));
       assert.deepEqual([...afterLoad.reached], []);
     });
 
@@ -179,12 +179,12 @@ for (const browser of BROWSERS) {
         Object.assign(document.createElement("a"), { href, download: "a.txt" }).click();
         await client.meta.get();
       });
-      // Long enough for the report of a blocked download to arrive.
-      await frame.element(() => {
-        const sent = calls.length;
-        return until(() => calls[sent]?.status);
-      });
+      await sleep(2500); // longer than a widget has to show that it is still there
       assert.equal(await frame.element(({ status }) => status), "ready");
+    });
+
+    test("a widget that sets its fragment as it starts still connects", async () => {
+      assert.equal(await (await host.add("test.router")).widget(() => location.hash), "#/");
     });
 
     test("a widget reaches no other server", async (t) => {
@@ -201,12 +201,7 @@ for (const browser of BROWSERS) {
       // A leak has had its time once the same probes, started later in plain frames, have all got through.
       await proveAllChannelsWork();
       await sleep(500);
-      const open = [...fromWidget.reached].sort();
-      t.diagnostic(`${open.length} of ${CHANNELS.length} open ${open.join(" ")}`);
-      assert.deepEqual(
-        open.filter((channel) => !MAY_STAY_OPEN[browser].includes(channel)),
-        [],
-      );
+      fromWidget.assertOnly(t, browser === "chromium" ? [] : BEYOND_CSP);
     });
   });
 }

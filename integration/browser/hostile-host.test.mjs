@@ -31,7 +31,13 @@ describe("a hostile host", () => {
     const frame = await connect({ items: { v: [{ go: null }], f: [[0, "go"]] } });
     const { id, params, ...request } = await rig.page.evaluate(() => requests[0]);
     assert.deepEqual(request, { jsonrpc: "2.0", method: "rc/initialize" });
-    assert.deepEqual(params, { nonce: NONCE, session: id, protocol: { min: 3, max: 3 }, runtime: "caddy-widgets" });
+    assert.deepEqual(params, {
+      nonce: NONCE,
+      session: id,
+      protocol: { min: 3, max: 3 },
+      runtime: "caddy-widgets",
+      enclosable: true,
+    });
     assert.deepEqual((await nextMessage("rc/notifications/ready")).params, {
       size: { width: 300, height: 25, minContent: 80, maxContent: 80 },
     });

@@ -34,7 +34,7 @@ describe("a remote that abuses overlays", () => {
   });
 
   test("an empty list turns all overlays off", async () => {
-    await rig.show({ src: rig.publish("Owner") });
+    await rig.show({ src: rig.publishOpen("Owner") });
     const attempt = async () =>
       (await rig.frame()).evaluate(() => rc.overlay({ kind: "dialog", html: "Hi" }).ready.catch(({ code }) => code));
     assert.equal(await attempt(), undefined);
@@ -91,15 +91,15 @@ describe("a remote that abuses overlays", () => {
     const { origin } = await serve((request, response) => reached.push(request.url) && response.writeHead(204).end());
     const leak = async (target) => {
       await new Promise((onerror) => Object.assign(new Image(), { onerror, src: `${target}/image` }));
-      location.assign(`${target}/navigation`);
+      setTimeout(() => location.assign(`${target}/navigation`), 50);
     };
     await open(await show(), { html: "Hi" });
     const overlay = await content();
     assert.equal(await overlay.evaluate(() => origin), "null");
     await overlay.evaluate(leak, `${origin}/overlay`);
-    await until("the navigation to be refused", () => overlay.url().startsWith("chrome-error"));
+    await until("the overlay to be removed", async () => (await count()) === 0);
 
-    await (await rig.show({ html: "Hi" })).evaluate(leak, `${origin}/unconfined`);
+    await (await rig.show({ html: "Hi", network: "public" })).evaluate(leak, `${origin}/unconfined`);
     await until("an unconfined document to get through", () => reached.length >= 2);
     assert.deepEqual(reached, ["/unconfined/image", "/unconfined/navigation"]);
   });
@@ -143,12 +143,12 @@ describe("a remote that abuses overlays", () => {
       const components = (...lines) => `remote_components {\nroot ${root}\n${lines.join("\n")}\n}`;
       const wrapped = (line) => `root * ${root}\nfile_server\nremote_components {\n${line}\n}`;
       caddy = await startCaddy({
-        moved: components("runtime_base /rc/"),
-        movedAndClosed: components("runtime_base /rc/", "network none"),
-        mixed: `handle_path /closed/* {\n${components("network none")}\n}\nhandle {\n${components()}\n}`,
-        wrappedForUs: wrapped(`frame_ancestors ${rig.host}`),
+        moved: components("runtime_base /rc/", "network public"),
+        movedAndClosed: components("runtime_base /rc/"),
+        mixed: `handle_path /closed/* {\n${components("network none")}\n}\nhandle {\n${components("network public")}\n}`,
+        wrappedForUs: wrapped(`network public\nframe_ancestors ${rig.host}`),
         wrapped: wrapped("network none"),
-        gate: `${components()}\n${approvedWidgets({ "test.menu": files }).replace("approve ", "public\napprove ")}`,
+        gate: `${components("network public")}\n${approvedWidgets({ "test.menu": files }).replace("approve ", "public\napprove ")}`,
       });
       origins = caddy.origins;
     });
@@ -193,6 +193,7 @@ describe("a remote that abuses overlays", () => {
     await owner.evaluate((src) => rc.overlay({ kind: "dialog", src }).ready, rig.publish("Hi"));
     await content();
     const [sandbox, csp] = await panel()
+      .frameLocator("iframe")
       .locator("iframe")
       .evaluate((each) => [each.sandbox.value, each.csp]);
     assert.equal(sandbox, "allow-scripts");

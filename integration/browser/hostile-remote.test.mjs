@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { componentFixture, eventually } from "./support/components.mjs";
-import { handwrittenRemotes, HANDWRITTEN_PAGE as PAGE } from "./support/handwritten.mjs";
+import { handwrittenRemotes, HANDWRITTEN_PAGE as PAGE, PUBLIC } from "./support/handwritten.mjs";
+
+const MAY_LEAVE = { network: "public" };
 
 describe("a hostile remote", () => {
   const rig = componentFixture();
@@ -72,9 +74,9 @@ describe("a hostile remote", () => {
   }
 
   test("a frame that navigated to another origin gets no port, even with the nonce", async () => {
-    const frame = await connect(() => ({ secret: 1 }));
+    const frame = await connect(() => ({ secret: 1 }), MAY_LEAVE);
     async function answersAfterMoving(origin) {
-      await frame.goto(rig.plain(PAGE, { origin }) + new URL(frame.url()).hash);
+      await frame.goto(rig.plain(PAGE, { origin, headers: PUBLIC }) + new URL(frame.url()).hash);
       await frame.evaluate((session) => hello(session), `session-${origin}`);
       await sleep(500);
       return (await answeredIds(frame)).length;
@@ -84,18 +86,18 @@ describe("a hostile remote", () => {
   });
 
   test("an answer is not delivered to another origin that took the frame after the request", async () => {
-    const frame = await connect();
+    const frame = await connect(undefined, MAY_LEAVE);
     const nonce = await frame.evaluate(() => window.nonce);
     // Replays the request as the host would see it had the navigation won the race.
     async function answersAfterMoving(origin) {
-      await frame.goto(rig.plain(PAGE, { origin }));
+      await frame.goto(rig.plain(PAGE, { origin, headers: PUBLIC }));
       const id = `session-${origin}`;
       const params = { nonce, session: id, protocol: { min: 3, max: 3 }, runtime: "" };
       await rig.page.evaluate(
         (init) => {
-          const source = element.shadowRoot.querySelector("iframe").contentWindow;
+          const source = pageFrame().contentWindow;
           dispatchEvent(new MessageEvent("message", { ...init, source }));
-          source.postMessage({ id: "marker" }, "*");
+          pageFrame().ownerDocument.defaultView.postAsParent({ id: "marker" }, "*");
         },
         { origin: rig.stranger, data: { jsonrpc: "2.0", id, method: "rc/initialize", params } },
       );

@@ -84,7 +84,7 @@ describe("a remote lays out like inline content", () => {
         },
         [around, `<div id="twin" style="display: flow-root; ${slot}">${inline}</div>`],
       );
-      const frame = await rig.show({ src: rig.publish(`<body>${html}`), style: slot });
+      const frame = await rig.show({ src: rig.publishOpen(`<body>${html}`), style: slot });
       let remote;
       let twin;
       const matches = async () => {

@@ -2,10 +2,9 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { describe, test } from "node:test";
-import { componentFixture, eventually } from "./support/components.mjs";
+import { componentFixture } from "./support/components.mjs";
 import { overlayHelpers } from "./support/overlays.mjs";
 import { newSigner } from "./support/packages.mjs";
-import { until } from "./support/processes.mjs";
 import { serve } from "./support/servers.mjs";
 
 const READABLE = { "access-control-allow-origin": "*" };
@@ -66,11 +65,7 @@ describe("isolation", () => {
     assert.equal(await (await rig.show({ html: "Hi" })).evaluate(knows), false);
 
     await rig.restrict("base-uri 'none'");
-    await rig.mount({ html: "Hi" });
-    const iframe = await rig.page.locator("remote-component iframe").last().elementHandle();
-    const enclosure = await until("the enclosure", () => iframe.contentFrame());
-    await eventually(enclosure, () => document.querySelector("template") && document.readyState === "complete");
-    assert.equal(await enclosure.evaluate(() => frames.length), 0, "it is not shown where it would learn it");
+    assert.match((await rig.failure({ html: "Hi" })).message, /would learn this page's address/);
   });
 
   test("html gets what allow delegates, and the host's colour scheme with no ground of its own", async () => {

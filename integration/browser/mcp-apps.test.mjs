@@ -1,6 +1,7 @@
 // The MCP Apps proxy: with the unmodified npm packages, and with views that try to get more than they declared.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
+import { BROWSERS, reportingPage } from "./support/browsers.mjs";
 import { bundle } from "./support/bundle.mjs";
 import { probePage } from "./support/pages.mjs";
 import { until } from "./support/processes.mjs";
@@ -39,7 +40,7 @@ const STOCK_VIEW = `
   const app = new App({ name: "adder", version: "1" });
   app.ontoolinput = async (input) => {
     const { content } = await app.callServerTool({ name: "add", arguments: input.arguments });
-    document.querySelector("output").textContent = content[0].text + " from " + app.getHostVersion().name;
+    top.postMessage({ sum: content[0].text + " from " + app.getHostVersion().name }, "*");
   };
   app.connect();`;
 
@@ -48,6 +49,7 @@ const WIDE = { connectDomains: [API] };
 const ADDRESS = `https://${"0".repeat(32)}.sandbox.test/mcp-apps`;
 
 let caddy;
+let proxyHost, stockHost, stockView;
 let browser;
 let page;
 
@@ -55,13 +57,12 @@ const run = (options, host = page) => host.evaluate((given) => openProxy(given).
 const probe = (source, options, host) => run({ html: probePage(source), ...options }, host);
 
 before(async () => {
-  const host = hostSite(await bundle(PROXY_HOST));
+  [proxyHost, stockHost, stockView] = await Promise.all([PROXY_HOST, STOCK_HOST, STOCK_VIEW].map(bundle));
+  const host = hostSite(proxyHost);
   const proxy = (domain, more = "") =>
-    `scf_origin {\ndomain ${domain}\nmcp_apps {\nframe_ancestors https://app.test https://*.portal.test:*\n${more}\n}\n}`;
+    `scf_origin {\ndomain ${domain}\nmcp_apps {\nframe_ancestors https://app.test https://*.portal.test:* http://localhost:*\n${more}\n}\n}`;
   caddy = await startTlsCaddy({
     "app.test, eu.portal.test, stranger.test": host,
-    "stock.portal.test": `${hostSite(await bundle(STOCK_HOST))}
-      header Referrer-Policy no-referrer\nheader Content-Security-Policy "frame-src https://*.sandbox.test"`,
     "api.test": 'header Access-Control-Allow-Origin *\nrespond "{header.Origin}"',
     "cdn.test, other.test": 'header Content-Type text/javascript\nrespond "window.loaded = true"',
     "embed.test": `header Content-Type text/html\nrespond "<script>parent.postMessage({report: 'forged'}, '*')</script>"`,
@@ -83,28 +84,132 @@ after(async () => {
   await browser?.close();
 });
 
-test("an ext-apps view in @mcp-ui/client initializes and calls a tool", async () => {
-  const html = `<!doctype html><output></output><script>${await bundle(STOCK_VIEW)}</script>`;
-  const host = await browser.open("https://stock.portal.test");
-  await host.evaluate((args) => showApp(...args), [ADDRESS, WIDE, html]);
-  const output = host.frameLocator("iframe").frameLocator("iframe").locator("output:not(:empty)");
-  assert.equal(await output.textContent(), "42 from MCP-UI Host");
-  await host.close();
-});
+for (const engine of BROWSERS) {
+  describe(`the proxy in ${engine}`, () => {
+    let page;
+    const run = (options) => page.evaluate((given) => openProxy(given).outcome(), options);
+    const probe = (source, options) => run({ html: probePage(source), ...options });
+
+    before(async () => {
+      page = await reportingPage();
+      await page.open(engine, caddy);
+      await page.run(proxyHost);
+    });
+    after(() => page?.close());
+
+    test("inline code and a declared CDN run, and an undeclared one does not", async () => {
+      const scripts = async ({ runs }) => [await runs("https://cdn.test/a.js"), await runs("https://other.test/a.js")];
+      assert.deepEqual(await probe(scripts, { csp: { resourceDomains: ["https://cdn.test"] } }), [true, false]);
+      assert.deepEqual(await probe(scripts, { csp: { resourceDomains: ["https://other.test/"] } }), [false, true]);
+    });
+
+    test("a fetch needs connectDomains, and has a stable https Origin", async () => {
+      const echo = () => fetch("https://api.test").then((response) => response.text());
+      assert.equal(await probe(echo, { csp: WIDE }), new URL(ADDRESS).origin);
+      assert.match(await probe(echo), /TypeError/);
+    });
+
+    test("eval and WebAssembly need allow_eval", async () => {
+      const compiles = async ({ works }) => [
+        await works(() => new Function("")),
+        await works(() => WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]))),
+      ];
+      assert.deepEqual(await probe(compiles, { domain: "eval.test" }), [true, true]);
+      assert.deepEqual(await probe(compiles), [false, false]);
+    });
+
+    test("each label has storage of its own", async () => {
+      const visit = (digit) => probe(() => (localStorage.seen += "x"), { label: digit.repeat(32) });
+      assert.deepEqual(
+        [await visit("a"), await visit("b"), await visit("a")],
+        ["undefinedx", "undefinedx", "undefinedxx"],
+      );
+    });
+
+    test("responses pass both ways, reserved methods do not, and new HTML replaces the view", async () => {
+      const html = `<script>
+      onmessage = ({ data }) => parent.postMessage({ report: data }, "*");
+      parent.postMessage({ method: "ui/notifications/sandbox-resource-ready", params: { html: "" } }, "*");
+      parent.postMessage({ method: "ui/notifications/sandbox-proxy-ready" }, "*");
+      parent.postMessage({ id: 1, result: {} }, "*");
+      parent.postMessage({ report: [document.compatMode, location.origin] }, "*");
+    </script>`;
+      assert.deepEqual(await run({ html: `<!doctype html>${html}` }), ["CSS1Compat", new URL(ADDRESS).origin]);
+      const passed = await page.evaluate(() => proxy.received.slice(1, -1));
+      assert.deepEqual(passed, [{ id: 1, result: {} }]);
+      const echoed = await page.evaluate(() => proxy.send({ id: 2, result: 3 }) ?? proxy.outcome());
+      assert.deepEqual(echoed, { jsonrpc: "2.0", id: 2, result: 3 });
+      const second = probePage(() => [onmessage, parent.length]);
+      assert.deepEqual(await page.evaluate((html) => proxy.show({ html }) ?? proxy.outcome(), second), [null, 1]);
+    });
+
+    test("a host may take the view's origin away", async () => {
+      assert.equal(await probe(() => origin, { sandbox: "allow-scripts" }), "null");
+    });
+
+    describe("a view cannot widen its policy", () => {
+      const wide = JSON.stringify(`/mcp-apps?csp=${encodeURIComponent(JSON.stringify(WIDE))}`);
+      // The view shares the proxy's origin, so it can run code as the proxy.
+      const asProxy = (code) => `<script>
+    if (parent.location.search) fetch("${API}").then(() => parent.postMessage({ report: "widened" }, "*"));
+    else parent.document.body.append(Object.assign(parent.document.createElement("script"), { text: \`${code}\` }));
+  </script>`;
+
+      for (const [how, code] of Object.entries({
+        navigating: `location = ${wide}`,
+        reloading: `history.replaceState(null, "", ${wide}); location.reload()`,
+      })) {
+        test(`by ${how} the proxy`, async () => {
+          const html = asProxy(code);
+          assert.equal(await run({ html, domain: "old.test", csp: WIDE, inAddress: false }), "widened");
+          assert.match((await run({ html, domain: "old.test" })).error, /the host did not declare/);
+          // Firefox repeats the headers of the host's request on a reload, so only the page can refuse that.
+          const serverCanTell = engine !== "firefox" || how !== "reloading";
+          assert.match((await run({ html })).error, serverCanTell ? /may not load its own proxy/ : /did not declare/);
+        });
+      }
+
+      test("by framing the proxy", async () => {
+        const html = `<body><script>
+      const frame = Object.assign(document.createElement("iframe"), { src: ${wide} });
+      frame.onload = () =>
+        (async () => frame.contentWindow.fetch("${API}"))()
+          .then(() => "widened", () => "held")
+          .then((report) => parent.postMessage({ report }, "*"));
+      // Firefox fires no load for a frame that it blocks.
+      for (const view of [window, parent]) view.addEventListener("securitypolicyviolation", frame.onload);
+      document.body.append(frame);
+    </script>`;
+        assert.equal(await run({ html, domain: "unguarded.test" }), "widened");
+        assert.equal(await run({ html }), "held");
+        for (const entry of [new URL(ADDRESS).origin, "https://*.sandbox.test", "https://*.test:*"]) {
+          assert.equal(await run({ html, csp: { frameDomains: [entry] } }), "held");
+        }
+      });
+    });
+
+    // Last, since the host's policy stays.
+    test("an ext-apps view in @mcp-ui/client initializes and calls a tool", async () => {
+      await page.run(stockHost);
+      const sum = await page.evaluate(
+        (...args) => {
+          const addMeta = (properties) =>
+            document.head.append(Object.assign(document.createElement("meta"), properties));
+          addMeta({ name: "referrer", content: "no-referrer" });
+          addMeta({ httpEquiv: "Content-Security-Policy", content: "frame-src https://*.sandbox.test" });
+          showApp(...args);
+          return new Promise((resolve) => addEventListener("message", ({ data }) => data.sum && resolve(data.sum)));
+        },
+        ADDRESS,
+        WIDE,
+        `<!doctype html><script>${stockView}</script>`,
+      );
+      assert.equal(sum, "42 from MCP-UI Host");
+    });
+  });
+}
 
 describe("what a view declares", () => {
-  test("inline code and a declared CDN run, and an undeclared one does not", async () => {
-    const scripts = async ({ runs }) => [await runs("https://cdn.test/a.js"), await runs("https://other.test/a.js")];
-    assert.deepEqual(await probe(scripts, { csp: { resourceDomains: ["https://cdn.test"] } }), [true, false]);
-    assert.deepEqual(await probe(scripts, { csp: { resourceDomains: ["https://other.test/"] } }), [false, true]);
-  });
-
-  test("a fetch needs connectDomains, and has a stable https Origin", async () => {
-    const echo = () => fetch("https://api.test").then((response) => response.text());
-    assert.equal(await probe(echo, { csp: WIDE }), new URL(ADDRESS).origin);
-    assert.match(await probe(echo), /Failed to fetch/);
-  });
-
   test("a frame needs frameDomains, and cannot speak for the view", async () => {
     const frames = ({ frames }) => frames("https://embed.test");
     assert.equal(await probe(frames, { csp: { frameDomains: ["https://embed.test"] } }), true);
@@ -134,15 +239,6 @@ describe("what a view declares", () => {
     }
   });
 
-  test("eval and WebAssembly need allow_eval", async () => {
-    const compiles = async ({ works }) => [
-      await works(() => new Function("")),
-      await works(() => WebAssembly.compile(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]))),
-    ];
-    assert.deepEqual(await probe(compiles, { domain: "eval.test" }), [true, true]);
-    assert.deepEqual(await probe(compiles), [false, false]);
-  });
-
   test("permissions are delegated through every frame", async () => {
     const allowed = () => ["clipboard-write", "camera"].filter((name) => document.featurePolicy.allowsFeature(name));
     const options = { allow: "clipboard-write", permissions: { clipboardWrite: {}, camera: {} } };
@@ -155,35 +251,6 @@ describe("what a view declares", () => {
 });
 
 describe("the relay", () => {
-  test("each label has storage of its own", async () => {
-    const visit = (digit) => probe(() => (localStorage.seen += "x"), { label: digit.repeat(32) });
-    assert.deepEqual(
-      [await visit("a"), await visit("b"), await visit("a")],
-      ["undefinedx", "undefinedx", "undefinedxx"],
-    );
-  });
-
-  test("responses pass both ways, reserved methods do not, and new HTML replaces the view", async () => {
-    const html = `<script>
-      onmessage = ({ data }) => parent.postMessage({ report: data }, "*");
-      parent.postMessage({ method: "ui/notifications/sandbox-resource-ready", params: { html: "" } }, "*");
-      parent.postMessage({ method: "ui/notifications/sandbox-proxy-ready" }, "*");
-      parent.postMessage({ id: 1, result: {} }, "*");
-      parent.postMessage({ report: [document.compatMode, location.origin] }, "*");
-    </script>`;
-    assert.deepEqual(await run({ html: `<!doctype html>${html}` }), ["CSS1Compat", new URL(ADDRESS).origin]);
-    const passed = await page.evaluate(() => proxy.received.slice(1, -1));
-    assert.deepEqual(passed, [{ id: 1, result: {} }]);
-    const echoed = await page.evaluate(() => proxy.send({ id: 2, result: 3 }) ?? proxy.outcome());
-    assert.deepEqual(echoed, { jsonrpc: "2.0", id: 2, result: 3 });
-    const second = probePage(() => [onmessage, parent.length]);
-    assert.deepEqual(await page.evaluate((html) => proxy.show({ html }) ?? proxy.outcome(), second), [null, 1]);
-  });
-
-  test("a host may take the view's origin away", async () => {
-    assert.equal(await probe(() => origin, { sandbox: "allow-scripts" }), "null");
-  });
-
   test("it works in a chat inside a portal, and not for a stranger or at the top", async () => {
     const portal = await browser.open("https://eu.portal.test");
     await portal.setContent('<iframe src="https://app.test"></iframe>');
@@ -203,42 +270,5 @@ describe("the relay", () => {
     assert.equal(await probe(() => "shown", { domain: "unguarded.test" }), "shown");
     assert.match((await probe(() => "shown", { domain: "unguarded.test" }, stranger)).error, /may not use this proxy/);
     await stranger.close();
-  });
-});
-
-describe("a view cannot widen its policy", () => {
-  const wide = JSON.stringify(`/mcp-apps?csp=${encodeURIComponent(JSON.stringify(WIDE))}`);
-  // The view shares the proxy's origin, so it can run code as the proxy.
-  const asProxy = (code) => `<script>
-    if (parent.location.search) fetch("${API}").then(() => parent.postMessage({ report: "widened" }, "*"));
-    else parent.document.body.append(Object.assign(parent.document.createElement("script"), { text: \`${code}\` }));
-  </script>`;
-
-  for (const [how, code] of Object.entries({
-    navigating: `location = ${wide}`,
-    reloading: `history.replaceState(null, "", ${wide}); location.reload()`,
-  })) {
-    test(`by ${how} the proxy`, async () => {
-      const html = asProxy(code);
-      assert.equal(await run({ html, domain: "old.test", csp: WIDE, inAddress: false }), "widened");
-      assert.match((await run({ html, domain: "old.test" })).error, /the host did not declare/);
-      assert.match((await run({ html })).error, /may not load its own proxy/);
-    });
-  }
-
-  test("by framing the proxy", async () => {
-    const html = `<body><script>
-      const frame = Object.assign(document.createElement("iframe"), { src: ${wide} });
-      frame.onload = () =>
-        (async () => frame.contentWindow.fetch("${API}"))()
-          .then(() => "widened", () => "held")
-          .then((report) => parent.postMessage({ report }, "*"));
-      document.body.append(frame);
-    </script>`;
-    assert.equal(await run({ html, domain: "unguarded.test" }), "widened");
-    assert.equal(await run({ html }), "held");
-    for (const entry of [new URL(ADDRESS).origin, "https://*.sandbox.test", "https://*.test:*"]) {
-      assert.equal(await run({ html, csp: { frameDomains: [entry] } }), "held");
-    }
   });
 });

@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { BROWSERS, reportingPage } from "./support/browsers.mjs";
-import { SHIM_SITE, shimBase } from "./support/components.mjs";
+import { shimBase, shimSite } from "./support/components.mjs";
+import { HANDWRITTEN_PAGE } from "./support/handwritten.mjs";
 import { approvedWidgets } from "./support/packages.mjs";
 import { PIXEL } from "./support/pages.mjs";
 import { makeFolder, until } from "./support/processes.mjs";
-import { serve, startCaddy } from "./support/servers.mjs";
+import { sendHtml, serve, startCaddy } from "./support/servers.mjs";
 
 /** Runs in the remote. */
 async function probe() {
@@ -39,6 +40,8 @@ async function probe() {
 
 const PAGE = `<div style="height: 42px"></div><script>rc.addEventListener("props-changed", ${probe}, { once: true })</script>`;
 
+const LIKE_A_WIDGET = `test.probe/${"a".repeat(64)}/${"b".repeat(32)}/`;
+
 /** Runs in the host. */
 async function show(module, settings, image) {
   await import(module);
@@ -68,13 +71,24 @@ for (const browser of BROWSERS) {
       images = await serve((_request, response) =>
         response.writeHead(200, { "content-type": "image/svg+xml" }).end(PIXEL),
       );
-      const root = makeFolder({ "index.html": PAGE });
+      // It says that it is closed, in each way that it can.
+      const pretender = await serve((_request, response) =>
+        sendHtml(response, PAGE, {
+          "content-security-policy": "form-action 'none'; connect-src 'none'",
+          "rc-policy": '{"network": [], "resources": []}',
+        }),
+      );
+      const root = makeFolder({ "index.html": PAGE, [`${LIKE_A_WIDGET}index.html`]: PAGE });
       caddy = await startCaddy({
-        widgets: `remote_components {\nroot ${root}\n}`,
+        widgets: `remote_components {\nroot ${root}\nnetwork public\n}`,
+        unset: `remote_components {\nroot ${root}\n}`,
+        withCdn: `remote_components {\nroot ${root}\nnetwork none\nresources ${images.origin}/pinned/\n}`,
+        overUpstream: `remote_components {\nnetwork public\nframe_ancestors http://localhost:*\n}\nreverse_proxy ${pretender.origin}`,
         closed: `remote_components {\nroot ${root}\nnetwork none\n}`,
         listed: `remote_components {\nroot ${root}\nnetwork ${images.origin}\n}`,
         gate: `remote_components\n${approvedWidgets({ "test.probe": { "index.html": PAGE } })}`,
-        shim: SHIM_SITE,
+        shim: shimSite("network public"),
+        unsetShim: shimSite(),
       });
       src = `${caddy.origins.widgets}/`;
       page = await reportingPage();
@@ -86,7 +100,7 @@ for (const browser of BROWSERS) {
       await page?.close();
     });
 
-    const run = (settings) => page.evaluate(show, `${src}rc-host.js`, settings, images.origin);
+    const run = (settings, path = "") => page.evaluate(show, `${src}rc-host.js`, settings, images.origin + path);
 
     test("the probe does find the host's secrets from the host's origin", async () => {
       const reach = await page.evaluate(
@@ -109,8 +123,8 @@ for (const browser of BROWSERS) {
     });
 
     const isolated = (url) => ({ src: url, isolation: "scf", scf: { base: shimBase(caddy.origins.shim) } });
-    const reachesImage = async (settings) => {
-      const { reach, error } = await run(settings);
+    const reachesImage = async (settings, path) => {
+      const { reach, error } = await run(settings, path);
       return error ?? reach.image;
     };
 
@@ -119,7 +133,7 @@ for (const browser of BROWSERS) {
     const modes = {
       "own origin": [() => ({ src }), /^http:..127/, byUrl],
       opaque: [() => ({ src, sandbox: "allow-scripts" }), /^null$/, byUrl],
-      html: [() => ({ html: PAGE }), /^null$/, false],
+      html: [() => ({ html: PAGE, network: "public" }), /^null$/, false],
       scf: [() => isolated(src), /^http:..\w{50}-h\d+\.sandbox/, false],
     };
     for (const [name, [settings, origin, underNone]] of Object.entries(modes)) {
@@ -138,29 +152,126 @@ for (const browser of BROWSERS) {
       assert.equal(await reachesImage({ src: closed, network: "none" }), false);
     });
 
+    test("with no settings, a page starts in each mode and loads nothing from another server", async () => {
+      const { unset, unsetShim } = caddy.origins;
+      const scf = { isolation: "scf", scf: { base: shimBase(unsetShim) } };
+      for (const [settings, fromOverlay] of [
+        [{ src: unset }, "overlay"], // an html overlay would escape its server's policy
+        [{ src: unset, sandbox: "allow-scripts" }, "overlay"],
+        [{ html: PAGE }, "hello"],
+        [{ src: unset, ...scf }, "overlay"],
+        [{ html: PAGE, ...scf }, "hello"],
+      ]) {
+        const { reach, flow, error } = await run(settings);
+        assert.deepEqual(
+          [error, reach, flow],
+          [undefined, NOTHING, { ...FLOW, fromOverlay }],
+          JSON.stringify(settings),
+        );
+      }
+    });
+
+    test("resources on the element admits its files and folders, and nothing beside them", async () => {
+      const resources = `${images.origin}/pinned/ ${images.origin}/one.svg`;
+      for (const settings of [
+        { html: PAGE, resources },
+        { ...isolated(src), resources },
+      ]) {
+        const reached = [];
+        for (const path of ["/pinned/a.svg", "/one.svg", "/anyones/a.svg?secret"]) {
+          reached.push(await reachesImage(settings, path));
+        }
+        assert.deepEqual(reached, [true, true, false]);
+      }
+    });
+
+    test("a server that is open in any way is not taken for closed", async () => {
+      const { withCdn, overUpstream, widgets } = caddy.origins;
+      for (const url of [withCdn, overUpstream, `${widgets}/${LIKE_A_WIDGET}`]) {
+        assert.equal(await reachesImage({ src: url }, "/pinned/a.svg"), true, url);
+        assert.equal(await reachesImage({ src: url, network: "none" }, "/pinned/a.svg"), byUrl, url);
+      }
+      const narrowedTo = (path) =>
+        reachesImage({ src: withCdn, network: "none", resources: images.origin + path }, "/pinned/a.svg");
+      assert.deepEqual([await narrowedTo("/pinned/"), await narrowedTo("/other/")], [true, byUrl]);
+    });
+
     test("a page in a Safe Content Frame keeps its server's policy, and loses popups under a closed one", async () => {
       const hasPopups = () =>
         page.evaluate(() =>
-          document.body.firstChild.shadowRoot.querySelector("iframe").sandbox.contains("allow-popups"),
+          document.body.firstChild.shadowRoot
+            .querySelector("iframe")
+            .contentDocument.querySelector("iframe")
+            .sandbox.contains("allow-popups"),
         );
       assert.deepEqual([await reachesImage(isolated(src)), await hasPopups()], [true, true]);
       assert.deepEqual([await reachesImage(isolated(caddy.origins.listed)), await hasPopups()], [true, false]);
       assert.equal(await reachesImage({ ...isolated(caddy.origins.closed), network: "public" }), false);
     });
 
-    test("html under network none cannot navigate to another server", async () => {
+    test("a page that tries to leave its origin is removed, and the host is told where it would have gone", async () => {
       const asked = [];
-      const { origin } = await serve(({ url }, response) => asked.push(url) && response.writeHead(204).end());
-      const leave = async (module, network, url) => {
-        await import(module);
-        const html = `<script>location = "${url}"; top.postMessage("leaving", "*")</${"script"}>`;
-        document.body.append(Object.assign(document.createElement("remote-component"), { html, network }));
-        await new Promise((resolve) => addEventListener("message", ({ data }) => data === "leaving" && resolve()));
-      };
-      for (const network of ["none", "public"])
-        await page.evaluate(leave, `${src}rc-host.js`, network, `${origin}/${network}`);
-      await until("the later, public one to get through", () => asked.includes("/public"));
-      assert.deepEqual(asked, ["/public"]);
+      const elsewhere = await serve(({ url }, response) => asked.push(url) && sendHtml(response, "Elsewhere"));
+      const leave = `<script>location = "${elsewhere.origin}/secret"</${"script"}>`;
+      const readable = { "access-control-allow-origin": "*" };
+      const leaver = await serve(({ url }, response) =>
+        url === "/"
+          ? sendHtml(response, leave, readable)
+          : response.writeHead(302, { location: elsewhere.origin }).end(),
+      );
+      for (const settings of [
+        { src: leaver.origin },
+        { src: leaver.origin, sandbox: "allow-scripts" },
+        { src: `${leaver.origin}/redirect` },
+        { html: leave },
+        isolated(leaver.origin),
+      ]) {
+        assert.equal((await run(settings)).error, "security", JSON.stringify(settings));
+      }
+      const message = await page.evaluate(() => document.body.firstChild.error.message);
+      assert.ok(message.includes(`tried to move to ${elsewhere.origin},`), message);
+      assert.deepEqual(asked, []);
+
+      await page.evaluate((url) => void addFrame(url), leaver.origin);
+      await until("the same page to leave a plain frame", () => asked.includes("/secret"));
+    });
+
+    test("a fragment, a javascript: link and a download are not taken for leaving", async () => {
+      const html = `<a href="javascript:void 0"></a><a download></a><script>
+        rc.addEventListener("props-changed", async () => {
+          document.links[0].click();
+          for (const href of [URL.createObjectURL(new Blob(["text"])), "data:,text"])
+            Object.assign(document.body.children[1], { href }).click();
+          await new Promise((onhashchange) => Object.assign(window, { onhashchange }).location.hash = "part");
+          setTimeout(() => rc.props.report({ reach: { image: "stayed" } }), 200);
+        }, { once: true })</${"script"}>`;
+      const { origin } = await serve((_request, response) =>
+        sendHtml(response, `<script src="${src}rc-runtime.js"></${"script"}>${html}`),
+      );
+      for (const settings of [{ src: origin }, { html }, { ...isolated(), html }]) {
+        assert.equal(await reachesImage(settings), "stayed", Object.keys(settings).join());
+      }
+    });
+
+    test("the page learns the host's origin and no more, and can post to its parent", async () => {
+      const html = `<script>parent.postMessage({ knows: [document.referrer, document.baseURI] }, "*")</${"script"}>`;
+      const { origin } = await serve((_request, response) => sendHtml(response, html));
+      const learns = (settings) =>
+        page.evaluate(async (given) => {
+          history.replaceState(null, "", "/?secret");
+          document.body.replaceChildren(Object.assign(document.createElement("remote-component"), given));
+          return new Promise((resolve) => addEventListener("message", ({ data }) => data.knows && resolve(data.knows)));
+        }, settings);
+      assert.equal((await learns({ src: origin }))[0], `${page.origin}/`);
+      assert.doesNotMatch(String(await learns({ html })), /secret/);
+    });
+
+    test("a runtime that hears only its parent gets its port", async () => {
+      const html = `${HANDWRITTEN_PAGE}<script>hello("some-session");
+        addEventListener("message", async () => notify("ready", { size: { width: 0, height: 9, minContent: 0, maxContent: 0 } })
+          ?? call(["report"], { v: [{ reach: { image: "connected" } }] }))</${"script"}>`;
+      const { origin } = await serve((_request, response) => sendHtml(response, html));
+      assert.equal(await reachesImage({ src: origin }), "connected");
     });
 
     test("an approved widget is opaque and closed, and is refused a Safe Content Frame", async () => {

@@ -11,7 +11,7 @@ const MENU = '<div style="width: 200px; height: 120px"><button id="a">A</button>
 describe("overlays", { timeout: 300_000 }, () => {
   const rig = componentFixture();
   const { panel, count, content, focused } = overlayHelpers(rig);
-  const showOwner = (attributes) => rig.show({ src: rig.publish(OWNER), ...attributes });
+  const showOwner = (attributes) => rig.show({ src: rig.publishOpen(OWNER), ...attributes });
 
   // Not awaited: the driver never hears back from a frame that the key removes.
   const pressEscape = () => void rig.page.keyboard.press("Escape").catch(() => {});
@@ -60,7 +60,7 @@ describe("overlays", { timeout: 300_000 }, () => {
 
   test("content gets props and updates, and its calls reach the owner", async () => {
     const owner = await showOwner();
-    const menu = await open(owner, { src: new URL(rig.publish(MENU)).pathname });
+    const menu = await open(owner, { src: new URL(rig.publishOpen(MENU)).pathname });
     assert.deepEqual(await menu.evaluate(async () => [rc.props.day, await rc.props.twice(4)]), ["Monday", 8]);
     await menu.evaluate(() => {
       window.old = rc.props.twice;
@@ -139,7 +139,7 @@ describe("overlays", { timeout: 300_000 }, () => {
     await dismissed(owner, "outside", "outside");
     await focused(rig.page, "own");
 
-    await focused(await open(owner, { src: rig.publish(MENU) }), "a");
+    await focused(await open(owner, { src: rig.publishOpen(MENU) }), "a");
     await rig.page.click("#other");
     await dismissed(owner, "outside", "outside", "outside");
   });
@@ -147,9 +147,9 @@ describe("overlays", { timeout: 300_000 }, () => {
   test("a dialog is modal, names its publisher, keeps its label as text, and closes by button or backdrop", async () => {
     await rig.page.evaluate(() => document.body.insertAdjacentHTML("afterbegin", '<input id="own">'));
     const owner = await showOwner();
-    const dialog = await open(owner, { kind: "dialog", src: rig.publish(MENU), label: "<b>Sign in</b>" });
+    const dialog = await open(owner, { kind: "dialog", src: rig.publishOpen(MENU), label: "<b>Sign in</b>" });
     assert.equal(await panel().locator("strong").textContent(), "<b>Sign in</b>");
-    assert.equal(await panel().locator("footer").textContent(), `From ${new URL(rig.widgets).host}`);
+    assert.equal(await panel().locator("footer").textContent(), `From ${new URL(rig.open).host}`);
     await focused(dialog, "a");
     assert.equal(await rig.page.evaluate(() => own.focus() ?? document.activeElement === own), false);
     await rig.page.getByLabel("Close").click();
@@ -163,9 +163,9 @@ describe("overlays", { timeout: 300_000 }, () => {
 
   test("Escape closes nested overlays one at a time", async () => {
     const owner = await showOwner();
-    const dialog = await open(owner, { kind: "dialog", src: rig.publish(OWNER) });
+    const dialog = await open(owner, { kind: "dialog", src: rig.publishOpen(OWNER) });
     await focused(dialog, "first");
-    await dialog.evaluate((src) => rc.overlay({ kind: "popover", anchor, src }).ready, rig.publish(MENU));
+    await dialog.evaluate((src) => rc.overlay({ kind: "popover", anchor, src }).ready, rig.publishOpen(MENU));
     await focused(await content(), "a");
     pressEscape();
     await focused(dialog, "first");
@@ -193,7 +193,7 @@ describe("overlays", { timeout: 300_000 }, () => {
   });
 
   test("a page that is opened directly is told that it has no host", async () => {
-    await rig.page.goto(rig.publish(OWNER));
+    await rig.page.goto(rig.publishOpen(OWNER));
     assert.equal(
       await rig.page.evaluate(() => rc.overlay({ kind: "dialog", html: "" }).ready.catch(({ code }) => code)),
       "unsupported",

@@ -56,7 +56,7 @@ describe("the npm package", () => {
     const [page] = context.pages();
     await page.goto(`http://localhost:${port}${address}`);
     await page.locator("[data-rc-status=ready]").waitFor();
-    const counter = page.frameLocator("iframe");
+    const counter = page.frameLocator("iframe").frameLocator("iframe");
     for (const count of [0, 1]) await counter.getByText(`Clicked ${count} times`).press("Enter");
     await counter.getByText("Clicked 2 times").waitFor();
     return page;

@@ -1,23 +1,29 @@
-// A document in the shim under `network none`, and an MCP view that declares nothing, reach no other server.
+// A document in the shim with no settings, and an MCP view that declares nothing, reach no other server.
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
+import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { reportingPage } from "./support/browsers.mjs";
+import { BROWSERS, reportingPage } from "./support/browsers.mjs";
 import { bundle } from "./support/bundle.mjs";
-import { CHANNELS, PROBE_FILES, startCollector } from "./support/channels.mjs";
+import {
+  BEYOND_CSP,
+  BY_DOCUMENT,
+  CHANNELS,
+  NAVIGATION,
+  probeWith,
+  startCollector,
+  workingIn,
+} from "./support/channels.mjs";
 import { behindProxy, PROXY_HOST, SHIM_HOST, startTlsCaddy } from "./support/sandbox.mjs";
 
 // These need a file of the page's own, and a sandbox origin serves none.
 const NEED_A_FILE = ["file-worker", "service-worker"];
 
 // A Blob URL is no base for a path, so the probes get their origin as one.
-const probeWith = (query) =>
-  PROBE_FILES["index.html"]
-    .replace("location.search", JSON.stringify(query))
-    .replace(
-      "<body>",
-      `<body><script>document.head.appendChild(document.createElement("base")).href = origin</script>`,
-    );
+const probeWithBase = (query) =>
+  probeWith(query).replace(
+    "<body>",
+    `<body><script>document.head.appendChild(document.createElement("base")).href = origin</script>`,
+  );
 
 /** A view shares the proxy's origin, so it can make its attempt from the proxy's page. */
 const inProxy = (html) =>
@@ -46,7 +52,6 @@ function inApp(pages, domain) {
 }
 
 // The second of each pair has the policy of the first, so it tries what depends on the kind of document.
-const BY_DOCUMENT = ["fetch", "form", "navigation", "refresh", "popup", "preconnect", "webrtc"];
 const PLACES = {
   "a Blob in the shim": { show: inShim, write: false, channels: CHANNELS },
   "a document written into the shim": { show: inShim, write: true, channels: BY_DOCUMENT },
@@ -58,13 +63,12 @@ const PLACES = {
 const FRAMES_AT_ONCE = 7;
 
 let caddy;
-let page;
 
-async function probe({ show, write, channels, wrap = (html) => html }, domain) {
-  const collector = await startCollector();
+async function probe(page, { show, write, channels, wrap = (html) => html }, domain) {
+  const collector = await startCollector((port) => `https://${port}.collector.test`);
   for (let start = 0; start < channels.length; start += FRAMES_AT_ONCE) {
     const some = channels.slice(start, start + FRAMES_AT_ONCE);
-    const pages = some.map((channel) => wrap(probeWith(collector.probeUrl("", channel))));
+    const pages = some.map((channel) => wrap(probeWithBase(collector.probeUrl("", channel))));
     assert.deepEqual(await page.evaluate(show, pages, domain, write), some);
   }
   return collector;
@@ -72,36 +76,42 @@ async function probe({ show, write, channels, wrap = (html) => html }, domain) {
 
 before(async () => {
   const pages = (domain) =>
-    `scf_origin {\ndomain ${domain}\nshim {\nframe_ancestors any\nnetwork none\n}\nmcp_apps {\nframe_ancestors any\n}\n}`;
+    `scf_origin {\ndomain ${domain}\nshim {\nframe_ancestors any\n}\nmcp_apps {\nframe_ancestors any\n}\n}`;
   const stripped = ["-Content-Security-Policy", "-Connection-Allowlist", "-X-DNS-Prefetch-Control"];
   const sites = ["", "apart-"].flatMap((prefix) => [
     [`*.${prefix}closed.test`, pages(`${prefix}closed.test`)],
     [`*.${prefix}open.test`, behindProxy(stripped, pages(`${prefix}open.test`))],
   ]);
+  // WebKit counts even loopback as mixed content.
+  sites.push(["*.collector.test", "reverse_proxy 127.0.0.1:{labels.2}"]);
   // Over HTTP/2, a malformed URL gets no page to borrow from.
   caddy = await startTlsCaddy(Object.fromEntries(sites), "h1");
-  page = await reportingPage();
-  await page.open("chromium", caddy.flags);
-  const clients = await bundle(`${SHIM_HOST}\n${PROXY_HOST}`);
-  await page.evaluate(
-    (text) => void document.head.append(Object.assign(document.createElement("script"), { text })),
-    clients,
-  );
 });
 
-after(async () => {
-  caddy?.stop();
-  await page?.close();
-});
+after(() => caddy?.stop());
 
-for (const [name, place] of Object.entries(PLACES)) {
-  test(`${name} has no way out`, async (t) => {
-    await page.evaluate(() => document.body.replaceChildren());
-    const { reached } = await probe(place, "closed.test");
-    // A leak has had its time once the same probes, started later with no policy, have all got through.
-    await (await probe(place, "open.test")).allReached(place.channels.filter((each) => !NEED_A_FILE.includes(each)));
-    await sleep(300);
-    t.diagnostic(`${reached.size} of ${place.channels.length} open`);
-    assert.deepEqual([...reached], []);
+for (const browser of BROWSERS) {
+  describe(`sandbox origins in ${browser}`, () => {
+    let page;
+
+    before(async () => {
+      page = await reportingPage();
+      await page.open(browser, caddy);
+      await page.run(await bundle(`${SHIM_HOST}\n${PROXY_HOST}`));
+    });
+    after(() => page?.close());
+
+    for (const [name, place] of Object.entries(PLACES)) {
+      test(`${name} has no way out`, async (t) => {
+        await page.evaluate(() => document.body.replaceChildren());
+        const closed = await probe(page, place, "closed.test");
+        // A leak has had its time once the same probes, started later with no policy, have all got through.
+        const impossible = [...NEED_A_FILE, browser === "firefox" && "prefetch"]; // which Firefox does not do for a Blob
+        const working = workingIn(browser, place.channels).filter((each) => !impossible.includes(each));
+        await (await probe(page, place, "open.test")).allReached(working);
+        await sleep(300);
+        closed.assertOnly(t, browser === "chromium" ? [] : [...BEYOND_CSP, ...NAVIGATION]);
+      });
+    }
   });
 }

@@ -1,6 +1,7 @@
 // The Safe Content Frame shim and signed documents, through the unmodified npm client.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
+import { BROWSERS, reportingPage } from "./support/browsers.mjs";
 import { bundle } from "./support/bundle.mjs";
 import { newSigner } from "./support/packages.mjs";
 import { probePage } from "./support/pages.mjs";
@@ -15,6 +16,7 @@ const COUNTER = probePage(() => {
 });
 
 let caddy;
+let client;
 let browser;
 let page;
 
@@ -27,7 +29,8 @@ async function assertRefused(outcome, reason) {
 }
 
 before(async () => {
-  const host = hostSite(await bundle(SHIM_HOST));
+  client = await bundle(SHIM_HOST);
+  const host = hostSite(client);
   const shim = (domain, policy) => `scf_origin {\ndomain ${domain}\nshim {\n${policy}\n}\n}`;
   caddy = await startTlsCaddy({
     "app.test, portal.test, stranger.test": host,
@@ -36,7 +39,8 @@ before(async () => {
       "sandbox.test",
       `frame_ancestors ${APP} https://portal.test https://strict.test`,
     ),
-    "*.closed.test": shim("closed.test", "frame_ancestors any\nnetwork none"),
+    "*.closed.test": shim("closed.test", "frame_ancestors any"),
+    "*.open.test": shim("open.test", "frame_ancestors any\nnetwork public"),
     "*.bare.test": shim("bare.test", "frame_ancestors any\nnetwork none\ninline_code off"),
   });
   browser = await browse(caddy);
@@ -48,21 +52,53 @@ after(async () => {
   await browser?.close();
 });
 
-describe("rendering", () => {
-  const content = probePage(() => ({ scheme: location.protocol, origin, text: "Grüße 世界" }));
-  for (const domain of ["sandbox.test", "closed.test"]) {
-    for (const [write, scheme] of [
-      [false, "blob:"],
-      [true, "https:"],
-    ]) {
-      test(`HTML on ${domain}, ${write ? "written in place" : "by Blob"}`, async () => {
-        const { origin, report } = await render({ content, write, domain, salt: "s1" });
-        assert.equal(origin.split("-h184756.")[1], domain);
-        assert.deepEqual(report, { scheme, origin, text: "Grüße 世界" });
-      });
-    }
-  }
+for (const engine of BROWSERS) {
+  describe(`the shim in ${engine}`, () => {
+    let host;
+    const show = (options) => render({ domain: "closed.test", ...options }, host);
 
+    before(async () => {
+      host = await reportingPage();
+      await host.open(engine, caddy);
+      await host.run(client);
+    });
+    after(() => host?.close());
+
+    const content = probePage(() => ({ scheme: location.protocol, origin, text: "Grüße 世界" }));
+    for (const domain of ["open.test", "closed.test"]) {
+      for (const [write, scheme] of [
+        [false, "blob:"],
+        [true, "https:"],
+      ]) {
+        test(`HTML on ${domain}, ${write ? "written in place" : "by Blob"}`, async () => {
+          const { origin, report } = await show({ content, write, domain, salt: "s1" });
+          assert.equal(origin.split("-h184756.")[1], domain);
+          assert.deepEqual(report, { scheme, origin, text: "Grüße 世界" });
+        });
+      }
+    }
+
+    test("storage goes by salt and product", async () => {
+      const visit = async (options) => (await show({ content: COUNTER, salt: "kept", ...options })).report;
+      assert.deepEqual([await visit(), await visit()], [1, 2]);
+      assert.deepEqual([await visit({ salt: "other" }), await visit({ product: "other" })], [1, 1]);
+    });
+
+    test("a signed origin shows what its key signed, and nothing else", async () => {
+      const signer = newSigner();
+      const signed = { type: ENVELOPE, salt: signer.salt("a") };
+      assert.equal((await show({ ...signed, content: signer.sign(COUNTER) })).report, 1);
+      assert.match((await show({ ...signed, content: newSigner().sign(COUNTER) })).message, /signature is wrong/);
+      assert.match((await show({ salt: signed.salt, content: COUNTER })).message, /only signed documents/);
+    });
+
+    test("a host that is not listed is refused", async () => {
+      assert.match((await show({ content, domain: "sandbox.test" })).message, /may not use this shim/);
+    });
+  });
+}
+
+describe("rendering", () => {
   test("other types by renderRaw", async () => {
     const script = '<script>parent.postMessage({ report: document.contentType }, "*")</script>';
     const svg = `<svg xmlns="http://www.w3.org/2000/svg">${script}</svg>`;

@@ -9,8 +9,8 @@ const vectors = (name) =>
 
 const host = {};
 const source = `import { normalize } from "../../../web/src/host/normalize.ts";
-  import { networkPolicy, readNetwork } from "../../../web/src/host/network.ts";
-  Object.assign(host, { normalize, networkPolicy, readNetwork });`;
+  import { networkPolicy, readReach } from "../../../web/src/host/network.ts";
+  Object.assign(host, { normalize, networkPolicy, readReach });`;
 new Function("host", await bundle(source))(host);
 
 test("the host normalizes as the server does", () => {
@@ -19,10 +19,10 @@ test("the host normalizes as the server does", () => {
   }
 });
 
-test("the host reads network, and writes its policy, as the server does", () => {
-  for (const { network, csp } of vectors("policy")) {
-    const write = () => host.networkPolicy(host.readNetwork(network), ["'self'"]);
-    if (csp) assert.equal(write(), csp, network);
-    else assert.throws(write, { code: "load" }, network);
+test("the host reads network and resources, and writes its policy, as the server does", () => {
+  for (const { network, resources, csp } of vectors("policy")) {
+    const write = () => host.networkPolicy(host.readReach(network, resources), ["'self'"]);
+    if (csp) assert.equal(write(), csp, `${network} ${resources}`);
+    else assert.throws(write, { code: "load" }, `${network} ${resources}`);
   }
 });

@@ -61,7 +61,7 @@ describe("a new Vite app", () => {
       const page = await context.newPage();
       await page.goto(`http://localhost:${port}/`);
       await page.locator("[data-rc-status=ready]").waitFor();
-      const counter = page.frameLocator("iframe");
+      const counter = page.frameLocator("iframe").frameLocator("iframe");
       for (const count of [0, 1]) await counter.getByText(`Clicked ${count} times`).press("Enter");
       await counter.getByText("Clicked 2 times").waitFor();
       assert.equal(await page.locator("output").textContent(), "2");

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -51,6 +52,19 @@ func (f Folder) Find(ctx context.Context, urlPath string, cache *filecache.Cache
 	key.Runtime = runtime
 	file.Body, err = file.load(ctx, cache, key)
 	return file, err
+}
+
+// HoldsBack reports that something is at a URL's path, and is not published.
+func (f Folder) HoldsBack(urlPath string) bool {
+	name := path.Clean("/" + urlPath)[1:]
+	if _, err := os.Lstat(filepath.Join(f.Dir, name)); name == "" || err != nil {
+		return false
+	}
+	file, err := f.Open(name)
+	if err == nil {
+		_ = file.Close()
+	}
+	return err != nil
 }
 
 // stat follows links anywhere. That is safe: it only picks among bodies that

@@ -52,7 +52,7 @@ func TestEachFieldGoesToItsDirectives(t *testing.T) {
 		`{"connectDomains": ["wss://a.test:8443", "https://*.a.test", "https://A.test/", "https://a.test:443"], "frameDomains": ["https://embed.test"],
 		  "resourceDomains": ["https://cdn.test", "data:", "blob:"], "baseUriDomains": ["https://base.test"]}`: {
 			fmt.Sprintf(form, " https://cdn.test", "wss://a.test:8443 https://*.a.test https://a.test", "https://embed.test", "https://base.test"),
-			`(response-origin "https://a.test:8443" "https://*.a.test" "https://a.test" "https://cdn.test" "https://embed.test");redirects=allow`,
+			`(response-origin "https://a.test:8443" "https://*.a.test" "https://a.test" "https://cdn.test" "https://embed.test")`,
 		},
 	} {
 		grant, h := grantFor(t, newProxy(t), csp)

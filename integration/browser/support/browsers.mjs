@@ -1,8 +1,12 @@
-// The system's browsers: Chromium through Playwright, and stock Chromium or Firefox through a page that reports by itself.
+// The system's browsers: Chromium through Playwright, and each of the three engines through a page that reports by itself.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import net from "node:net";
 import { findProgram, makeFolder, startProcess, until } from "./processes.mjs";
 import { sendHtml, serve } from "./servers.mjs";
 
-export const BROWSERS = ["chromium", "firefox"];
+/** `ENGINE=webkit` picks one, for a run by hand. */
+export const BROWSERS = ["chromium", "firefox", "webkit"].filter((name) => name.match(process.env.ENGINE ?? ""));
 
 const chromiumProgram = () => findProgram("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
 
@@ -34,11 +38,11 @@ export async function launchChromium(moreFlags = []) {
 }
 
 /** Not through Playwright, which switches off storage partitioning and other features that policies meet. */
-function openInChromium(url, moreFlags = []) {
+function openInChromium(url, tls) {
   const profile = chromiumProfile();
   const flags = [
     ...CHROMIUM_FLAGS,
-    ...moreFlags,
+    ...(tls?.flags ?? []),
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     "--headless",
     "--no-first-run",
@@ -54,16 +58,27 @@ function openInChromium(url, moreFlags = []) {
   return startProcess(chromiumProgram(), [...flags, url], { TMPDIR: profile });
 }
 
-async function openInFirefox(url) {
+/** A proxy that leads every `*.test` name to the port of `tls`, and swallows what a browser itself would send to the internet. */
+async function startProxy(tls) {
+  const { server, port } = await serve((request) => request.destroy());
+  server.on("connect", ({ url }, client) => {
+    if (!tls || !url.endsWith(".test:443")) return client.destroy();
+    const upstream = net.connect(tls.port, "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
+    upstream.unref().on("error", () => client.destroy());
+    client.pipe(upstream).pipe(client);
+  });
+  return port;
+}
+
+async function openInFirefox(url, tls) {
   const program = findProgram("FIREFOX", ["firefox-esr", "firefox"]);
-  // Loopback bypasses a proxy, so this swallows only what Firefox itself would send to the internet.
-  const deadEnd = await serve((request) => request.destroy());
+  const proxyPort = await startProxy(tls); // loopback bypasses it
   const prefs = {
     "network.proxy.type": 1,
     "network.proxy.http": "127.0.0.1",
-    "network.proxy.http_port": deadEnd.port,
+    "network.proxy.http_port": proxyPort,
     "network.proxy.ssl": "127.0.0.1",
-    "network.proxy.ssl_port": deadEnd.port,
+    "network.proxy.ssl_port": proxyPort,
     "network.proxy.failover_direct": false,
     "network.proxy.allow_bypass": false,
     "network.manage-offline-status": false,
@@ -78,16 +93,47 @@ async function openInFirefox(url) {
   };
   const lines = Object.entries(prefs).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});`);
   const profile = makeFolder({ "user.js": lines.join("\n") });
+  if (tls) {
+    const trust = ["-A", "-d", `sql:${profile}`, "-n", "Caddy", "-t", "C,,", "-i", tls.rootCertificate];
+    execFileSync(findProgram("CERTUTIL", ["certutil"]), trust);
+  }
   return startProcess(program, ["--headless", "--no-remote", "--profile", profile, url], { HOME: profile });
 }
 
+/** WebKitGTK's sample browser has no headless mode, so it gets a display of its own. */
+async function openInWebKit(url, tls) {
+  const installed = fs.readdirSync("/usr/lib").map((folder) => `/usr/lib/${folder}/webkit2gtk-4.1/MiniBrowser`);
+  const program = findProgram("WEBKIT", ["MiniBrowser", ...installed]);
+  const screen = ["-displayfd", "1", "-screen", "0", "1280x1024x24", "-nolisten", "tcp", "-nolisten", "unix"];
+  const display = startProcess(findProgram("XVFB", ["Xvfb"]), screen);
+  const [number] = await until("a display", () => display.assertRunning() ?? /\d+(?=\n)/.exec(display.output()));
+  const flags = ["--javascript-can-open-windows-automatically=true", "--enable-webrtc=true", "--ignore-tls-errors"];
+  const direct = ["localhost", "127.0.0.1"].map((host) => `--ignore-host=${host}`);
+  const browser = startProcess(
+    program,
+    [...flags, `--proxy=http://127.0.0.1:${await startProxy(tls)}`, ...direct, url],
+    {
+      DISPLAY: `:${number}`,
+      GDK_BACKEND: "x11",
+      HOME: makeFolder(),
+      NO_AT_BRIDGE: "1",
+      WEBKIT_DISABLE_COMPOSITING_MODE: "1",
+      ...(process.getuid?.() === 0 && { WEBKIT_DISABLE_SANDBOX_THIS_IS_DANGEROUS: "1" }),
+    },
+  );
+  return { stop: () => browser.stop() ?? display.stop() };
+}
+
+const OPENERS = { chromium: openInChromium, firefox: openInFirefox, webkit: openInWebKit };
+
 /** Runs in the page: fetches each job, and posts its outcome with the request for the next. */
 async function runJobs() {
-  window.addFrame = (src) => document.body.appendChild(Object.assign(document.createElement("iframe"), { src }));
+  window.addFrame = (src, sandbox) =>
+    document.body.appendChild(Object.assign(document.createElement("iframe"), sandbox && { sandbox }, { src }));
   // Resolves to what the page in a new frame posts as {report}, or to null if it loads and stays silent.
-  window.reportFrom = (src, silenceMs = 15_000) =>
+  window.reportFrom = (src, silenceMs = 15_000, sandbox = undefined) =>
     new Promise((resolve) => {
-      const frame = addFrame(src);
+      const frame = addFrame(src, sandbox);
       frame.onload = () => setTimeout(resolve, silenceMs, null);
       addEventListener("message", ({ source, data }) => {
         if (source === frame.contentWindow && data?.report !== undefined) resolve(data.report);
@@ -143,9 +189,13 @@ export async function reportingPage() {
   return {
     origin,
     evaluate,
+    /** Runs a classic script in the page. */
+    run: (script) =>
+      evaluate((text) => void document.head.append(Object.assign(document.createElement("script"), { text })), script),
     reportFrom: (...args) => evaluate((...given) => reportFrom(...given), ...args),
-    async open(name, chromiumFlags) {
-      browser = await (name === "firefox" ? openInFirefox : openInChromium)(origin, chromiumFlags);
+    /** `tls` is a Caddy from `startTlsCaddy`, whose names the browser is to find. */
+    async open(name, tls) {
+      browser = await OPENERS[name](origin, tls);
     },
     close: () => browser?.stop(),
   };

@@ -1,4 +1,5 @@
 // The ways in which a page can reach another server, and a server that notices each.
+import assert from "node:assert/strict";
 import dgram from "node:dgram";
 import { once } from "node:events";
 import net from "node:net";
@@ -47,6 +48,12 @@ function attempts({ url, tcpPort, udpPort }) {
     "borrowed-from-svg": borrowFrom("drawing.svg"),
     navigation: () => location.assign(url),
     refresh: () => add("meta", { httpEquiv: "refresh", content: `0; url=${url}` }),
+    "blob-navigation": () => {
+      const html = `<img src="${url}">`;
+      location.assign(URL.createObjectURL(new Blob([html], { type: "text/html" })));
+    },
+    "data-navigation": () => location.assign(`data:text/html,<img src="${url}">`),
+    srcdoc: () => add("iframe", { srcdoc: `<img src="${url}">` }),
     popup: () => window.open(url),
     webrtc() {
       window.peer = new RTCPeerConnection({ iceServers: [{ urls: `stun:127.0.0.1:${udpPort}` }] });
@@ -57,6 +64,27 @@ function attempts({ url, tcpPort, udpPort }) {
 }
 
 export const CHANNELS = Object.keys(attempts({}));
+
+/** Those that may differ between two documents under one policy. */
+export const BY_DOCUMENT = [
+  "fetch",
+  "form",
+  "navigation",
+  "blob-navigation",
+  "data-navigation",
+  "refresh",
+  "popup",
+  "preconnect",
+  "webrtc",
+];
+
+/** WebKitGTK has no prefetch, and Debian builds it without WebRTC. */
+export const workingIn = (browser, channels = CHANNELS) =>
+  channels.filter((channel) => browser !== "webkit" || !["prefetch", "webrtc"].includes(channel));
+
+/** No CSP covers these. Only Chromium has a header that does, and navigation can also be stopped from outside the frame. */
+export const NAVIGATION = ["navigation", "refresh"];
+export const BEYOND_CSP = ["preconnect", "webrtc"];
 
 /** A site whose index.html tries the one channel that its query names. */
 export const PROBE_FILES = {
@@ -71,10 +99,13 @@ export const PROBE_FILES = {
   "drawing.svg": PIXEL,
 };
 
-/** `reached` collects the channels that got through; `probeUrl` addresses a probe that aims here. */
-export async function startCollector() {
+/** The probe as a document with no address of its own, and so no query. */
+export const probeWith = (query) => PROBE_FILES["index.html"].replace("location.search", JSON.stringify(query));
+
+/** `reached` collects the channels that got through; `probeUrl` addresses a probe that aims at `addressOf(port)`. */
+export async function startCollector(addressOf = (port) => `http://127.0.0.1:${port}`) {
   const reached = new Set();
-  const { server, origin } = await serve((request, response) => {
+  const { server, port } = await serve((request, response) => {
     const channel = request.url.slice(1).split("?")[0];
     if (CHANNELS.includes(channel)) reached.add(channel);
     // A popup that stayed would keep the probes in a background tab, where some make no request.
@@ -89,8 +120,16 @@ export async function startCollector() {
 
   return {
     reached,
+    /** Fails if a channel got through that is not in `allowed`. */
+    assertOnly(t, allowed) {
+      t.diagnostic(`open: ${[...reached].sort().join(" ") || "none"}`);
+      assert.deepEqual(
+        [...reached].filter((channel) => !allowed.includes(channel)),
+        [],
+      );
+    },
     /** Waits until each of `channels` has got through. */
-    async allReached(channels = CHANNELS) {
+    async allReached(channels) {
       const missing = () => channels.filter((channel) => !reached.has(channel));
       await until(
         () => `${missing()} to get through`,
@@ -98,6 +137,6 @@ export async function startCollector() {
       );
     },
     probeUrl: (site, channel) =>
-      `${site}?${new URLSearchParams({ channel, url: `${origin}/${channel}`, tcpPort, udpPort })}`,
+      `${site}?${new URLSearchParams({ channel, url: `${addressOf(port)}/${channel}`, tcpPort, udpPort })}`,
   };
 }

@@ -6,12 +6,14 @@ import { launchChromium } from "./browsers.mjs";
 import { makeFolder, until } from "./processes.mjs";
 import { sendHtml, serve, startCaddy } from "./servers.mjs";
 
-export const SHIM_SITE = "scf_origin {\ndomain sandbox.localhost\nshim {\nframe_ancestors http://localhost:*\n}\n}";
+export const shimSite = (policy = "") =>
+  `scf_origin {\ndomain sandbox.localhost\nshim {\nframe_ancestors http://localhost:*\n${policy}\n}\n}`;
 export const shimBase = (origin) => origin.replace("127.0.0.1", "sandbox.localhost");
 
 /** Runs in the host page. */
 function hostHelpers() {
   window.events = [];
+  window.pageFrame = () => element.shadowRoot.querySelector("iframe").contentDocument.querySelector("iframe");
   window.mount = (attributes, props) => {
     window.element = document.createElement("remote-component");
     const { html, scf, ...rest } = { timeout: 60_000, ...attributes };
@@ -43,6 +45,9 @@ export function componentFixture() {
       fs.writeFileSync(path.join(root, name), content);
       return `${fixture.widgets}/${name}`;
     },
+
+    /** The same, under `network public`. */
+    publishOpen: (content, extension) => fixture.publish(content, extension).replace(fixture.widgets, fixture.open),
 
     /** Serves a page as it is, without the runtime, and returns its URL. */
     plain(html, { origin = fixture.stranger, headers } = {}) {
@@ -101,7 +106,8 @@ export function componentFixture() {
     };
     caddy = await startCaddy({
       widgets: `remote_components {\nroot ${root}\n}`,
-      shim: SHIM_SITE,
+      open: `remote_components {\nroot ${root}\nnetwork public\n}`,
+      shim: shimSite("network public"),
       exclusive: `remote_components {\nroot ${root}\nframe_ancestors https://app.example\n}`,
     });
     Object.assign(fixture, caddy.origins, { scf: { base: shimBase(caddy.origins.shim) } });
@@ -135,12 +141,10 @@ export function componentFixture() {
   return fixture;
 }
 
-/** Returns the frame of the page that `iframe` shows. An html document is one frame further in. */
-export async function pageIn(iframe) {
-  const isEnclosed = await iframe.evaluate(({ srcdoc }) => srcdoc !== "");
+/** Returns the frame of the page in the enclosure that `iframe` shows. */
+export function pageIn(iframe) {
   return until("the frame to load", async () => {
-    const outer = await iframe.contentFrame();
-    const frame = isEnclosed ? outer?.childFrames()[0] : outer;
+    const frame = (await iframe.contentFrame())?.childFrames()[0];
     return /^(http|blob|about:srcdoc)/.test(frame?.url()) && frame;
   });
 }

@@ -32,9 +32,10 @@ function handwrittenRemote() {
   window.nonce = new URLSearchParams(location.hash.slice(1)).get("rc-nonce");
   window.hello = (session, overrides) => {
     const params = { nonce, session, protocol: { min: 3, max: 3 }, runtime: "0.3.0", ...overrides };
-    top.postMessage({ jsonrpc: "2.0", id: session, method: "rc/initialize", params }, "*");
+    parent.postMessage({ jsonrpc: "2.0", id: session, method: "rc/initialize", params }, "*");
   };
-  addEventListener("message", ({ data, ports }) => {
+  addEventListener("message", ({ data, ports, source }) => {
+    if (source !== parent) return;
     answers.push(data);
     window.port = ports[0];
     port?.addEventListener("message", (event) => received.push(event.data));
@@ -54,10 +55,11 @@ function handwrittenRemote() {
 export const HANDWRITTEN_PAGE = `<script>(${handwrittenRemote})()</script>`;
 
 /** What lets a host see that a page's network is open. */
-const PUBLIC = {
-  "content-security-policy": "connect-src https: wss:",
+export const PUBLIC = {
+  "allow-csp-from": "*",
+  "rc-policy": '{"network": "public"}',
   "access-control-allow-origin": "*",
-  "access-control-expose-headers": "content-security-policy",
+  "access-control-expose-headers": "rc-policy",
 };
 
 export function handwrittenRemotes(rig) {

@@ -30,9 +30,13 @@ export async function startTlsCaddy(sites, protocols = "h1 h2") {
   const child = runCaddy(options, blocks);
   for (const name of Object.keys(sites).flatMap((names) => names.split(", "))) {
     const probe = () => child.assertRunning() ?? hasCertificate(port, name.replace("*", "any"));
-    await until(`a certificate for ${name}`, probe);
+    await until(`a certificate for ${name}`, probe).catch(({ message }) => {
+      child.stop();
+      throw new Error(`${message}:\n${fs.readFileSync(log, "utf8")}`);
+    });
   }
-  return { flags: flagsFor(port), stop: child.stop, log: () => fs.readFileSync(log, "utf8") };
+  const rootCertificate = path.join(child.home, "caddy/pki/authorities/local/root.crt");
+  return { port, rootCertificate, flags: flagsFor(port), stop: child.stop, log: () => fs.readFileSync(log, "utf8") };
 }
 
 /** Returns `directives` behind a proxy that edits their headers, which no `header` rule of the site itself can. */

@@ -42,7 +42,7 @@ const accepts = (port) =>
 export function runCaddy(globalOptions, siteBlocks) {
   const home = makeFolder({ Caddyfile: [`{\ndefault_bind 127.0.0.1\n${globalOptions}\n}`, ...siteBlocks].join("\n") });
   const env = { XDG_DATA_HOME: home, XDG_CONFIG_HOME: home };
-  return startProcess(caddyProgram(), ["run", "--config", path.join(home, "Caddyfile")], env);
+  return { home, ...startProcess(caddyProgram(), ["run", "--config", path.join(home, "Caddyfile")], env) };
 }
 
 /**

@@ -7,6 +7,7 @@ import { dialect, failure, PROTOCOL } from "../sdk/wire.ts";
 import { type Method, type Methods, readParams } from "./method.ts";
 
 const MAX_EARLY_COMMANDS = 20;
+const MAX_SILENCE_MS = 2000;
 
 export class Connection {
   readonly #methods: Methods;
@@ -46,6 +47,13 @@ export class Connection {
   notify<E extends keyof Events>(event: E, params: Events[E]): void {
     if (this.#greeted) this.#greeted.notify(event, params);
     else if (event === "command" && this.#earlyCommands.length < MAX_EARLY_COMMANDS) this.#earlyCommands.push(params);
+  }
+
+  /** A port does not tell that its other end is gone, so this asks. Even a refusal is an answer. */
+  async hasLeft(): Promise<boolean> {
+    const timeout = AbortSignal.timeout(MAX_SILENCE_MS);
+    await this.#greeted?.request("ping", {}, [timeout]).catch(() => {});
+    return timeout.aborted;
   }
 
   close(): void {

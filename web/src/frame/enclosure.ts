@@ -1,17 +1,21 @@
 // A sandboxed widget's frame, inside a blank document of our own. No header stops a frame from navigating
 // itself in Firefox, but the frame-src of the document around it does.
 
+import { addPolicy, hostNonce } from "../common/policy.ts";
 import { CONNECT, MISSED_CONNECT, PROTOCOL } from "../sdk/wire.ts";
 import { WidgetStop } from "./stop.ts";
 
 const SANDBOX = "allow-scripts allow-forms allow-downloads";
 const MARK = "data-widget-enclosure";
 const OFFER = "widget-frame-offer";
+const MAX_OFFERS = 8;
 const FILL = "position: fixed; inset: 0; width: 100%; height: 100%; border: 0";
 
 export interface Occupant {
   /** Returns nothing if the widget needs no more ports. */
   offerPort(): MessagePort | undefined;
+  /** Whether the document that said hello has gone. False if none has. */
+  hasLeft(): Promise<boolean>;
   stop(why: WidgetStop): void;
 }
 
@@ -38,16 +42,17 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, url: UR
 
   const navigated = (): void =>
     occupant.stop(new WidgetStop("navigated", "The widget tried to leave its page, so it was stopped."));
+  let offers = 0;
   const offer = (): void => {
-    const detail = occupant.offerPort();
+    const detail = offers++ < MAX_OFFERS && occupant.offerPort();
     if (detail) view.dispatchEvent(new CustomEvent(OFFER, { detail }));
   };
 
-  // This one file, so that a widget that leaves before it has loaded cannot put another document in its place.
-  const onlyEntry = restrictFrames(page, url.origin + url.pathname);
+  // This one file, so that a widget cannot put another document in its place. WebKit holds even a fragment to this.
+  const onlyEntry = addPolicy(page, `frame-src ${url.origin}${url.pathname}`);
   let hasLoaded = false;
   page.addEventListener("securitypolicyviolation", ({ originalPolicy, disposition, blockedURI }) => {
-    // Firefox reports a link that downloads a blob in this way, and leaves the page where it is.
+    // Firefox and WebKit report a link that downloads a blob in this way, and leave the page where it is.
     if (disposition !== "enforce" || (hasLoaded && blockedURI.startsWith("blob"))) return;
     if (hasLoaded || originalPolicy.trim() === onlyEntry) navigated();
     else occupant.stop(blockedByHost("frame-src", url));
@@ -61,15 +66,15 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, url: UR
   inner.src = url.href;
   await loaded(inner, page.body);
   hasLoaded = true;
-  inner.addEventListener("load", navigated);
-  restrictFrames(page, "'none'");
   offer();
 
-  let askedAgain = false;
-  view.addEventListener("message", ({ source, data }) => {
-    if (askedAgain || source !== inner.contentWindow || data?.type !== MISSED_CONNECT) return;
-    askedAgain = true;
+  // WebKit also fires load for a new fragment and for a blocked download, even before the page has loaded.
+  inner.addEventListener("load", async () => {
     offer();
+    if (await occupant.hasLeft()) navigated();
+  });
+  view.addEventListener("message", ({ source, data }) => {
+    if (source === inner.contentWindow && data?.type === MISSED_CONNECT) offer();
   });
 }
 
@@ -85,19 +90,12 @@ async function loadRelay(page: Document): Promise<void> {
   try {
     const script = page.createElement("script");
     script.type = "module";
-    // The enclosure inherits the host's policy.
-    script.nonce = document.querySelector<HTMLScriptElement>("script[nonce]")?.nonce ?? "";
+    script.nonce = hostNonce();
     script.src = import.meta.url;
     await loaded(script, page.head);
   } catch (error) {
     throw blockedByHost("script-src", new URL(import.meta.url), error);
   }
-}
-
-function restrictFrames(page: Document, source: string): string {
-  const content = `frame-src ${source}`;
-  page.head.append(Object.assign(page.createElement("meta"), { httpEquiv: "Content-Security-Policy", content }));
-  return content;
 }
 
 function blockedByHost(directive: string, { origin }: URL, cause?: unknown): WidgetStop {

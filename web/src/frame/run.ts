@@ -100,7 +100,8 @@ export class Run {
     await lease.watch();
     if (signal.aborted) return;
 
-    this.#connection = new Connection(this.#methods(session, pane, lease), () => this.#greet(widget, pane));
+    const connection = new Connection(this.#methods(session, pane, lease), () => this.#greet(widget, pane));
+    this.#connection = connection;
     this.#owner.opened(widget, pane);
     if (signal.aborted) return;
     watchPresence(() => this.#reportPresence(), signal);
@@ -112,7 +113,8 @@ export class Run {
     } else {
       const frame = Object.assign(document.createElement("iframe"), { title: widget.name });
       this.#content = frame;
-      await enclose(frame, this.#owner.stage, url, { offerPort: this.#offerPort, stop: this.#stop });
+      const hasLeft = (): Promise<boolean> => connection.hasLeft();
+      await enclose(frame, this.#owner.stage, url, { offerPort: this.#offerPort, hasLeft, stop: this.#stop });
     }
   }
 

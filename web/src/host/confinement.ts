@@ -1,21 +1,26 @@
 // What a remote's own server forbids it. That policy does not reach by itself a document that the host shows.
 
 import { covers } from "../common/origins.ts";
-import type { Network } from "./network.ts";
+import { arrayOf, isObject, object, string } from "../rpc/shape.ts";
+import type { Closed, Reach } from "./network.ts";
 import { get } from "./request.ts";
 
 export interface Confinement {
-  /** What its server lets it reach. Undefined if the host cannot read that. */
-  network: Network | undefined;
+  /** The other servers that its own lets it reach. Undefined if the server does not say, or the host cannot read that. */
+  reach: Reach | undefined;
   /** The address of its version, if it is an approved widget. */
   home?: string;
 }
 
 /** For a document that no server has a say in. */
-export const UNCONFINED: Confinement = { network: "public" };
+export const UNCONFINED: Confinement = { reach: "public" };
 
 const TIMEOUT_MS = 5000;
+/** Any server can have such an address, so it only ever takes something away. */
 const APPROVED = /^[^?#]*?\/[a-z0-9-]+\.[a-z0-9-]+\/[0-9a-f]{64}\/[0-9a-f]{32}\//;
+
+const sources = arrayOf(string, 1000);
+const closed = object({ network: sources, resources: sources });
 
 export function policiesOf({ headers }: Response): string[] {
   return headers.get("content-security-policy")?.split(",") ?? [];
@@ -23,32 +28,42 @@ export function policiesOf({ headers }: Response): string[] {
 
 export function confinementOf(page: Response): Confinement {
   // The response's address counts, since that of a public widget redirects.
-  return ofWidget(page.url) ?? { network: networkOf(policiesOf(page)) };
+  return { reach: reachOf(page), home: APPROVED.exec(page.url)?.[0] };
 }
 
 /** Asks the page's server, so that the page cannot talk its way out. */
 export async function askServer(url: URL): Promise<Confinement> {
-  const widget = ofWidget(url.href);
-  if (widget) return widget;
   const page = await get(url, "cors", AbortSignal.timeout(TIMEOUT_MS), "HEAD");
-  return page?.ok ? confinementOf(page) : { network: undefined };
+  return page?.ok ? confinementOf(page) : { reach: undefined, home: APPROVED.exec(url.href)?.[0] };
 }
 
-/** Whether the server allows no origin that `allowed` lacks. */
-export function staysWithin({ network }: Confinement, allowed: string[]): boolean {
-  const isAllowed = (origin: string): boolean => allowed.some((entry) => entry === origin || covers(entry, origin));
-  return Array.isArray(network) && network.every(isAllowed);
+/** Whether the server allows nothing that `allowed` lacks. */
+export function staysWithin({ reach }: Confinement, allowed: Closed): boolean {
+  const isIn = (limits: string[]) => (source: string) => limits.some((limit) => includes(limit, source));
+  return (
+    typeof reach === "object" &&
+    reach.network.every(isIn(allowed.network)) &&
+    reach.resources.every(isIn([...allowed.resources, ...allowed.network]))
+  );
 }
 
-function ofWidget(address: string): Confinement | undefined {
-  const home = APPROVED.exec(address)?.[0];
-  return home ? { network: [], home } : undefined;
+/** Each is an origin, a file or a folder. */
+function includes(outer: string, inner: string): boolean {
+  const split = (source: string): string[] => /^(\w+:\/\/[^/]+)(.*)$/.exec(source)?.slice(1) ?? [];
+  const [outerOrigin = "", outerPath = ""] = split(outer);
+  const [origin, path = ""] = split(inner);
+  const isFolder = outerPath === "" || outerPath.endsWith("/");
+  return (
+    origin !== undefined && covers(outerOrigin, origin) && (isFolder ? path.startsWith(outerPath) : path === outerPath)
+  );
 }
 
-/** Caddy's policy comes after any of an upstream's. */
-function networkOf(policies: string[]): Network | undefined {
-  if (policies.length === 0) return undefined;
-  const closed = policies.filter((policy) => policy.includes("form-action 'none'")).at(-1);
-  const sources = /connect-src ([^;]+)/.exec(closed ?? "")?.[1];
-  return sources?.split(" ").filter((source) => source !== "'none'" && source !== "'self'") ?? "public";
+function reachOf({ headers }: Response): Reach | undefined {
+  try {
+    const summary: unknown = JSON.parse(headers.get("rc-policy") ?? "");
+    if (closed(summary)) return summary;
+    return isObject(summary) && summary.network === "public" ? "public" : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -28,6 +28,7 @@ const REFLECTED: Record<string, string> = {
   timeout: "timeout",
   frameTitle: "frame-title",
   network: "network",
+  resources: "resources",
   isolation: "isolation",
   instanceId: "instance-id",
   publisherKey: "publisher-key",
@@ -66,6 +67,7 @@ export class RemoteComponentElement extends HTMLElement {
   declare timeout: string | number | null;
   declare frameTitle: string | null;
   declare network: string | readonly string[] | null;
+  declare resources: string | readonly string[] | null;
   declare isolation: "scf" | "none" | null;
   declare instanceId: string | null;
   declare publisherKey: string | null;

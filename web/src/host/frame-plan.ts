@@ -4,23 +4,21 @@ import { RemoteComponentError } from "../protocol/errors.ts";
 import { randomToken, withNonce } from "../protocol/nonce.ts";
 import { askServer, type Confinement, staysWithin, UNCONFINED } from "./confinement.ts";
 import { explainSilence } from "./diagnose.ts";
-import { enclose, writeDocument } from "./document.ts";
-import { networkPolicy } from "./network.ts";
+import { writeDocument } from "./document.ts";
+import type { Enclosed } from "./enclosure.ts";
+import { networkPolicy, SELF } from "./network.ts";
 import { KEEP_ORIGIN, type Settings, withoutWaysOut } from "./settings.ts";
 import { deliver } from "./shim.ts";
 import { type Shim, shimUrl } from "./shim-address.ts";
 import { contentFor } from "./shim-content.ts";
 
-export interface FramePlan {
-  attributes: Record<string, string>;
+export interface FramePlan extends Enclosed {
   /** The origin that the frame's messages must have: "null" when it is opaque. */
   origin: string;
   /** Empty for a document that has no URL to carry one. */
   nonce: string;
   /** For a frame that loads something else first. Returns a test of whether the document is on its way. */
   start?(frame: HTMLIFrameElement, onRefusal: (reason: string) => void): () => boolean;
-  /** The page is in a frame inside this one. */
-  enclosed?: boolean;
   confinement(): Promise<Confinement>;
   explainSilence(): string | Promise<string>;
 }
@@ -34,29 +32,32 @@ export async function planFrame(settings: Settings, signal: AbortSignal): Promis
 async function planUrl(url: URL, settings: Settings, signal: AbortSignal): Promise<FramePlan> {
   const nonce = randomToken();
   const confinement = (): Promise<Confinement> => askServer(url);
+  // Most loads do not wait to hear the server's policy, so the page has to stay unless the host asks for more.
+  const mayLeave = settings.reach === "public" && (await confinement()).reach === "public";
   return {
-    attributes: { ...(await requirePolicy(settings, ["'self'"], confinement)), src: withNonce(url, nonce).href },
+    attributes: { ...(await requirePolicy(settings, [SELF], confinement)), src: withNonce(url, nonce).href },
+    destinations: mayLeave ? undefined : [url.origin],
     origin: settings.sandbox.includes(KEEP_ORIGIN) ? url.origin : "null",
     nonce,
     confinement,
-    explainSilence: () => explainSilence(url, settings.network !== undefined, signal),
+    explainSilence: () => explainSilence(url, settings.reach !== undefined, signal),
   };
 }
 
 /** For a document that the host cannot write a policy into. Where the browser cannot either, its server must have. */
 async function requirePolicy(
-  { network }: Settings,
+  { reach }: Settings,
   own: string[],
   confinement: FramePlan["confinement"],
 ): Promise<{ csp?: string }> {
-  if (!network) return {};
-  if (network === "public" || "csp" in HTMLIFrameElement.prototype || staysWithin(await confinement(), network)) {
-    return { csp: networkPolicy(network, own) };
+  if (!reach) return {};
+  if (reach === "public" || "csp" in HTMLIFrameElement.prototype || staysWithin(await confinement(), reach)) {
+    return { csp: networkPolicy(reach, own) };
   }
   throw new RemoteComponentError(
     "unsupported",
     "is not shown: this browser cannot apply network to it, and its server shows no policy as narrow. " +
-      "Set network there too, or for a signed document only on the shim.",
+      "Set network and resources there too, or for a signed document only on the shim.",
   );
 }
 
@@ -64,23 +65,24 @@ function planSrcdoc(html: string, settings: Settings): FramePlan {
   // With the host's origin as its base, a link to "#top" would load the host into the frame.
   const base = /<base\s/i.test(html) ? undefined : "about:srcdoc";
   return {
-    attributes: { srcdoc: enclose(writeDocument(html, settings.network ?? "public", { base }), settings) },
+    attributes: { srcdoc: writeDocument(html, settings.reach, { base }) },
+    // A srcdoc inherits this policy, which would also forbid a public page its own frames.
+    destinations: settings.reach === "public" ? undefined : [],
     origin: "null",
     nonce: "",
-    enclosed: true,
     confinement: async () => UNCONFINED,
     explainSilence: () =>
-      "it inherits this page's CSP, which must allow inline scripts and base-uri 'self'. " +
-      'Otherwise set isolation="scf".',
+      `it inherits this page's CSP, which must allow inline scripts. Otherwise set isolation="scf".`,
   };
 }
 
 async function planShim(settings: Settings, shim: Shim, signal: AbortSignal): Promise<FramePlan> {
   const [address, [content, served]] = await Promise.all([shimUrl(shim), contentFor(settings, shim, signal)]);
   const confinement = async (): Promise<Confinement> => served;
-  const required = shim.signed && (await requirePolicy(settings, ["'self'", settings.url?.origin ?? ""], confinement));
+  const required = shim.signed && (await requirePolicy(settings, [SELF, settings.url?.origin ?? ""], confinement));
   return {
-    attributes: { ...required, sandbox: withoutWaysOut(settings.sandbox, served.network).join(" "), src: address.href },
+    attributes: { ...required, sandbox: withoutWaysOut(settings.sandbox, served.reach).join(" "), src: address.href },
+    destinations: [address.origin],
     origin: address.origin,
     nonce: "",
     start: (frame, onRefusal) => deliver(frame, address.origin, { ...content, salt: shim.salt }, onRefusal, signal),

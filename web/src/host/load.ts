@@ -2,6 +2,7 @@
 
 import { type ErrorCode, RemoteComponentError, toWireError } from "../protocol/errors.ts";
 import { type FocusParams, type InitializeRequest, initializeRequest, PROTOCOL } from "../protocol/messages.ts";
+import { Enclosure } from "./enclosure.ts";
 import { type FramePlan, planFrame } from "./frame-plan.ts";
 import { type Props, SharedProps } from "./props.ts";
 import { type Holder, Session } from "./session.ts";
@@ -11,6 +12,10 @@ import type { Settings } from "./settings.ts";
 const MAX_SILENCE_MS = 3000;
 /** How close to the viewport a lazy remote starts to load. */
 const LAZY_MARGIN = "400px";
+
+const FOREIGN_RUNTIME =
+  "has a runtime that hears only its parent, which takes an inline script that this page's CSP refuses. " +
+  "Give this page's scripts a nonce, or serve the remote with the runtime of this version.";
 
 export interface LoadHolder extends Holder {
   /** The frame is on its way, or a document in it has connected. That happens again if it reloads itself. */
@@ -24,6 +29,7 @@ export class Load {
   readonly #holder: LoadHolder;
   readonly #props = new SharedProps();
   readonly #lifetime = new AbortController();
+  #enclosure: Enclosure | undefined;
   #session: Session | undefined;
   #sessionId: string | undefined;
   /** Why the frame's last handshake was ignored. */
@@ -73,19 +79,22 @@ export class Load {
     this.#awaitReady();
     this.#holder.loading();
     try {
-      const plan = await planFrame(this.#settings, signal);
-      if (!signal.aborted) this.#mount(plan);
+      const mounted = this.#holder.stage.mount(() => this.#session?.resized());
+      const [plan, outer] = await Promise.all([planFrame(this.#settings, signal), mounted]);
+      if (!signal.aborted) this.#mount(plan, outer);
     } catch (error) {
       const code = error instanceof RemoteComponentError ? error.code : "load";
       this.#fail(code, (error as Error).message);
     }
   }
 
-  #mount(plan: FramePlan): void {
+  #mount(plan: FramePlan, outer: HTMLIFrameElement): void {
     const { signal } = this.#lifetime;
     const { sandbox, allow } = this.#settings;
     const attributes = { sandbox: sandbox.join(" "), allow, ...plan.attributes };
-    const frame = this.#holder.stage.mount(attributes, () => this.#session?.resized());
+    const enclosure = new Enclosure(outer, { ...plan, attributes }, ({ code, message }) => this.#fail(code, message));
+    this.#enclosure = enclosure;
+    const { frame } = enclosure;
     const onMessage = ({ source, origin, data }: MessageEvent<unknown>): void => {
       if (source && source === frame.contentWindow && initializeRequest(data)) this.#onRequest(plan, origin, data);
     };
@@ -96,9 +105,10 @@ export class Load {
       else this.#awaitHandshake(plan, isOnItsWay);
     };
     frame.addEventListener("load", onLoad, { signal });
+    enclosure.show();
   }
 
-  /** A redirect or a navigation gets past the check of `src`. */
+  /** A page that may leave its origin, or that has a Blob URL of the host's, gets past the check of `src`. */
   #isOnHostOrigin({ contentDocument }: HTMLIFrameElement): boolean {
     const isReachable = contentDocument !== null && contentDocument.URL !== "about:blank";
     return isReachable && !this.#settings.options.dangerouslyAllowSameOrigin;
@@ -144,10 +154,10 @@ export class Load {
     }
   }
 
-  #accept(plan: FramePlan, { id, params }: InitializeRequest): void {
+  #accept(plan: FramePlan, request: InitializeRequest): void {
     this.#session?.close();
     this.#holder.stage.showFrame(false);
-    this.#sessionId = params.session;
+    this.#sessionId = request.params.session;
     this.#mismatch = undefined;
     this.#awaitReady();
 
@@ -160,21 +170,26 @@ export class Load {
         this.#holder.ready();
       },
     });
-    this.#answer(plan, { id, result: { nonce: plan.nonce, protocol: PROTOCOL, init: this.#session.init } }, [port2]);
     this.#holder.loading();
+    this.#answer(plan, request, { result: { nonce: plan.nonce, protocol: PROTOCOL, init: this.#session.init } }, [
+      port2,
+    ]);
   }
 
-  #refuse(plan: FramePlan, { id, params: { protocol } }: InitializeRequest): void {
+  #refuse(plan: FramePlan, request: InitializeRequest): void {
+    const { protocol } = request.params;
     const what = `speaks protocol ${protocol.min} to ${protocol.max}, and this host ${PROTOCOL}. Update the older one.`;
     const wire = toWireError(new RemoteComponentError("protocol", `The remote ${what}`));
     const data = { ...wire, nonce: plan.nonce, supported: { min: PROTOCOL, max: PROTOCOL } };
-    this.#answer(plan, { id, error: { code: -32600, message: wire.message, data } });
+    this.#answer(plan, request, { error: { code: -32600, message: wire.message, data } });
     this.#fail("protocol", what);
   }
 
   /** Names the origin, so that a frame that has since navigated away gets nothing. An opaque one has no name. */
-  #answer({ origin }: FramePlan, message: object, ports: MessagePort[] = []): void {
-    const target = this.#holder.stage.frame?.contentWindow;
-    target?.postMessage({ jsonrpc: "2.0", ...message }, origin === "null" ? "*" : origin, ports);
+  #answer({ origin }: FramePlan, { id, params }: InitializeRequest, outcome: object, ports: MessagePort[] = []): void {
+    const view = this.#holder.stage.view;
+    const post = params.enclosable === true ? view?.postMessage.bind(view) : this.#enclosure?.postAsParent;
+    if (post) post({ jsonrpc: "2.0", id, ...outcome }, origin === "null" ? "*" : origin, ports);
+    else this.#fail("load", FOREIGN_RUNTIME);
   }
 }

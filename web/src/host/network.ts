@@ -1,53 +1,84 @@
-// The `network` setting, and the policy that it comes to. Test vectors hold both to the server's.
+// The `network` and `resources` settings, and the policy that they come to. Test vectors hold all to the server's.
 
 import { RemoteComponentError } from "../protocol/errors.ts";
 
-/** The origins that a remote may reach; none if the list is empty. */
-export type Network = "public" | string[];
+/** What a closed page may still reach. */
+export interface Closed {
+  /** The origins that it may connect to, and perhaps `SELF`. */
+  network: string[];
+  /** The origins, files and folders that it may load from. */
+  resources: string[];
+}
 
-const MAX_ORIGINS = 200;
+export type Reach = "public" | Closed;
+
+export const SELF = "'self'";
+
+const MAX_ENTRIES = 200;
+const MAX_ENTRY_LENGTH = 1024;
 const ORIGIN = /^(https?|wss?):\/\/(\*\.)?([^\s/?#@:*%\\[\]]+)(?::(\*|0*[1-9]\d*))?\/?$/i;
 const HOST = /^[a-z\d-]+(\.[a-z\d-]+)*$/;
+const RESOURCE = /^(https?:\/\/[^/]*)((?:\/(?:[\w.~!$&'()+=:@-]|%[\da-f]{2})*)*)$/i;
+const DOT_SEGMENT = /\/(\.|%2e){1,2}(\/|$)/i;
+
+const quote = (text: string): string => JSON.stringify(text.slice(0, 200));
 
 /** Splits a list at blanks and commas. */
 export function readList(setting: string, text: string): string[] {
   const entries = text.split(/[\s,]+/).filter(Boolean);
-  if (entries.length <= MAX_ORIGINS) return entries;
-  throw new RemoteComponentError("load", `${setting} has over ${MAX_ORIGINS} entries; use https://*.example.com.`);
+  if (entries.length <= MAX_ENTRIES) return entries;
+  throw new RemoteComponentError("load", `${setting} has over ${MAX_ENTRIES} entries; use https://*.example.com.`);
 }
 
 /** Accepts an origin as people type it, and nothing that could end a directive or an attribute. */
 export function readOrigin(setting: string, text: string): string {
   const [, scheme, wildcard = "", name, port = ""] = ORIGIN.exec(text) ?? [];
   const address = `${scheme}://${name}:${port === "*" ? "" : port}`;
-  const url = scheme && text.length <= 1024 && URL.canParse(address) && new URL(address);
+  const url = scheme && text.length <= MAX_ENTRY_LENGTH && URL.canParse(address) && new URL(address);
   if (!url || !HOST.test(url.hostname) || (wildcard && /^[\d.]+$/.test(url.hostname))) {
-    const quoted = JSON.stringify(text.slice(0, 200));
-    throw new RemoteComponentError("load", `${setting}: ${quoted} is not an origin; write scheme://host[:port].`);
+    throw new RemoteComponentError("load", `${setting}: ${quote(text)} is not an origin; write scheme://host[:port].`);
   }
   return `${url.protocol}//${wildcard}${url.host}${port === "*" ? ":*" : ""}`;
 }
 
-export function readNetwork(text: string): Network {
-  const entries = readList("network", text);
-  const keyword = entries.join().toLowerCase();
+function readResource(text: string): string {
+  const [, origin, path = ""] = (text.length <= MAX_ENTRY_LENGTH && RESOURCE.exec(text)) || [];
+  if (origin && !DOT_SEGMENT.test(path)) return readOrigin("resources", origin) + (path === "/" ? "" : path);
+  throw new RemoteComponentError(
+    "load",
+    `resources: ${quote(text)} is not an origin, file or folder; write an http or https URL with no query and no * ` +
+      "in its path, such as https://cdn.example/npm/chart.js@4.5.0/.",
+  );
+}
+
+export function readReach(networkText: string, resourcesText = ""): Reach {
+  const resources = [...new Set(readList("resources", resourcesText).map(readResource))];
+  const entries = readList("network", networkText);
+  const keyword = entries.join().toLowerCase().replaceAll("'", "");
   if (keyword === "public") return keyword;
-  if (keyword === "none") return [];
+  if (keyword === "none") return { network: [], resources };
   if (!keyword) throw new RemoteComponentError("load", "network is empty; write public, none or a list of origins.");
-  return [...new Set(entries.map((entry) => readOrigin("network", entry)))];
+  const origins = entries.filter((entry) => !/^'*self'*$/i.test(entry)).map((entry) => readOrigin("network", entry));
+  return { network: [...(origins.length < entries.length ? [SELF] : []), ...new Set(origins)], resources };
 }
 
 /** `own` are the sources of the page's own files. In a srcdoc, 'self' would be the host. */
-export function networkPolicy(network: Network, own: string[]): string {
-  if (network === "public") return "connect-src https: wss:";
-  const listed = network.filter((origin) => origin.startsWith("http"));
+export function networkPolicy(reach: Reach, own: string[]): string {
+  if (reach === "public") return "connect-src https: wss:";
+  const { network, resources } = reach;
+  const others = network.filter((origin) => origin !== SELF);
+  const self = others.length < network.length ? own : [];
+  const sockets = self.filter((source) => source.startsWith("http")).map((origin) => origin.replace("http", "ws"));
+  const listed = others.filter((origin) => origin.startsWith("http"));
   const media = listed.length > 0 ? ["img-src", "media-src"] : [];
   return [
-    ["default-src", ...own, "'unsafe-inline' 'unsafe-eval' data: blob:"],
-    ["connect-src", network.join(" ") || "'none'"],
-    ...media.map((directive) => [directive, ...own, "data: blob:", ...listed]),
-    ...["frame-src", "form-action", "object-src"].map((directive) => [directive, "'none'"]),
+    ["default-src", ...own, ...resources, "'unsafe-inline' 'unsafe-eval' data: blob:"],
+    ["connect-src", ...self, ...sockets, ...others],
+    ...media.map((directive) => [directive, ...own, "data: blob:", ...resources, ...listed]),
+    ["frame-src"],
+    ["form-action", ...self],
+    ["object-src"],
   ]
-    .map((words) => words.join(" "))
+    .map(([directive, ...sources]) => `${directive} ${sources.join(" ") || "'none'"}`)
     .join("; ");
 }

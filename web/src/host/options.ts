@@ -11,8 +11,10 @@ export interface ScfOptions {
 export interface Defaults {
   sandbox?: string;
   allow?: string;
-  /** "public", "none" or origins. */
+  /** "public", "none", or origins and "'self'". */
   network?: string | readonly string[];
+  /** The origins, files and folders that a closed page may still load from. */
+  resources?: string | readonly string[];
   isolation?: "scf" | "none";
   scf?: ScfOptions;
   /** "same-origin", "any" or origins. An empty list turns overlays off. */
@@ -30,7 +32,17 @@ export interface Options extends Defaults {
   dangerouslyAllowSameOrigin?: boolean;
 }
 
-const CONFIGURABLE = ["sandbox", "allow", "network", "isolation", "scf", "overlayOrigins", "loading", "timeout"];
+const CONFIGURABLE = [
+  "sandbox",
+  "allow",
+  "network",
+  "resources",
+  "isolation",
+  "scf",
+  "overlayOrigins",
+  "loading",
+  "timeout",
+];
 
 let defaults: Defaults = {};
 

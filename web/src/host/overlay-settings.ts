@@ -11,13 +11,13 @@ export const refusal = (message: string): Error => new RemoteComponentError("ove
 
 export function overlaySettings(
   owner: Settings,
-  { network, home }: Confinement,
+  { reach, home }: Confinement,
   { src, html }: OpenParams["content"],
 ): Settings {
   if (owner.overlayOrigins.length === 0)
     throw refusal("This host has turned overlays off; draw it inside the component.");
   if ((src === undefined) === (html === undefined)) throw refusal("Give an overlay either src or html.");
-  const content = src === undefined ? ofHtml(owner, html, network) : ofUrl(owner, src, home);
+  const content = src === undefined ? ofHtml(owner, html, reach) : ofUrl(owner, src, home);
   try {
     return readSettings({ ...owner.options, allow: "", loading: "eager", ...content }, "about:blank");
   } catch (error) {
@@ -26,13 +26,18 @@ export function overlaySettings(
 }
 
 /** No policy that the host can write stops preconnect and WebRTC, so the owner must be known to have them itself. */
-function ofHtml({ url, shim }: Settings, html: string | undefined, network: Confinement["network"]): Options {
-  if (network !== "public") {
-    const why = network ? "would escape this page's network policy" : "needs the host to read this page's policy";
+function ofHtml({ url, shim }: Settings, html: string | undefined, reach: Confinement["reach"]): Options {
+  if (reach !== "public") {
+    const why = reach ? "would escape this page's network policy" : "needs the host to read this page's policy";
     throw refusal(`An html overlay ${why}; serve it beside the page, and give src.`);
   }
   // Even a public page may be limited in what it loads.
-  return { html, instanceId: undefined, publisherKey: undefined, ...(url && !shim && { network: "none" }) };
+  return {
+    html,
+    instanceId: undefined,
+    publisherKey: undefined,
+    ...(url && !shim && { network: "none", resources: undefined }),
+  };
 }
 
 function ofUrl(owner: Settings, src: string, home: string | undefined): Options {

@@ -33,7 +33,6 @@ export class Session {
   readonly init: messages.Init;
   readonly #channel: Channel;
   readonly #holder: Holder;
-  readonly #enclosed: boolean;
   readonly #overlays: OverlayStack;
   readonly #theme: ThemeWatcher;
   readonly #lifetime = new AbortController();
@@ -45,7 +44,6 @@ export class Session {
   constructor(port: MessagePort, settings: Settings, plan: FramePlan, props: SharedProps, holder: Holder) {
     const { stage, overlay } = holder;
     this.#holder = holder;
-    this.#enclosed = plan.enclosed === true;
     this.#layout = stage.layout;
     this.#overlays = new OverlayStack({
       settings,
@@ -103,8 +101,7 @@ export class Session {
   focus(target: messages.FocusParams["target"]): void {
     if (this.#state !== "shown" || this.#lifetime.signal.aborted) return;
     // In Chromium a focused <iframe> element stays the active one after a click into another frame.
-    const view = this.#holder.stage.frame?.contentWindow;
-    (this.#enclosed && view?.length ? view[0] : view)?.focus();
+    this.#holder.stage.view?.focus();
     this.#channel.request(messages.FOCUS, { target }).catch(() => {});
   }
 

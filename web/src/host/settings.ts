@@ -3,7 +3,7 @@
 import { RemoteComponentError } from "../protocol/errors.ts";
 import { MAX_HTML_LENGTH } from "../protocol/messages.ts";
 import { withoutNonce } from "../protocol/nonce.ts";
-import { type Network, readList, readNetwork, readOrigin } from "./network.ts";
+import { type Reach, readList, readOrigin, readReach, SELF } from "./network.ts";
 import type { Options } from "./options.ts";
 import { readShim, type Shim } from "./shim-address.ts";
 
@@ -15,7 +15,7 @@ export type Settings = Source & {
   sandbox: string[];
   allow: string;
   /** Undefined leaves a URL to its server's policy. */
-  network: Network | undefined;
+  reach: Reach | undefined;
   shim: Shim | undefined;
   /** "same-origin", "any" and origins. */
   overlayOrigins: string[];
@@ -33,12 +33,15 @@ const MAX_TIMEOUT_MS = 600_000;
 export function readSettings(options: Options, base: string): Settings {
   const source =
     options.html === undefined ? { url: readUrl(options.src ?? "", base) } : { html: readHtml(options.html) };
-  const network = options.network === undefined ? undefined : readNetwork(String(options.network));
+  const resources = String(options.resources ?? "");
+  // As on a server, the default is closed. A URL has its server's policy, unless the host has something to add.
+  const network = options.network ?? (source.url && !resources.trim() ? undefined : SELF);
+  const reach = network === undefined ? undefined : readReach(String(network), resources);
   const isolated = readChoice("isolation", options.isolation, ["none", "scf"]) === "scf";
   if (options.publisherKey !== undefined && !(isolated && source.url)) {
     throw new RemoteComponentError("security", 'Only the shim checks a publisher-key; set isolation="scf" and src.');
   }
-  const sandbox = withoutWaysOut(readSandbox(options.sandbox ?? DEFAULT_SANDBOX), network)
+  const sandbox = withoutWaysOut(readSandbox(options.sandbox ?? DEFAULT_SANDBOX), reach)
     // A srcdoc would have the host's origin.
     .filter((token) => token !== KEEP_ORIGIN || isolated || source.url !== undefined);
   const keepsOrigin = sandbox.includes(KEEP_ORIGIN);
@@ -57,7 +60,7 @@ export function readSettings(options: Options, base: string): Settings {
     options,
     sandbox,
     allow: options.allow ?? "",
-    network,
+    reach,
     shim: isolated ? readShim(options, source.url) : undefined,
     overlayOrigins: readList("overlayOrigins", String(options.overlayOrigins ?? "same-origin")).map((entry) =>
       entry === "same-origin" || entry === "any" ? entry : readOrigin("overlayOrigins", entry),
@@ -68,8 +71,8 @@ export function readSettings(options: Options, base: string): Settings {
 }
 
 /** No policy covers a popup, or where the host is sent. */
-export function withoutWaysOut(sandbox: string[], network: Network | undefined): string[] {
-  return Array.isArray(network) ? sandbox.filter((token) => !/^allow-(popups|top-navigation)/.test(token)) : sandbox;
+export function withoutWaysOut(sandbox: string[], reach: Reach | undefined): string[] {
+  return typeof reach === "object" ? sandbox.filter((token) => !/^allow-(popups|top-navigation)/.test(token)) : sandbox;
 }
 
 const quote = (text: string): string => JSON.stringify(text.slice(0, 200));

@@ -18,14 +18,14 @@ export async function contentFor(
   signal: AbortSignal,
 ): Promise<[Content, Confinement]> {
   const written = (html: string, provenance: Provenance): Content => ({
-    body: new TextEncoder().encode(writeDocument(html, settings.network ?? "public", provenance)).buffer,
+    body: new TextEncoder().encode(writeDocument(html, settings.reach, provenance)).buffer,
     mimeType: "text/html; charset=utf-8",
   });
   if (!settings.url) return [written(settings.html, {}), UNCONFINED];
 
   const { url } = settings;
   const response = await download(url, signal);
-  const { network = "public", home } = confinementOf(response);
+  const { reach = "public", home } = confinementOf(response);
   if (home) {
     const what = 'is an approved widget, which gets no origin or storage. Set isolation="none" for it.';
     throw new RemoteComponentError("security", what);
@@ -36,7 +36,7 @@ export async function contentFor(
     throw new RemoteComponentError("load", "is over 16 MiB. Move its assets into files.");
   if (signed) return [{ body, mimeType: ENVELOPE_TYPE }, UNCONFINED];
   const provenance = { base: response.url, origin: url.origin, policies: policiesOf(response) };
-  return [written(decodePage(response, body), provenance), { network }];
+  return [written(decodePage(response, body), provenance), { reach }];
 }
 
 async function download(url: URL, signal: AbortSignal): Promise<Response> {

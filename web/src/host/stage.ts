@@ -45,6 +45,11 @@ export class Stage {
     return this.#frame;
   }
 
+  /** The remote's own window, inside the enclosure. */
+  get view(): Window | undefined {
+    return this.#frame?.contentDocument?.querySelector("iframe")?.contentWindow ?? undefined;
+  }
+
   get hasFocus(): boolean {
     return this.root.activeElement === this.#frame;
   }
@@ -61,19 +66,19 @@ export class Stage {
     return { width, height: spare > 0 ? height : null, offsetX: 0, offsetY: 0, ...capped };
   }
 
-  /** `attributes` must confine the frame: they are in place before it is. */
-  mount(attributes: Record<string, string>, onResize: () => void): HTMLIFrameElement {
+  /** Adds the frame for an enclosure, and resolves to it once its empty document has loaded. */
+  mount(onResize: () => void): Promise<HTMLIFrameElement> {
     // The tabindex changes nothing for the browser, but lets the host's scripts find the frame as a tab stop.
-    this.#frame = create("iframe", {
-      referrerpolicy: "strict-origin",
-      title: this.#title,
-      tabindex: "0",
-      ...attributes,
-    });
-    this.#box.append(this.#frame);
+    const frame = create("iframe", { title: this.#title, tabindex: "0" });
+    // Unlike about:blank, a srcdoc passes the host's origin on as the referrer.
+    frame.srcdoc = (window as { trustedTypes?: { emptyHTML: string } }).trustedTypes?.emptyHTML ?? "";
+    this.#frame = frame;
     this.#observer = new ResizeObserver(onResize);
     this.#observer.observe(this.#box);
-    return this.#frame;
+    return new Promise((resolve) => {
+      frame.addEventListener("load", () => resolve(frame), { once: true });
+      this.#box.append(frame);
+    });
   }
 
   unmount(): void {

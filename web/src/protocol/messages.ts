@@ -141,6 +141,8 @@ export const initializeRequest = object({
     session: sessionId,
     protocol: object({ min: integer, max: integer }),
     runtime: string,
+    // Our addition: true when the runtime also takes the answer from its parent's parent.
+    enclosable: anything,
   }),
 });
 export type InitializeRequest = Shaped<typeof initializeRequest>;

@@ -23,7 +23,7 @@ export function requestConnection(onConnect: (port: MessagePort, init: Init) => 
     jsonrpc: "2.0",
     id: session,
     method: INITIALIZE,
-    params: { nonce, session, protocol: { min: PROTOCOL, max: PROTOCOL }, runtime: "caddy-widgets" },
+    params: { nonce, session, protocol: { min: PROTOCOL, max: PROTOCOL }, runtime: "caddy-widgets", enclosable: true },
   };
   let answered = false;
   let attempts = 0;
@@ -40,7 +40,8 @@ export function requestConnection(onConnect: (port: MessagePort, init: Init) => 
 
   function receive(event: MessageEvent<unknown>): void {
     const { data, source, ports } = event;
-    if (source !== host || !isObject(data) || data.id !== session) return;
+    // A host may put a document of its own around the page. Only the parent was told the session.
+    if ((source !== host && source !== host.parent) || !isObject(data) || data.id !== session) return;
     // This listener is the page's first, so page code sees neither the answer nor the port.
     event.stopImmediatePropagation();
     if (answered) return;

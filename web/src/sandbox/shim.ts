@@ -61,7 +61,9 @@ function refuse(message: string, port?: MessagePort): void {
 }
 
 function receive(event: MessageEvent<unknown>): void {
-  if (event.source !== window.parent) return;
+  // A host may put a document of its own around the shim.
+  const isAroundParent = event.source === window.parent.parent && event.origin === parentOrigin;
+  if (event.source !== window.parent && !isAroundParent) return;
   removeEventListener("message", receive);
   const [port] = event.ports;
   accept(event).then(

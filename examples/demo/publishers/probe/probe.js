@@ -8,11 +8,11 @@ const networkAttempts = ({ api, elsewhere, neighbour }) => ({
   "Load a script from it": () => load("script", { src: `${elsewhere}/script.js` }),
   "Put it in a frame": () => frame(`${elsewhere}/`),
   "Call another publisher": () => fetch(neighbour, { mode: "no-cors" }),
-  "Read the host page": () => parent.document.title,
+  "Read the host page": () => top.document.title,
 });
 
 const isolationAttempts = ({ elsewhere, secret }) => ({
-  "Read the host page": () => parent.document.title,
+  "Read the host page": () => top.document.title,
   "Read the host’s URL": () => top.location.href,
   "Read the host’s cookie": () => expect(document.cookie.includes(secret)),
   "Read the host’s storage": () => expect(localStorage.getItem(secret)),
