@@ -112,7 +112,7 @@ func wrapping(handler string, wrapped bool) contender {
 
 // The peers send the headers of the default policy.
 var policyHeaders = []string{
-	`Content-Security-Policy "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; connect-src 'self'; ` +
+	`Content-Security-Policy "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; connect-src 'self' data: blob:; ` +
 		`frame-src 'none'; form-action 'self'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin"`,
 	`Connection-Allowlist "(response-origin);redirects=allow"`,
 	"X-DNS-Prefetch-Control off",

@@ -15,7 +15,7 @@ import (
 
 const (
 	gateInlineSources = "'unsafe-inline' 'unsafe-eval' data: blob:"
-	gateClosedRest    = "connect-src 'none'; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
+	gateClosedRest    = "connect-src data: blob:; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
 	gateRefusalPolicy = "default-src " + gateInlineSources + "; frame-src 'none'; " + gateClosedRest
 )
 

@@ -61,7 +61,7 @@ func exampleHost(publisher string) string { return scfhash.Publisher(publisher) 
 func checkFolderExample(_ *testing.T, s *server) {
 	s.get("/greeting.html", "Host: localhost").wantStatus(http.StatusOK).
 		wantInBody(exampleRuntimeTag).wantInBody("Hello, <b>world</b>.").
-		wantInHeader("Content-Security-Policy", "connect-src https://api.example.com;").
+		wantInHeader("Content-Security-Policy", "connect-src https://api.example.com data: blob:;").
 		wantInHeader("Content-Security-Policy", "frame-ancestors https://app.example.com")
 	s.get("/rc-runtime.js", "Host: localhost").wantStatus(http.StatusOK).wantInHeader("Content-Type", "javascript")
 }
@@ -74,15 +74,15 @@ func checkEmbeddingExample(_ *testing.T, s *server) {
 func checkProxyExample(_ *testing.T, s *server) {
 	s.get("/", "Host: localhost").wantStatus(http.StatusOK).
 		wantInBody(exampleRuntimeTag).wantInBody("<title>Orders</title>").
-		wantInHeader("Content-Security-Policy", "connect-src 'self';")
+		wantInHeader("Content-Security-Policy", "connect-src 'self' data: blob:;")
 	s.get("/orders.json", "Host: localhost").wantBody("{ \"open\": 3 }\n").
-		wantInHeader("Content-Security-Policy", "connect-src 'self';")
+		wantInHeader("Content-Security-Policy", "connect-src 'self' data: blob:;")
 }
 
 func checkPublishersExample(_ *testing.T, s *server) {
 	for publisher, network := range map[string]string{"acme": "https://api.acme.example", "globex": "'self'"} {
 		s.get("/", "Host: "+exampleHost(publisher)).wantInBody(exampleRuntimeTag).wantInBody("A page from "+publisher).
-			wantInHeader("Content-Security-Policy", "connect-src "+network+";")
+			wantInHeader("Content-Security-Policy", "connect-src "+network+" data: blob:;")
 	}
 	s.get("/", "Host: "+exampleHost("stranger")).wantStatus(http.StatusNotFound)
 }
@@ -124,7 +124,7 @@ func checkGateExample(t *testing.T, s *server) {
 func checkAllThreeExample(_ *testing.T, s *server) {
 	acme, globex := "Host: "+exampleHost("acme"), "Host: "+exampleHost("globex")
 	s.get("/", acme).wantInBody(exampleRuntimeTag).wantInBody("A page from acme.").
-		wantInHeader("Content-Security-Policy", "connect-src 'self';")
+		wantInHeader("Content-Security-Policy", "connect-src 'self' data: blob:;")
 
 	path := s.get("/globex.hello/", globex).wantStatus(http.StatusFound).Header.Get("Location")
 	s.get(path, globex).wantInBody(exampleRuntimeTag).wantInBody("An approved widget from globex.").

@@ -36,7 +36,7 @@ func TestSettingsBecomeHeaders(t *testing.T) {
 		block("remote_components /opaque/*", "network public", "opaque")+"respond ok")
 	s.get("/public/").wantHeader(cspHeader, publicCSP+"; frame-ancestors 'self' https://host.test").wantHeader("Connection-Allowlist")
 	s.get("/list/").wantHeader(cspHeader, "default-src 'self' https://cdn.test 'unsafe-inline' 'unsafe-eval' data: blob:; "+
-		"connect-src https://xn--mnchen-3ya.test wss://live.test:8443; "+
+		"connect-src https://xn--mnchen-3ya.test wss://live.test:8443 data: blob:; "+
 		"img-src 'self' data: blob: https://cdn.test https://xn--mnchen-3ya.test; "+
 		"media-src 'self' data: blob: https://cdn.test https://xn--mnchen-3ya.test; "+
 		"frame-src 'none'; form-action 'none'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin").

@@ -123,7 +123,7 @@ func TestEachSettingComesFromTheNearestBlock(t *testing.T) {
 		block("remote_components", "network none", "resources https://unused.test", "frame_ancestors https://host.test"))
 	for id, network := range map[string]string{"acme": "https://acme.test", "other": "https://origin.test"} {
 		for _, path := range []string{"/a.txt", "/missing", "/rc-runtime.js"} {
-			s.get(path, onOriginOf(id)).wantPolicy("connect-src " + network + ";").wantPolicy("frame-ancestors https://host.test").
+			s.get(path, onOriginOf(id)).wantPolicy("connect-src " + network + " data: blob:;").wantPolicy("frame-ancestors https://host.test").
 				wantPolicy("default-src 'self' https://origin-cdn.test 'unsafe-inline' 'unsafe-eval' data: blob:;")
 		}
 	}

@@ -19,9 +19,9 @@ import (
 const (
 	cspHeader    = "Content-Security-Policy"
 	corsHeader   = "Access-Control-Allow-Origin"
-	publicCSP    = "connect-src https: wss:"
-	noConnectCSP = "connect-src 'none'"
-	defaultCSP   = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; connect-src 'self'; " +
+	publicCSP    = "connect-src 'self' https: wss: data: blob:"
+	noConnectCSP = "connect-src data: blob:"
+	defaultCSP   = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; connect-src 'self' data: blob:; " +
 		"frame-src 'none'; form-action 'self'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin"
 
 	builtInTag = `<script src="/rc-runtime.js"></script>`

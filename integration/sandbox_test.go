@@ -79,7 +79,7 @@ func TestAPageIsServedOnlyWithItsBlock(t *testing.T) {
 	s.get(shimTarget, host, "If-None-Match: "+etag).wantStatus(http.StatusNotModified)
 
 	s.reload(s.site(sandboxOrigin("shim {\nframe_ancestors any\nnetwork none\n}")))
-	s.get(shimTarget, host, "If-None-Match: "+etag).wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src 'none'")
+	s.get(shimTarget, host, "If-None-Match: "+etag).wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src data: blob:")
 
 	for _, block := range []string{"shim", "mcp_apps"} {
 		config := s.jsonConfig(fmt.Sprintf(`{"handler": "scf_origin", "domain": "w.test", %q: {}}`, block))
@@ -232,11 +232,11 @@ func TestReportsAreLimitedCountedAndThrottled(t *testing.T) {
 func checkShimExample(_ *testing.T, s *server) {
 	host := "Host: " + scfhash.Shim("example", nil, "") + "-h1.sandbox.localhost"
 	s.get(fmt.Sprint("/example/shim.html?origin=http://localhost:", s.httpPort), host).
-		wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src 'self';")
+		wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src 'self' data: blob:;")
 }
 
 func checkMCPAppsExample(_ *testing.T, s *server) {
 	csp := url.QueryEscape(`{"connectDomains": ["https://api.example.com", "https://other.test"]}`)
 	s.get("/mcp-apps?csp="+csp, "Host: "+scfhash.MCP("")+".sandbox.localhost").
-		wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src https://api.example.com;")
+		wantStatus(http.StatusOK).wantInHeader("Content-Security-Policy", "connect-src https://api.example.com data: blob:;")
 }

@@ -24,6 +24,11 @@ func (d *directives) add(name string, sources ...[]string) {
 	*d = append(*d, name+" "+strings.Join(list, " "))
 }
 
+// addConnections also lets a page fetch its own blobs and data, which reaches no server.
+func (d *directives) addConnections(servers ...string) {
+	d.add("connect-src", servers, []string{"data:", "blob:"})
+}
+
 func (d *directives) addAncestors(ancestors sources) {
 	if ancestors.restricted {
 		d.add("frame-ancestors", ancestors.list())
@@ -52,7 +57,7 @@ func pageCSP(r rules, publisher bool, runtime runtimeSources) string {
 	if closed {
 		csp.addClosed(r)
 	} else {
-		csp.add("connect-src", []string{"https:", "wss:"})
+		csp.addConnections("'self'", "https:", "wss:")
 	}
 	if closed || r.opaque {
 		csp.add("sandbox", sandboxTokens(closed, r.opaque))
@@ -62,7 +67,7 @@ func pageCSP(r rules, publisher bool, runtime runtimeSources) string {
 }
 
 func (d *directives) addClosed(r rules) {
-	d.add("connect-src", r.network.list())
+	d.addConnections(r.network.list()...)
 	var listed []string
 	for _, origin := range r.network.entries {
 		if !origin.IsWebSocket() {

@@ -43,7 +43,7 @@ func ExampleNew() {
 	fmt.Println(h.Get("Connection-Allowlist"))
 	// Output:
 	// default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:
-	// connect-src wss://live.example
+	// connect-src wss://live.example data: blob:
 	// frame-src 'none'
 	// form-action 'none'
 	// object-src 'none'
@@ -72,7 +72,7 @@ func ExampleWidget_Confine() {
 	// Output:
 	// default-src https://widgets.example/acme.notes/v1/ 'unsafe-inline' 'unsafe-eval' data: blob:
 	// frame-src https://widgets.example/acme.notes/v1/
-	// connect-src 'none'
+	// connect-src data: blob:
 	// form-action 'none'
 	// object-src 'none'
 	// base-uri 'none'

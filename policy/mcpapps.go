@@ -165,7 +165,7 @@ func (a *Apps) csp(allowed map[string][]string) string {
 	csp.add("img-src", own, resources)
 	csp.add("font-src", own, resources)
 	csp.add("media-src", own, resources)
-	csp.add("connect-src", allowed[ConnectDomains])
+	csp.addConnections(allowed[ConnectDomains]...)
 	csp.add("frame-src", allowed[FrameDomains])
 	csp.add("base-uri", bases)
 	csp.add("form-action")

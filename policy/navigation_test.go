@@ -27,12 +27,12 @@ func TestADocumentsPolicyNamesItsOrigin(t *testing.T) {
 
 	r := requestWith("GET", navigates)
 	r.TLS = new(tls.ConnectionState)
-	want := "default-src 'self' https://w.test " + inlineCode + "; connect-src 'self' https://w.test wss://w.test; frame-src 'none'; " +
+	want := "default-src 'self' https://w.test " + inlineCode + "; connect-src 'self' https://w.test wss://w.test data: blob:; frame-src 'none'; " +
 		"form-action 'self' https://w.test; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin; frame-ancestors 'self'"
 	if got := cspFor(r); got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
-	if got := cspFor(requestWith("GET", "Upgrade-Insecure-Requests: 1")); !strings.Contains(got, "'self' http://w.test ws://w.test;") {
+	if got := cspFor(requestWith("GET", "Upgrade-Insecure-Requests: 1")); !strings.Contains(got, "'self' http://w.test ws://w.test data:") {
 		t.Errorf("on plain http: %s", got)
 	}
 	for _, host := range list("", "*.test", "w.test:*", "w.test;img-src", "[::1]") {

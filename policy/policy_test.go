@@ -18,11 +18,11 @@ const (
 	allowlist = "Connection-Allowlist"
 
 	inlineCode           = "'unsafe-inline' 'unsafe-eval' data: blob:"
-	public               = "connect-src https: wss:"
+	public               = "connect-src 'self' https: wss: data: blob:"
 	shut                 = "frame-src 'none'; form-action 'none'; object-src 'none'; sandbox allow-scripts allow-forms"
-	noNetwork            = "connect-src 'none'; " + shut + " allow-same-origin"
+	noNetwork            = "connect-src data: blob:; " + shut + " allow-same-origin"
 	ownNetwork           = "frame-src 'none'; form-action 'self'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin"
-	ownOnly              = "default-src 'self' " + inlineCode + "; connect-src 'self'; " + ownNetwork
+	ownOnly              = "default-src 'self' " + inlineCode + "; connect-src 'self' data: blob:; " + ownNetwork
 	hashOfRedirectScript = "'sha256-CTafbDzQ4KC6Qxgfx3gEwh6XG+oVLzvJdR9tlLDbJic='"
 	hashOfA              = "'sha256-ypeBEsobvcr6wjGzmiPcTaeG7/gUfE5yuYB3ha/uSLs='"
 )
@@ -106,7 +106,7 @@ var policies = []struct {
 	{
 		name:      "no network, opaque, with an ancestor",
 		settings:  policy.Settings{Network: list("none"), Opaque: new(true), FrameAncestors: list("self")},
-		csp:       "default-src 'self' " + inlineCode + "; connect-src 'none'; " + shut + "; frame-ancestors 'self'",
+		csp:       "default-src 'self' " + inlineCode + "; connect-src data: blob:; " + shut + "; frame-ancestors 'self'",
 		allowlist: "response-origin",
 	},
 	{
@@ -119,7 +119,7 @@ var policies = []struct {
 	{
 		name:     "listed network",
 		settings: policy.Settings{Network: list("https://api.test,wss://api.test", "HTTPS://api.test:443", "ws://live.test:81"), Resources: list("https://cdn.test")},
-		csp: "default-src 'self' https://cdn.test " + inlineCode + "; connect-src https://api.test wss://api.test ws://live.test:81; " +
+		csp: "default-src 'self' https://cdn.test " + inlineCode + "; connect-src https://api.test wss://api.test ws://live.test:81 data: blob:; " +
 			"img-src 'self' data: blob: https://cdn.test https://api.test; media-src 'self' data: blob: https://cdn.test https://api.test; " +
 			shut + " allow-same-origin",
 		allowlist: `response-origin "https://api.test" "http://live.test:81" "https://cdn.test"`,
@@ -128,7 +128,7 @@ var policies = []struct {
 	{
 		name:     "listed network, no inline code",
 		settings: policy.Settings{Network: list("self", "https://*.api.test"), InlineCode: new(false)},
-		csp: "default-src 'self' " + hashOfRedirectScript + "; connect-src 'self' https://*.api.test; " +
+		csp: "default-src 'self' " + hashOfRedirectScript + "; connect-src 'self' https://*.api.test data: blob:; " +
 			"img-src 'self' https://*.api.test; media-src 'self' https://*.api.test; " + ownNetwork,
 		allowlist: `response-origin "https://*.api.test"`,
 		summary:   `{"network":["https://*.api.test"],"resources":[]}`,
@@ -335,7 +335,7 @@ func TestAnyListedNetworkIsExactAndLeavesNoOtherWayOut(t *testing.T) {
 		}
 		h := applied(p, http.Header{})
 		got := directivesOf(h)
-		if !slices.Equal(got["connect-src"], s.Network) {
+		if !slices.Equal(got["connect-src"], slices.Concat(s.Network, list("data:", "blob:"))) {
 			t.Fatalf("connect-src is %q", got["connect-src"])
 		}
 		for _, name := range list("frame-src", "form-action", "object-src") {

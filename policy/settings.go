@@ -14,7 +14,7 @@ const MaxOrigins = 200
 // Settings are a policy as an operator writes it. The zero value is the default.
 type Settings struct {
 	// Where a page may connect: a list of origins and `'self'`, `["none"]`, or
-	// `["public"]` for any https or wss server. Under a list or none, the page's
+	// `["public"]` for its own origin and any https or wss server. Under a list or none, the page's
 	// other ways to reach a server are closed too. Default: `["'self'"]`.
 	Network []string `json:"network,omitempty"`
 
@@ -140,6 +140,11 @@ func parseSources(setting string, values []string, keywords ...string) (sources,
 	}
 	if len(entries) > MaxOrigins {
 		return sources{}, fmt.Errorf("%s has %d entries, over the limit of %d; cover subdomains with https://*.example.com", setting, len(entries), MaxOrigins)
+	}
+
+	isSelf := func(entry string) bool { return strings.EqualFold(strings.Trim(entry, "'"), self) }
+	if rest := slices.DeleteFunc(slices.Clone(entries), isSelf); len(rest) == 1 && strings.EqualFold(rest[0], "public") {
+		entries = rest // public includes the page's own origin
 	}
 
 	list := sources{set: true, restricted: true}

@@ -35,7 +35,7 @@ func (w *Widget) Confine(folders, scripts []Location) *Policy {
 	// Its own frames are safe here: each has another opaque origin, so the
 	// widget cannot reach into one that came without a policy.
 	csp.add("frame-src", own)
-	csp.add("connect-src")
+	csp.addConnections()
 	csp.add("form-action")
 	csp.add("object-src")
 	csp.add("base-uri")
@@ -44,7 +44,7 @@ func (w *Widget) Confine(folders, scripts []Location) *Policy {
 
 	p := &Policy{
 		csp:       csp.String(),
-		summary:   closedSummary(nil, w.runtime.files),
+		summary:   closedSummary(nil, w.runtime.files, folders...),
 		fields:    []field{noSniff, {"Referrer-Policy", "no-referrer"}, {allowOriginField, "*"}, revalidate},
 		ancestors: w.ancestors,
 	}

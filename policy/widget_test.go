@@ -22,7 +22,7 @@ func newWidget(t *testing.T, ancestors []string, opts policy.Options) *policy.Wi
 }
 
 func TestExactWidgetHeaders(t *testing.T) {
-	const closed = "connect-src 'none'; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
+	const closed = "connect-src data: blob:; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
 	own := origin(t, "https://w.test")
 	folders := []policy.Location{{Origin: own, Path: "/a.b/hash/key/"}}
 	for _, tc := range []struct {
@@ -68,6 +68,9 @@ func TestExactWidgetHeaders(t *testing.T) {
 			}
 			if tc.opts.Publisher {
 				want.Set("Origin-Agent-Cluster", "?1")
+			}
+			if tc.folders != nil {
+				want.Set(policy.SummaryField, `{"network":[],"package":["/a.b/hash/key/"],"resources":[]}`)
 			}
 			if tc.opts.RuntimeURL != "" {
 				want.Set(policy.SummaryField, `{"network":[],"resources":["`+tc.opts.RuntimeURL+`"]}`)

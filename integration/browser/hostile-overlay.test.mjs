@@ -197,7 +197,7 @@ describe("a remote that abuses overlays", () => {
       .locator("iframe")
       .evaluate((each) => [each.sandbox.value, each.csp]);
     assert.equal(sandbox, "allow-scripts");
-    assert.match(csp, /connect-src 'none'/);
+    assert.match(csp, /connect-src data: blob:/);
   });
 
   test("a remote moves the host's focus only when it has it", async () => {

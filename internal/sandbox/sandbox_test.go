@@ -45,13 +45,13 @@ func declare(field string, entries ...string) string {
 
 func TestEachFieldGoesToItsDirectives(t *testing.T) {
 	const form = "default-src 'none'; script-src 'self' data: blob: 'unsafe-inline'%[1]s; style-src 'self' data: blob: 'unsafe-inline'%[1]s; " +
-		"img-src 'self' data: blob:%[1]s; font-src 'self' data: blob:%[1]s; media-src 'self' data: blob:%[1]s; connect-src %s; frame-src %s; base-uri %s; " +
+		"img-src 'self' data: blob:%[1]s; font-src 'self' data: blob:%[1]s; media-src 'self' data: blob:%[1]s; connect-src %sdata: blob:; frame-src %s; base-uri %s; " +
 		"form-action 'none'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin; frame-ancestors " + host
 	for csp, want := range map[string][2]string{
-		"": {fmt.Sprintf(form, "", "'none'", "'none'", "'self'"), "(response-origin);redirects=allow"},
+		"": {fmt.Sprintf(form, "", "", "'none'", "'self'"), "(response-origin);redirects=allow"},
 		`{"connectDomains": ["wss://a.test:8443", "https://*.a.test", "https://A.test/", "https://a.test:443"], "frameDomains": ["https://embed.test"],
 		  "resourceDomains": ["https://cdn.test", "data:", "blob:"], "baseUriDomains": ["https://base.test"]}`: {
-			fmt.Sprintf(form, " https://cdn.test", "wss://a.test:8443 https://*.a.test https://a.test", "https://embed.test", "https://base.test"),
+			fmt.Sprintf(form, " https://cdn.test", "wss://a.test:8443 https://*.a.test https://a.test ", "https://embed.test", "https://base.test"),
 			`(response-origin "https://a.test:8443" "https://*.a.test" "https://a.test" "https://cdn.test" "https://embed.test")`,
 		},
 	} {

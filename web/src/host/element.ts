@@ -38,7 +38,10 @@ const REFLECTED: Record<string, string> = {
 
 const connected = new Set<RemoteComponentElement>();
 
-export class RemoteComponentElement extends HTMLElement {
+// A server that renders a host imports this module too.
+const ElementBase = globalThis.HTMLElement ?? Object;
+
+export class RemoteComponentElement extends ElementBase {
   static readonly observedAttributes = [...Object.values(REFLECTED), ALLOW_SAME_ORIGIN];
 
   /** Sets defaults for all elements, and loads those again whose settings change by it. */

@@ -15,9 +15,11 @@ declare global {
 }
 
 // A page may import this module from several widget origins. The first copy serves them all.
-if (!customElements.get("remote-component")) customElements.define("remote-component", RemoteComponentElement);
+if (globalThis.customElements && !customElements.get("remote-component"))
+  customElements.define("remote-component", RemoteComponentElement);
 
 /** Sets defaults for all elements. Elements whose settings change by it load again. */
 export function configure(defaults: Defaults): void {
-  (customElements.get("remote-component") as typeof RemoteComponentElement).configure(defaults);
+  const defined = globalThis.customElements?.get("remote-component") as typeof RemoteComponentElement | undefined;
+  (defined ?? RemoteComponentElement).configure(defaults);
 }

@@ -54,17 +54,18 @@ function readResource(text: string): string {
 export function readReach(networkText: string, resourcesText = ""): Reach {
   const resources = [...new Set(readList("resources", resourcesText).map(readResource))];
   const entries = readList("network", networkText);
+  const origins = entries.filter((entry) => !/^'*self'*$/i.test(entry));
   const keyword = entries.join().toLowerCase().replaceAll("'", "");
-  if (keyword === "public") return keyword;
+  if (origins.join().toLowerCase() === "public") return "public";
   if (keyword === "none") return { network: [], resources };
   if (!keyword) throw new RemoteComponentError("load", "network is empty; write public, none or a list of origins.");
-  const origins = entries.filter((entry) => !/^'*self'*$/i.test(entry)).map((entry) => readOrigin("network", entry));
-  return { network: [...(origins.length < entries.length ? [SELF] : []), ...new Set(origins)], resources };
+  const others = new Set(origins.map((entry) => readOrigin("network", entry)));
+  return { network: [...(origins.length < entries.length ? [SELF] : []), ...others], resources };
 }
 
 /** `own` are the sources of the page's own files. In a srcdoc, 'self' would be the host. */
 export function networkPolicy(reach: Reach, own: string[]): string {
-  if (reach === "public") return "connect-src https: wss:";
+  if (reach === "public") return ["connect-src", ...own, "https: wss: data: blob:"].join(" ");
   const { network, resources } = reach;
   const others = network.filter((origin) => origin !== SELF);
   const self = others.length < network.length ? own : [];
@@ -73,7 +74,7 @@ export function networkPolicy(reach: Reach, own: string[]): string {
   const media = listed.length > 0 ? ["img-src", "media-src"] : [];
   return [
     ["default-src", ...own, ...resources, "'unsafe-inline' 'unsafe-eval' data: blob:"],
-    ["connect-src", ...self, ...sockets, ...others],
+    ["connect-src", ...self, ...sockets, ...others, "data: blob:"],
     ...media.map((directive) => [directive, ...own, "data: blob:", ...resources, ...listed]),
     ["frame-src"],
     ["form-action", ...self],

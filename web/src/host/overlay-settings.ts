@@ -11,13 +11,13 @@ export const refusal = (message: string): Error => new RemoteComponentError("ove
 
 export function overlaySettings(
   owner: Settings,
-  { reach, home }: Confinement,
+  { reach, homes }: Confinement,
   { src, html }: OpenParams["content"],
 ): Settings {
   if (owner.overlayOrigins.length === 0)
     throw refusal("This host has turned overlays off; draw it inside the component.");
   if ((src === undefined) === (html === undefined)) throw refusal("Give an overlay either src or html.");
-  const content = src === undefined ? ofHtml(owner, html, reach) : ofUrl(owner, src, home);
+  const content = src === undefined ? ofHtml(owner, html, reach) : ofUrl(owner, src, homes);
   try {
     return readSettings({ ...owner.options, allow: "", loading: "eager", ...content }, "about:blank");
   } catch (error) {
@@ -40,12 +40,13 @@ function ofHtml({ url, shim }: Settings, html: string | undefined, reach: Confin
   };
 }
 
-function ofUrl(owner: Settings, src: string, home: string | undefined): Options {
+function ofUrl(owner: Settings, src: string, homes: string[] | undefined): Options {
   if (!/^https?:\/\//i.test(src) || !URL.canParse(src))
     throw refusal("An overlay's src must be an absolute http or https URL.");
   const { origin, href } = new URL(src);
   const isOwn = origin === owner.url?.origin;
-  if (home && !href.startsWith(home)) throw refusal("An approved widget's overlay must be a file of its own package.");
+  if (homes?.every((home) => !href.startsWith(home)))
+    throw refusal(`This page's overlays must be files in ${homes[0]}.`);
   if (
     !owner.overlayOrigins.some((entry) => entry === "any" || (entry === "same-origin" ? isOwn : covers(entry, origin)))
   ) {

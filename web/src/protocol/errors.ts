@@ -1,5 +1,6 @@
 // Errors, and how they cross between host and remote.
 
+import { describe } from "../common/problems.ts";
 import type { Dialect, Fault } from "../rpc/channel.ts";
 import { string } from "../rpc/shape.ts";
 import { CANCELLED, type WireError, wireError } from "./messages.ts";
@@ -46,14 +47,6 @@ export function toWireError(thrown: unknown): WireError {
 
 export function fromWireError({ name, message, stack, code, data }: WireError): Error {
   return Object.assign(new Error(message), { name, code, data }, stack !== undefined && { stack });
-}
-
-function describe(value: unknown): string {
-  try {
-    return string(value) ? value : (JSON.stringify(value) ?? String(value));
-  } catch {
-    return `A thrown ${typeof value} that has no JSON form`;
-  }
 }
 
 const FAULT_CODES: Record<Fault, ErrorCode> = {
