@@ -63,7 +63,7 @@ func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		mcp_apps {
 //			frame_ancestors any|<origin>...
 //			network         none|<origin>...
-//			allow_eval
+//			allow_eval      [on|off]
 //			report_violations
 //		}
 //	}
@@ -107,7 +107,7 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			err := grammar{
 				"frame_ancestors":   shared["frame_ancestors"],
 				"network":           shared["network"],
-				"allow_eval":        flag(func() { s.MCPApps.AllowEval = true }),
+				"allow_eval":        toggle("allow_eval", &s.MCPApps.AllowEval),
 				"report_violations": flag(func() { s.MCPApps.ReportViolations = true }),
 			}.parseBlock(d)
 			s.MCPApps.FrameAncestors, s.MCPApps.Network = settings.FrameAncestors, settings.Network

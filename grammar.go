@@ -35,6 +35,18 @@ func flag(set func()) subdirective {
 	return subdirective{set: func([]string) error { set(); return nil }}
 }
 
+// toggle is a subdirective that is on or off. Its name alone means on.
+func toggle(name string, value **bool) subdirective {
+	return subdirective{form: "on|off", most: 1, set: func(args []string) error {
+		on := len(args) == 0 || strings.EqualFold(args[0], "on")
+		if !on && !strings.EqualFold(args[0], "off") {
+			return fmt.Errorf("%s %q is not understood; write %[1]s on|off", name, args[0])
+		}
+		*value = &on
+		return nil
+	}}
+}
+
 func (g grammar) with(more grammar) grammar {
 	maps.Copy(g, more)
 	return g

@@ -19,6 +19,7 @@ func TestMistakeInASandboxBlockNamesLineAndRemedy(t *testing.T) {
 		"mcp_apps {\nframe_ancestors https://w.test" + here + "\n}":  "is under the domain",
 		"mcp_apps {" + hosts + "network a.test" + here + "\n}":       "is not an origin",
 		"mcp_apps {" + hosts + "resources https://a" + here + "\n}":  "allow_eval, frame_ancestors, network",
+		"mcp_apps {" + hosts + "allow_eval no" + here + "\n}":        "write allow_eval on|off",
 		"mcp_apps {" + hosts + "report_violations on" + here + "\n}": "write report_violations",
 	} {
 		wantMistake(t, inSite(block("scf_origin", lines, "domain w.test")), want)

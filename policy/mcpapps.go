@@ -34,8 +34,9 @@ type AppSettings struct {
 	// Default: any https or wss origin.
 	Network []string `json:"network,omitempty"`
 
-	// Allow eval and WebAssembly. Default: false.
-	AllowEval bool `json:"allow_eval,omitempty"`
+	// Allow eval and WebAssembly. They let an app do nothing that its inline
+	// scripts cannot. Default: true.
+	AllowEval *bool `json:"allow_eval,omitempty"`
 
 	// Have browsers report what an app's policy blocks. Default: false.
 	ReportViolations bool `json:"report_violations,omitempty"`
@@ -66,7 +67,8 @@ func NewApps(s AppSettings, domain string) (*Apps, error) {
 	if r.network.self {
 		return nil, errors.New("network in mcp_apps does not take self, since an app's origin serves no data; write network none, or list origins")
 	}
-	return &Apps{ancestors: r.ancestors, ceiling: r.network, eval: s.AllowEval, reports: s.ReportViolations, domain: domain}, requireHosts("mcp_apps", r.ancestors)
+	eval := s.AllowEval == nil || *s.AllowEval
+	return &Apps{ancestors: r.ancestors, ceiling: r.network, eval: eval, reports: s.ReportViolations, domain: domain}, requireHosts("mcp_apps", r.ancestors)
 }
 
 // Hosts returns the origins that may frame an app, or nil if any may.

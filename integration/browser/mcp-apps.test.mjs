@@ -67,7 +67,7 @@ before(async () => {
     "cdn.test, other.test": 'header Content-Type text/javascript\nrespond "window.loaded = true"',
     "embed.test": `header Content-Type text/html\nrespond "<script>parent.postMessage({report: 'forged'}, '*')</script>"`,
     "*.sandbox.test": proxy("sandbox.test"),
-    "*.eval.test": proxy("eval.test", "allow_eval\nnetwork https://cdn.test"),
+    "*.strict.test": proxy("strict.test", "allow_eval off\nnetwork https://cdn.test"),
     // These two stand for a server without the guard that a test is about.
     "*.old.test": `route {\nrequest_header -Sec-Fetch-Site\n${proxy("old.test")}\n}`,
     "*.unguarded.test": behindProxy(
@@ -109,13 +109,13 @@ for (const engine of BROWSERS) {
       assert.match(await probe(echo), /TypeError/);
     });
 
-    test("eval and WebAssembly need allow_eval", async () => {
+    test("eval and WebAssembly work unless allow_eval is off", async () => {
       const compiles = async ({ works }) => [
         await works(() => new Function("")),
         await works(() => WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]))),
       ];
-      assert.deepEqual(await probe(compiles, { domain: "eval.test" }), [true, true]);
-      assert.deepEqual(await probe(compiles), [false, false]);
+      assert.deepEqual(await probe(compiles, { domain: "strict.test" }), [false, false]);
+      assert.deepEqual(await probe(compiles), [true, true]);
     });
 
     test("each label has storage of its own", async () => {
@@ -232,7 +232,7 @@ describe("what a view declares", () => {
   test("an entry that is malformed or above the ceiling is left out, and named", async () => {
     const csp = { resourceDomains: ["https://cdn.test", "https://other.test", "https://a.test; script-src *"] };
     const scripts = async ({ runs }) => [await runs("https://cdn.test/a.js"), await runs("https://other.test/a.js")];
-    assert.deepEqual(await probe(scripts, { csp, domain: "eval.test" }), [true, false]);
+    assert.deepEqual(await probe(scripts, { csp, domain: "strict.test" }), [true, false]);
     for (const entry of csp.resourceDomains.slice(1)) {
       await browser.consoleSays(new RegExp(`"${entry.replace("*", "\\*")}" is left out`));
       assert.ok(caddy.log().includes(`${entry}\\" is left out`));

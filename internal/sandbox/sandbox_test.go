@@ -44,7 +44,7 @@ func declare(field string, entries ...string) string {
 }
 
 func TestEachFieldGoesToItsDirectives(t *testing.T) {
-	const form = "default-src 'none'; script-src 'self' data: blob: 'unsafe-inline'%[1]s; style-src 'self' data: blob: 'unsafe-inline'%[1]s; " +
+	const form = "default-src 'none'; script-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'%[1]s; style-src 'self' data: blob: 'unsafe-inline'%[1]s; " +
 		"img-src 'self' data: blob:%[1]s; font-src 'self' data: blob:%[1]s; media-src 'self' data: blob:%[1]s; connect-src %sdata: blob:; frame-src %s; base-uri %s; " +
 		"form-action 'none'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin; frame-ancestors " + host
 	for csp, want := range map[string][2]string{
@@ -58,6 +58,19 @@ func TestEachFieldGoesToItsDirectives(t *testing.T) {
 		grant, h := grantFor(t, newProxy(t), csp)
 		if got := [2]string{h.Get("Content-Security-Policy"), h.Get("Connection-Allowlist")}; got != want || len(grant.Omitted) > 0 {
 			t.Errorf("%s:\n got %q, without %q\nwant %q", csp, got, grant.Omitted, want)
+		}
+	}
+}
+
+func TestAllowEvalOffRefusesEval(t *testing.T) {
+	for _, allowed := range []bool{true, false} {
+		proxy, err := sandbox.NewProxy(domain, policy.AppSettings{FrameAncestors: []string{host}, AllowEval: &allowed})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, h := grantFor(t, proxy, "")
+		if csp := h.Get("Content-Security-Policy"); strings.Contains(csp, "eval") != allowed {
+			t.Errorf("allow_eval %t: got %s", allowed, csp)
 		}
 	}
 }
@@ -137,7 +150,7 @@ func TestAQueryThatReadsTwoWaysIsRefused(t *testing.T) {
 }
 
 // A source is a keyword, a scheme or an origin.
-var source = regexp.MustCompile(`^('self'|'none'|'unsafe-inline'|data:|blob:|allow-[a-z-]+|(https|wss)://(\*\.)?[a-z0-9.-]+(:(\d+|\*))?)$`)
+var source = regexp.MustCompile(`^('self'|'none'|'unsafe-inline'|'unsafe-eval'|data:|blob:|allow-[a-z-]+|(https|wss)://(\*\.)?[a-z0-9.-]+(:(\d+|\*))?)$`)
 
 func FuzzNoQueryBreaksOutOfAHeaderOrAPage(f *testing.F) {
 	for _, csp := range []string{declare("resourceDomains", "https://a.test", "</script><script>"), `{"<!--": [null, 1]}`, declare("connectDomains", "wss://*.ü.test:*")} {
