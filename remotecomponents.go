@@ -13,6 +13,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/rewrite"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -130,7 +131,8 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 		return methodNotAllowed(w)
 	}
 	published := rc.hidden().published(dir)
-	file, err := published.Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag)
+	use := rewrite.UseOf(r)
+	file, err := published.Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag, !use.Shows(w.Header()))
 	// What is held back goes no further, since the next handler may read the same folder.
 	if isPublishers && errors.Is(err, fs.ErrNotExist) && !published.HoldsBack(r.URL.Path) {
 		if err := rc.wrap(x, w, r, next); err != nil || !isUnhandled(r) {
@@ -140,6 +142,9 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 	if err != nil {
 		x.share(w.Header(), policy.Folder) // so that a host can tell why its component did not load
 		return rc.app.fileError(w, r, err)
+	}
+	if file.IsPage() {
+		use.AddVary(w.Header())
 	}
 	return rc.sendFile(x, w, r, file)
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/rewrite"
 	"github.com/caddywidgets/caddy-widgets/normalize"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -112,7 +114,8 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 	}
 
 	var runtime *normalize.Runtime
-	if x.components != nil {
+	use := rewrite.UseOf(r)
+	if x.components != nil && use.Shows(w.Header()) {
 		runtime = x.components.runtime.tag
 	}
 	body, file, err := in.gate.File(r.Context(), address, runtime)
@@ -132,6 +135,9 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 		return err
 	}
 	w.Header()["Content-Type"] = []string{body.ContentType}
+	if x.components != nil && filecache.IsPage(file) {
+		use.AddVary(w.Header())
+	}
 	return wa.app.send(w, r, body, x.policies[0].Fingerprint())
 }
 

@@ -188,7 +188,7 @@ func TestEachCodingHasItsOwnStrongETag(t *testing.T) {
 				continue // encode would compress it
 			}
 			accepted = "Accept-Encoding: " + accepted
-			res := s.get("/a.html", accepted).wantHeader("Vary", "Accept-Encoding")
+			res := s.get("/a.html", accepted).wantInHeader("Vary", "Accept-Encoding")
 			length, tag := strconv.Itoa(len(res.body)), res.etag()
 			res.wantHeader("Content-Length", length).decoded().wantBody(servedPage(longText))
 			if other, seen := codingOf[tag]; res.Header.Get("Content-Encoding") != coding || seen && other != coding || tag[0] != '"' {
@@ -197,7 +197,7 @@ func TestEachCodingHasItsOwnStrongETag(t *testing.T) {
 			codingOf[tag] = coding
 
 			s.get("/a.html", accepted, `If-None-Match: "other", W/`+tag).wantStatus(http.StatusNotModified).
-				wantHeader("Etag", tag).wantHeader("Vary", "Accept-Encoding").wantHeader("Cache-Control", "no-cache").wantPolicy(defaultCSP)
+				wantHeader("Etag", tag).wantInHeader("Vary", "Accept-Encoding").wantHeader("Cache-Control", "no-cache").wantPolicy(defaultCSP)
 			s.get("/a.html", accepted, `If-None-Match: "other"`).wantStatus(http.StatusOK).wantHeader("Content-Length", length)
 			s.get("/a.html", accepted, `If-Match: "other"`).wantStatus(http.StatusPreconditionFailed).wantPolicy(defaultCSP)
 			s.do(http.MethodHead, "/a.html", accepted).wantHeader("Etag", tag).wantHeader("Content-Length", length)

@@ -44,6 +44,9 @@ type Key struct {
 	// Runtime is what a page is normalized with; nil leaves it as it is. Each
 	// handler has its own, so one never gets a file that only another may read.
 	Runtime *normalize.Runtime
+
+	// AsWritten leaves a page as it is although there is a Runtime.
+	AsWritten bool
 }
 
 // Negotiator returns the content codings that a request accepts, best first.
@@ -171,7 +174,11 @@ func (c *Cache) load(u use, read func() ([]byte, error)) (*Body, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := NewBody(u.key.Name, content, u.key.Runtime)
+	pageRuntime := u.key.Runtime
+	if u.key.AsWritten {
+		pageRuntime = nil
+	}
+	body, err := NewBody(u.key.Name, content, pageRuntime)
 	if err != nil {
 		return nil, err
 	}

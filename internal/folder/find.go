@@ -35,8 +35,8 @@ type File struct {
 }
 
 // Find returns the file at a URL's path, or fs.ErrNotExist. If the file is in
-// the cache, that costs one stat.
-func (f Folder) Find(ctx context.Context, urlPath string, cache *filecache.Cache, runtime *normalize.Runtime) (File, error) {
+// the cache, that costs one stat. A page is normalized with runtime, unless asWritten.
+func (f Folder) Find(ctx context.Context, urlPath string, cache *filecache.Cache, runtime *normalize.Runtime, asWritten bool) (File, error) {
 	file := File{folder: f, name: path.Clean("/" + urlPath)[1:]}
 	if file.name == "" || strings.HasSuffix(urlPath, "/") {
 		file.name = path.Join(file.name, indexName)
@@ -49,7 +49,7 @@ func (f Folder) Find(ctx context.Context, urlPath string, cache *filecache.Cache
 	if err != nil || !key.Stamp.IsRegular {
 		return File{}, asMissing(err)
 	}
-	key.Runtime = runtime
+	key.Runtime, key.AsWritten = runtime, asWritten && filecache.IsPage(file.name)
 	file.Body, err = file.load(ctx, cache, key)
 	return file, err
 }
@@ -142,6 +142,9 @@ func ReadUpTo(file io.Reader, size int64) ([]byte, error) {
 	}
 	return content[:n], err
 }
+
+// IsPage reports whether the file's name makes it HTML.
+func (f File) IsPage() bool { return filecache.IsPage(f.name) }
 
 // ContentType is that of the file as it is sent.
 func (f File) ContentType() string {

@@ -65,7 +65,7 @@ func newTestCache(t *testing.T) *filecache.Cache {
 }
 
 func fetch(f Folder, cache *filecache.Cache, path string) (string, error) {
-	file, err := f.Find(context.Background(), path, cache, nil)
+	file, err := f.Find(context.Background(), path, cache, nil, false)
 	if err != nil {
 		return "", err
 	}

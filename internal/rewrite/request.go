@@ -10,6 +10,7 @@ import (
 // request is edited in place, because Caddy's placeholders are bound to it.
 type request struct {
 	*http.Request
+	use       Use
 	wantsPage bool
 	cached    []marked // the client's copies that have the current version
 
@@ -23,7 +24,7 @@ type field struct {
 }
 
 func (r *request) edit(opts Options) {
-	r.method, r.wantsPage = r.Method, wantsPage(r.Request)
+	r.method, r.wantsPage = r.Method, r.use.Document && expectsHTML(r.Request)
 	if r.wantsPage {
 		r.set("Accept-Encoding", "identity") // it would only have to be decoded
 	}
@@ -39,18 +40,10 @@ func (r *request) edit(opts Options) {
 	}
 }
 
-// wantsPage guesses, before the handler has run, that it will answer with HTML.
-func wantsPage(r *http.Request) bool {
-	if filecache.IsPage(r.URL.Path) {
-		return true
-	}
-	switch r.Header.Get("Sec-Fetch-Dest") {
-	case "document", "iframe", "frame":
-		return true
-	case "":
-		return strings.HasSuffix(r.URL.Path, "/") || strings.Contains(r.Header.Get("Accept"), "text/html")
-	}
-	return false
+// expectsHTML guesses, before the handler has run, that it will answer with HTML.
+func expectsHTML(r *http.Request) bool {
+	return isNavigation(r) || filecache.IsPage(r.URL.Path) || strings.HasSuffix(r.URL.Path, "/") ||
+		strings.Contains(r.Header.Get("Accept"), "text/html")
 }
 
 func (r *request) isRead() bool {

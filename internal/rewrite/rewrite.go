@@ -82,7 +82,7 @@ type Writer struct {
 
 // NewWriter returns a writer for the response to r.
 func NewWriter(w http.ResponseWriter, r *http.Request, opts Options) *Writer {
-	return &Writer{out: w, header: w.Header(), opts: opts, request: request{Request: r}, mayRetry: !opts.Whole && MayNeedWhole(r)}
+	return &Writer{out: w, header: w.Header(), opts: opts, request: request{Request: r, use: UseOf(r)}, mayRetry: !opts.Whole && MayNeedWhole(r)}
 }
 
 // Run calls handler, which writes to w, and completes the response.
@@ -162,10 +162,13 @@ func (w *Writer) WriteHeader(status int) {
 	switch {
 	case w.needsWhole():
 		w.mode = discarding
-	case status == http.StatusPartialContent && w.mayRetry && len(h["Content-Range"]) == 0:
+	case status == http.StatusPartialContent && w.mayRetry && len(h["Content-Range"]) == 0 && w.request.use.Shows(h):
 		w.pumpInto(w.inspectRanges)
 	case status == http.StatusNotModified:
 		w.confirmedPage = w.request.markUnchanged(h)
+		if w.confirmedPage || !w.request.use.Document { // a 304 has no type, and its Vary replaces the stored one
+			w.request.use.AddVary(h)
+		}
 		w.pass()
 	case status == http.StatusNoContent || status == http.StatusResetContent:
 		w.pass()
@@ -180,17 +183,21 @@ func (w *Writer) needsWhole() bool {
 	if !w.mayRetry {
 		return false
 	}
-	h := w.Header()
 	switch w.status {
 	case http.StatusNotModified:
 		// Our policy alone would replace both of those that the browser has stored.
 		return w.request.hadOwnPolicy() && !w.hasOwnPolicy()
 	case http.StatusPartialContent:
-		return policy.IsHTML(h)
+		return w.isPage()
 	case http.StatusRequestedRangeNotSatisfiable:
 		return w.request.wantsPage
 	}
-	return w.request.Method == http.MethodHead && policy.IsHTML(h)
+	return w.request.Method == http.MethodHead && w.isPage()
+}
+
+// isPage reports a response that the client will show as an HTML document.
+func (w *Writer) isPage() bool {
+	return policy.IsHTML(w.Header()) && w.request.use.Shows(w.Header())
 }
 
 // countBefore returns how many values a header had before the handler ran.
@@ -215,7 +222,10 @@ func (w *Writer) proxied() bool {
 
 func (w *Writer) begin() {
 	h := w.Header()
-	if policy.IsHTML(h) && w.status != http.StatusPartialContent {
+	if policy.IsHTML(h) {
+		w.request.use.AddVary(h)
+	}
+	if w.isPage() && w.status != http.StatusPartialContent {
 		w.mode, w.source = opening, w.readPageHeaders()
 		return
 	}

@@ -101,6 +101,7 @@ func (r *request) translateValidators(version string) {
 		case !ours && (!r.wantsPage || tag == "*"):
 			tags = append(tags, tag)
 		case !ours || copied.version != version:
+		case !copied.asset && !r.use.Document: // that copy is normalized, and this answer will not be
 		case copied.dated:
 			if seconds, err := strconv.ParseInt(strings.Trim(copied.source, `W/"`), 10, 64); err == nil {
 				r.set("If-Modified-Since", time.Unix(seconds, 0).UTC().Format(http.TimeFormat))
