@@ -2,7 +2,9 @@ package integration_test
 
 import (
 	"net/http"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -69,4 +71,44 @@ func TestAPublishersFolderHidesTheServersFilesWhicheverHandlerFollows(t *testing
 		s.get("/absent?f="+path, "Host: "+labelOfAcme+".handle.test").wantStatus(http.StatusNotFound)
 	}
 	s.get("/absent?f=/a.txt", "Host: "+labelOfAcme+".handle.test").wantBody("a")
+}
+
+// mountVolume puts content in dir as Kubernetes does for a ConfigMap, or updates it.
+func mountVolume(t *testing.T, dir, version string, content files) {
+	t.Helper()
+	writeFiles(t, filepath.Join(dir, "..2027_01_02_"+version), content)
+	linkIn(t, dir, "..data_tmp", "..2027_01_02_"+version)
+	must(t, os.Rename(filepath.Join(dir, "..data_tmp"), filepath.Join(dir, "..data")))
+	for name := range content {
+		first, _, _ := strings.Cut(name, "/")
+		if _, err := os.Lstat(filepath.Join(dir, first)); err != nil {
+			linkIn(t, dir, first, "..data/"+first)
+		}
+	}
+}
+
+func TestConfigMapIsServedAndItsDottedNamesAreNot(t *testing.T) {
+	t.Parallel()
+	publishers := folderOf(t, files{"acme/.git/config": "secret", "acme/..other/a.txt": "secret", "outside.txt": "secret"})
+	dir := filepath.Join(publishers, "acme")
+	mountVolume(t, dir, "a", files{"index.html": "first", "js/app.js": "script", ".env": "secret", "Caddyfile": "secret"})
+	mountVolume(t, filepath.Join(dir, "inner"), "a", files{"a.txt": "inner"})
+	links := map[string]string{"env": "..data/.env", "git": ".git/config", "other": "..other/a.txt", "out": "..data/../../outside.txt", "config": "..data/Caddyfile"}
+	for name, target := range links {
+		linkIn(t, dir, name, target)
+	}
+	origin, host := block("scf_origin", "domain w.test", "root "+publishers), "Host: "+gateOriginOf("acme")
+	servers := []*server{serve(t, fromRoot(dir)), serve(t, origin+"remote_components"), serve(t, origin+"file_server")}
+	for _, s := range servers {
+		s.get("/", host).wantStatus(http.StatusOK).wantInBody("first")
+		s.get("/js/app.js", host).wantBody("script")
+		s.get("/inner/a.txt", host).wantBody("inner")
+		for _, name := range []string{"..data/index.html", "..2027_01_02_a/index.html", ".env", "Caddyfile", "env", "git", "other", "out", "config"} {
+			s.get("/"+name, host).wantStatus(http.StatusNotFound)
+		}
+	}
+	mountVolume(t, dir, "b", files{"index.html": "second"})
+	for _, s := range servers {
+		s.get("/", host).wantInBody("second")
+	}
 }

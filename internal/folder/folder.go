@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -45,6 +47,17 @@ func (f Folder) Open(name string) (*os.File, error) {
 }
 
 func (f Folder) openThroughLinks(local string) (*os.File, error) {
+	file, err := f.resolveAndOpen(local)
+	if errors.Is(err, fs.ErrNotExist) {
+		// A deploy may have switched a link, and removed its old target, between two steps.
+		if _, statErr := os.Stat(filepath.Join(f.Dir, local)); statErr == nil {
+			return f.resolveAndOpen(local)
+		}
+	}
+	return file, err
+}
+
+func (f Folder) resolveAndOpen(local string) (*os.File, error) {
 	dir, err := resolve(f.Dir)
 	if err != nil {
 		return nil, asMissing(err)
@@ -54,7 +67,7 @@ func (f Folder) openThroughLinks(local string) (*os.File, error) {
 		return nil, asMissing(err)
 	}
 	local, inside := Within(dir, target)
-	if !inside || isPrivate(filepath.ToSlash(local)) || f.hides(target) {
+	if !inside || isPrivate(withoutVolumeDirs(filepath.ToSlash(local))) || f.hides(target) {
 		return nil, fs.ErrNotExist
 	}
 	// A link may have changed since it was resolved; os.Root still confines it.
@@ -99,6 +112,16 @@ func resolve(path string) (string, error) {
 func isPrivate(name string) bool {
 	base := name[strings.LastIndexByte(name, '/')+1:]
 	return name != "." && (strings.HasPrefix(name, ".") || strings.Contains(name, "/.") || strings.EqualFold(base, "Caddyfile"))
+}
+
+// volumeDir is a folder in which Kubernetes keeps the files of a ConfigMap or
+// another projected volume: ..data, or the dated folder that ..data links to.
+var volumeDir = regexp.MustCompile(`^\.\.(data|\d{4}_\d\d_\d\d_.*)$`)
+
+// withoutVolumeDirs returns the name by which a volume shows a link's target.
+// A link may lead through those folders, but a URL may not name them.
+func withoutVolumeDirs(name string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(name, "/"), volumeDir.MatchString), "/")
 }
 
 // hides is for a target whose links are resolved.
