@@ -106,6 +106,7 @@ func (rc *RemoteComponents) sendScript(x *exchange, w http.ResponseWriter, r *ht
 	if !isRead(r) {
 		return methodNotAllowed(w)
 	}
+	w.Header().Del("Content-Encoding") // a header directive speaks of the folder's files
 	describeFile(x, w.Header(), script.ContentType)
 	// A host that frame-ancestors refuses can read no page, and learns the reason here.
 	exposePolicy(w.Header())
@@ -132,7 +133,7 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 	}
 	published := rc.hidden().published(dir)
 	use := rewrite.UseOf(r)
-	file, err := published.Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag, !use.Shows(w.Header()))
+	file, err := published.Find(r.Context(), r.URL.Path, rc.app.cache, rc.runtime.tag, !mayNormalizeFile(use, w.Header()))
 	// What is held back goes no further, since the next handler may read the same folder.
 	if isPublishers && errors.Is(err, fs.ErrNotExist) && !published.HoldsBack(r.URL.Path) {
 		if err := rc.wrap(x, w, r, next); err != nil || !isUnhandled(r) {
@@ -143,34 +144,47 @@ func (rc *RemoteComponents) serve(x *exchange, w http.ResponseWriter, r *http.Re
 		x.share(w.Header(), policy.Folder) // so that a host can tell why its component did not load
 		return rc.app.fileError(w, r, err)
 	}
-	if file.IsPage() {
-		use.AddVary(w.Header())
-	}
-	return rc.sendFile(x, w, r, file)
+	return rc.sendFile(x, w, r, file, use)
 }
 
-func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http.Request, file folder.File) error {
+func (rc *RemoteComponents) sendFile(x *exchange, w http.ResponseWriter, r *http.Request, file folder.File, use rewrite.Use) error {
 	// A rewrite may have led to this directory, and then the client's URL is already right.
 	if asked := x.asked.Path; file.NeedsSlash && !strings.HasSuffix(asked, "/") && path.Base(asked) == path.Base(r.URL.Path) {
 		return redirect(x, w, http.StatusPermanentRedirect, asked+"/")
 	}
-	if file.Body != nil {
-		describeFile(x, w.Header(), file.Body.ContentType)
+	h := w.Header()
+	isPage := mayNormalizeFile(use, h) && (file.IsPage() || policy.IsHTML(h))
+	if file.IsPage() || policy.IsHTML(h) {
+		use.AddVary(h)
+	}
+	// As with file_server, a type that a header directive has set wins. Ours may add the charset to it.
+	contentType := file.ContentType()
+	if set := h.Get("Content-Type"); set != "" && (!isPage || !strings.HasPrefix(contentType, strings.ToLower(set))) {
+		contentType = set
+	}
+	// The cache has normalized a page by its name and its own charset, so it cannot serve one of another type.
+	if file.Body != nil && (!isPage || contentType == file.ContentType()) {
+		describeFile(x, h, contentType)
 		return rc.app.send(w, r, file.Body, x.version())
 	}
 	stream := caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-		describeFile(x, w.Header(), file.ContentType())
+		describeFile(x, w.Header(), contentType)
 		if err := file.Stream(w, r, x.version()); err != nil {
 			return rc.app.fileError(w, r, err)
 		}
 		return nil
 	})
 	return sendUntrusted(w, func(w http.ResponseWriter) error {
-		if file.ContentType() == "text/html" {
+		if isPage {
 			return rc.wrap(x, w, r, stream)
 		}
 		return stream(w, r)
 	})
+}
+
+// mayNormalizeFile reports whether the client, and the headers that the operator has set, let a file be a page.
+func mayNormalizeFile(use rewrite.Use, h http.Header) bool {
+	return use.Shows(h) && h.Get("Content-Encoding") == "" && (h.Get("Content-Type") == "" || policy.IsHTML(h))
 }
 
 func describeFile(x *exchange, h http.Header, contentType string) {

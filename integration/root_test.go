@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -282,4 +283,28 @@ func TestSimultaneousFirstRequestsReadAndCompressOnce(t *testing.T) {
 	close(start)
 	requests.Wait()
 	s.admin(http.MethodGet, "/metrics", "").wantInBody("caddy_widgets_cache_misses_total 2\n")
+}
+
+func TestOperatorsTypeAndEncodingWinOverTheFilesName(t *testing.T) {
+	t.Parallel()
+	script, page := encoded("gzip", longText), encoded("gzip", sourcePage(longText))
+	noise := encoded("gzip", fmt.Sprint(rand.Perm(1000))) // long enough to be compressed again
+	dir := folderOf(t, files{
+		"a.js.gz": script, "a.html.gz": page, "packed.js": noise, "packed.html": page,
+		"source.html": sourcePage("a"), "page.tpl": sourcePage("a"), "typed.html": sourcePage(longText), "latin.html": sourcePage("\xe9"),
+	})
+	s := serve(t, "encode gzip\nheader /*.js.gz Content-Type text/javascript\nheader /*.html.gz Content-Type text/html\n"+
+		"header /*.gz Content-Encoding gzip\nheader /packed.* Content-Encoding gzip\nheader /source.html Content-Type text/plain\n"+
+		"header /*.tpl Content-Type text/html\nheader /typed.html Content-Type text/html\n"+
+		"header /latin.html Content-Type \"text/html; charset=windows-1252\"\n"+fromRoot(dir))
+
+	const accepted = "Accept-Encoding: br, gzip"
+	s.get("/a.js.gz", accepted).wantHeader("Content-Type", "text/javascript")
+	for path, content := range map[string]string{"/a.js.gz": script, "/a.html.gz": page, "/packed.js": noise, "/packed.html": page} {
+		s.get(path, accepted).wantStatus(http.StatusOK).wantHeader("Content-Encoding", "gzip").wantBody(content).wantPolicy(defaultCSP)
+	}
+	s.get("/source.html").wantHeader("Content-Type", "text/plain").wantBody(sourcePage("a"))
+	s.get("/page.tpl").wantInHeader("Content-Type", "text/html").wantBody(servedPage("a"))
+	s.get("/typed.html", accepted).wantHeader("Content-Encoding", "br").decoded().wantBody(servedPage(longText))
+	s.get("/latin.html").wantHeader("Content-Type", "text/html; charset=windows-1252").wantBody(servedPage("\xe9"))
 }

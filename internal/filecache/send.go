@@ -17,7 +17,10 @@ const measuredByServer = 2 << 10
 // response, so that a client does not keep a copy that has outdated ones.
 func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version string) error {
 	defer runtime.KeepAlive(body) // see Cache.inUse
-	place, coding := c.choose(r, body)
+	place, coding := -1, ""
+	if w.Header().Get("Content-Encoding") == "" { // otherwise the operator says that the file is compressed already
+		place, coding = c.choose(r, body)
+	}
 	etag := body.etag(coding, version)
 	var sent *form
 	if !hasOnly(r, etag) {
