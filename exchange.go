@@ -1,6 +1,7 @@
 package widgets
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -42,6 +43,8 @@ type exchange struct {
 
 	hostOnlyCookies bool
 	corsDecided     bool
+	asksForStatus   bool // it is a HEAD from another origin; a wrap may repeat it as a GET
+	sharedStatus    bool
 	committed       bool
 	replacedBody    bool // what the handler still writes is dropped
 }
@@ -59,6 +62,7 @@ func beginExchange(w http.ResponseWriter, r *http.Request) *exchange {
 		header:                w.Header(),
 		request:               r,
 		asked:                 target{r.URL.Path, r.URL.RawPath, r.URL.RawQuery},
+		asksForStatus:         r.Method == http.MethodHead && len(r.Header["Origin"]) > 0,
 	}
 	x.policies = x.first[:0]
 	caddyhttp.SetVar(r.Context(), exchangeVar, x)
@@ -80,11 +84,22 @@ func (x *exchange) end(err error) error {
 	if x.refusesRequest() { // or handle_errors might answer with a script
 		return refuse(x, http.StatusForbidden, serviceWorkerRefusal)
 	}
-	x.commit() // Caddy keeps these headers for the error's response
 	if err == nil && len(x.policies) > 0 && isUnhandled(x.request) {
-		return caddyhttp.Error(http.StatusNotFound, nil)
+		err = caddyhttp.Error(http.StatusNotFound, nil)
 	}
+	x.commit(statusOf(err)) // Caddy keeps these headers for the error's response
 	return err
+}
+
+// statusOf returns the status with which Caddy answers when the routes return err.
+func statusOf(err error) int {
+	if err == nil {
+		return http.StatusOK
+	}
+	if failure, ok := errors.AsType[caddyhttp.HandlerError](err); ok && failure.StatusCode != 0 {
+		return failure.StatusCode
+	}
+	return http.StatusInternalServerError
 }
 
 // isUnhandled reports that r ran out of handlers, which Caddy would answer with an empty 200.
@@ -177,7 +192,7 @@ func (x *exchange) refusesRequest() bool {
 	return false
 }
 
-func (x *exchange) commit() {
+func (x *exchange) commit(status int) {
 	x.committed = true
 	x.enforceAnnounced()
 	h := x.Header()
@@ -189,6 +204,9 @@ func (x *exchange) commit() {
 	}
 	for _, p := range x.policies {
 		p.For(x.request).Apply(h)
+	}
+	if x.asksForStatus && status >= http.StatusBadRequest && (x.rules != nil || len(x.inherited) > 0) {
+		x.sharedStatus = policy.ShareStatus(h)
 	}
 	if len(x.policies) > 0 && len(x.request.Header["Origin"]) > 0 {
 		exposePolicy(h)
@@ -218,7 +236,7 @@ func (x *exchange) WriteHeader(status int) {
 	case status/100 == 3 && x.sendRedirectPage(status):
 		return
 	case status >= http.StatusOK || status == http.StatusSwitchingProtocols:
-		x.commit()
+		x.commit(status)
 		if x.refusesRequest() { // it passed by the handler that might have allowed it
 			status = http.StatusForbidden
 		}

@@ -74,6 +74,9 @@ func (errorGuard) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	x := beginExchange(w, r)
 	if failed != nil { // or Caddy refused the request before any route
 		x.inherited, x.hostOnlyCookies = failed.policies, failed.hostOnlyCookies
+		if failed.sharedStatus { // these routes may answer with a success
+			x.header.Del(allowOriginField)
+		}
 	}
 	return x.end(next.ServeHTTP(x, r))
 }

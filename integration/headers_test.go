@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -179,4 +180,30 @@ func TestAClosedPagesRedirectElsewhereIsSentAsAPage(t *testing.T) {
 		c.get("/proxied", byPage...).wantHeader("Set-Cookie", "a=1").wantHeader("Cache-Control", "no-store")
 		c.get("/early").wantInHeader("Vary", "Sec-Fetch-Mode, Sec-Fetch-Site")
 	})
+}
+
+func TestAnyOriginReadsTheStatusOfAFailedHeadAndNothingElse(t *testing.T) {
+	t.Parallel()
+	app := upstream(t, func(w http.ResponseWriter, r *http.Request) {
+		status := http.StatusNotFound
+		if r.URL.Path == "/ok" {
+			status = http.StatusOK
+		}
+		answer(w, status, "private", "Content-Type: text/html", "Access-Control-Allow-Credentials: true", "Access-Control-Expose-Headers: X-User")
+	})
+	handlers := "remote_components\nreverse_proxy /down " + loopback(reservePort(t)) + "\nreverse_proxy /missing " + app + "\nreverse_proxy /ok " + app + "\n"
+	const origin = "Origin: https://host.test"
+	for _, onError := range []string{"", block("handle_errors", "respond failed {err.status_code}")} {
+		s := serve(t, handlers+onError)
+		for path, status := range map[string]int{"/down": http.StatusBadGateway, "/missing": http.StatusNotFound, "/unhandled": http.StatusNotFound} {
+			res := s.do(http.MethodHead, path, origin).wantStatus(status).wantHeader(corsHeader, "*").wantHeader("Access-Control-Allow-Credentials")
+			if slices.Contains(res.Header.Values("Access-Control-Expose-Headers"), "X-User") {
+				res.errorf("the upstream's headers are exposed")
+			}
+			s.get(path, origin).wantStatus(status).wantHeader(corsHeader)
+			s.do(http.MethodHead, path).wantHeader(corsHeader)
+		}
+		s.do(http.MethodHead, "/ok", origin).wantStatus(http.StatusOK).wantHeader(corsHeader)
+	}
+	serve(t, handlers+block("handle_errors", "respond fallback 200")).do(http.MethodHead, "/down", origin).wantStatus(http.StatusOK).wantHeader(corsHeader)
 }

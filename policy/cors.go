@@ -47,3 +47,17 @@ func (p *Policy) Share(h http.Header, r *http.Request, from Source) {
 	h[allowOriginField] = []string{reader}
 	delete(h, "Access-Control-Allow-Credentials")
 }
+
+// ShareStatus lets every origin read the status of a failed HEAD request, so that
+// a host can tell why a page did not load. Such a response has no body. It
+// reports false for one that has its own Access-Control-Allow-Origin.
+func ShareStatus(h http.Header) bool {
+	if len(h[allowOriginField]) > 0 {
+		return false
+	}
+	h.Set(allowOriginField, "*")
+	h.Del("Access-Control-Allow-Credentials")
+	h.Del("Access-Control-Expose-Headers")
+	h.Set("Cache-Control", "no-store") // or a cache could add these headers to its copy of the GET (RFC 9111 §4.3.5)
+	return true
+}
