@@ -9,7 +9,7 @@ import { notices } from "./notices.mjs";
 const web = path.dirname(fileURLToPath(import.meta.url));
 
 const bundles = [
-  { name: "rc-runtime.js", entry: "src/runtime/main.ts", format: "iife", inlined: true, maxGzipped: 12_000 },
+  { name: "rc-runtime.js", entry: "src/runtime/main.ts", format: "iife", inlined: true, maxGzipped: 14_000 },
   { name: "rc-host.js", entry: "src/host/main.ts", format: "esm" },
   { name: "widget-frame.js", entry: "src/frame/main.ts", format: "esm" },
   { name: "sdk.js", entry: "src/sdk/main.ts", format: "esm" },

@@ -93,6 +93,15 @@ describe("the demo", () => {
     await until("the widget to turn dark", async () => (await color()) === "rgb(231, 235, 232)");
   });
 
+  test("a model's answer streams in and works, and a broken one says why", async () => {
+    await page.locator("#answers").scrollIntoViewIfNeeded();
+    await page.locator("#streamed [data-rc-status=ready]").waitFor();
+    await inside("#streamed").getByRole("button").press("Enter");
+    await shows(inside("#streamed"), "112 bookings");
+    await shows(page.locator("#broken"), "add https://cdn.example/chart.js to resources on the element");
+    await shows(page.locator("#broken"), /Chart is not defined \(html:4:/);
+  });
+
   test("in no mode does the probe reach the host, and only an opaque page has no storage", async () => {
     const own = ["Use storage of its own"];
     for (const [mode, expected] of Object.entries({ "#own-origin": own, "#opaque": [], "#scf": own })) {

@@ -62,7 +62,7 @@ describe("<remote-component>", () => {
     rig.requests.length = 0;
     const frame = await rig.show({ src: `${src}#/route` });
     assert.equal(await frame.evaluate(() => document.referrer), `${rig.host}/`);
-    assert.match(await frame.evaluate(() => location.hash), /^#\/route&rc-nonce=[\w-]{22}$/);
+    assert.equal(await frame.evaluate(() => location.hash), "#/route");
     const sent = rig.requests
       .filter(({ url }) => url !== "/favicon.ico")
       .map(({ url, headers }) => [url, headers.referer]);
@@ -165,14 +165,16 @@ describe("<remote-component>", () => {
   });
 
   test("configure() reaches running elements, loses to their own settings, and refuses an unknown name", async () => {
-    const first = (await rig.show({ src: rig.publish("Hello"), allow: "fullscreen" })).url();
+    const address = () => rig.page.evaluate(() => pageFrame().src);
+    await rig.show({ src: rig.publish("Hello"), allow: "fullscreen" });
+    const first = await address();
     const configure = (defaults) =>
       rig.page.evaluate(
         async ([url, given]) => (await import(url)).configure(given),
         [`${rig.widgets}/rc-host.js`, defaults],
       );
     await configure({ allow: "camera", loading: "eager" });
-    assert.equal((await rig.frame()).url(), first);
+    assert.equal(await address(), first);
     await configure({ sandbox: "allow-scripts" });
     await rig.status("ready");
     const { sandbox, allow } = await frameAttributes();
@@ -253,11 +255,13 @@ describe("<remote-component>", () => {
   });
 
   test("reload() uses a new nonce, and a page that reloads itself gets the current props", async () => {
-    const first = (await rig.show({ src: rig.publish("Hello") })).url();
+    const address = () => rig.page.evaluate(() => pageFrame().src);
+    await rig.show({ src: rig.publish("Hello") });
+    const first = await address();
     await rig.page.evaluate(() => element.reload());
     await rig.status("ready");
     const frame = await rig.frame();
-    assert.notEqual(frame.url(), first);
+    assert.notEqual(await address(), first);
 
     await rig.page.evaluate(() => Object.assign(element, { props: { count: 2 } }) && null);
     await frame.evaluate(() => void setTimeout(() => location.reload()));
@@ -272,9 +276,21 @@ describe("<remote-component>", () => {
     })`;
     await rig.show({ src: rig.publish(`<script>${script}</script>`) });
     await eventually(rig.page, () => events.length === 3);
-    const errors = (await rig.errors()).map(({ code, message }) => `${code} ${message}`);
+    const errors = (await rig.errors()).map(({ code, message }) => `${code} ${message.split(" (")[0]}`);
     assert.deepEqual(errors, ["runtime thrown", "runtime rejected"]);
     await rig.status("ready");
+  });
+
+  test("moveBefore() keeps the page, which takes the theme of its new place", async () => {
+    const frame = await rig.show({ src: rig.publish("<input>") });
+    await frame.fill("input", "typed");
+    await rig.page.evaluate(() => {
+      const place = document.body.appendChild(document.createElement("div"));
+      place.moveBefore(element, null);
+      setTimeout(() => place.setAttribute("lang", "pt"), 100);
+    });
+    await eventually(frame, () => document.documentElement.lang === "pt");
+    assert.deepEqual([await frame.inputValue("input"), await rig.page.evaluate(() => events.length)], ["typed", 1]);
   });
 
   test("a second copy of the runtime and an element named rc are harmless", async () => {

@@ -37,6 +37,7 @@ describe("a hostile host", () => {
       protocol: { min: 3, max: 3 },
       runtime: "caddy-widgets",
       enclosable: true,
+      status: 200,
     });
     assert.deepEqual((await nextMessage("rc/notifications/ready")).params, {
       size: { width: 300, height: 25, minContent: 80, maxContent: 80 },

@@ -29,6 +29,7 @@ describe("a hostile remote", () => {
           props: { city: { v: "Lisbon" }, items: { v: [{ go: null }], f: [[0, "go"]] }, gone: { v: 1 } },
           theme,
           nativeTab: true,
+          links: [],
           layout: { width: 600, height: null, offsetX: 0, offsetY: 0 },
         },
       },

@@ -118,6 +118,92 @@ describe("auto height", () => {
     assert.equal(await frame.evaluate(() => log.scrollTop), 200);
   });
 
+  const maps = {
+    "100vh": '<div id="map" style="height: 100vh; background: teal"></div>',
+    "100% of the root":
+      '<style>html, body, #map { height: 100%; margin: 0 }</style><div id="map"><p style="position: absolute">Tile</div>',
+    "inset: 0": '<div id="map" style="position: absolute; inset: 0"></div>',
+    "position: fixed": '<div id="map" style="position: fixed; inset: 0"></div>',
+    "what a header leaves": `<main style="height: 100vh; display: flex; flex-direction: column">${block(0)}
+      <div id="map" style="flex: 1"><p style="position: absolute">Tile</div><hr style="margin: 0 0 -2px; position: relative"></main>${block(1)}`,
+  };
+  for (const [name, html] of Object.entries(maps)) {
+    test(`a map whose height is ${name} gets a default height, which the host's CSS overrides`, async () => {
+      const frame = await rig.show({ src: rig.publish(html) });
+      const mapIs = (pixels) => eventually(frame, (wanted) => map.offsetHeight === wanted, pixels);
+      await Promise.all([reaches(400), mapIs(400)]);
+      for (const pixels of [150, 650]) {
+        await rig.page.evaluate((to) => element.style.setProperty("height", `${to}px`), pixels);
+        await mapIs(pixels);
+      }
+    });
+  }
+
+  test("an empty page has no height, and a map that comes later gets one", async () => {
+    const frame = await rig.show({ src: rig.publish('<style>.map { height: 100vh }</style><div id="root"></div>') });
+    assert.equal(await height(), 0);
+    await frame.evaluate(() => void Object.assign(root, { innerHTML: '<div class="map"></div>' }));
+    await reaches(400);
+  });
+
+  test("the slot grows while a menu hangs below the page, however that opens", async () => {
+    const frame = await rig.show({
+      src: rig.publish(`<style>
+        nav { position: relative; height: 21px } ul { position: absolute; top: 100%; margin: 0; height: 100px; visibility: hidden }
+        nav:hover ul, ul.open { visibility: visible }</style><nav>Menu<ul id="menu"></ul></nav><dialog>${block(200)}</dialog>`),
+    });
+    assert.equal(await height(), 21);
+    for (const pixels of [121, 21]) {
+      await frame.evaluate(() => menu.classList.toggle("open"));
+      await reaches(pixels);
+    }
+    await frame.hover("nav");
+    await reaches(121);
+    await rig.page.mouse.move(500, 80);
+    await reaches(21);
+    await frame.evaluate(() => document.querySelector("dialog").showModal());
+    await eventually(frame, () => document.querySelector("dialog").clientHeight > 200);
+  });
+
+  test("the host's query containers reach the page, and follow their sizes", async () => {
+    const frame = await rig.show({
+      src: rig.publish(`<style>
+        #block { width: 10cqw } body { margin: 0 auto; max-width: 900px }
+        @container card (min-width: 450px) { #block { height: 70px !important } }
+        @container page (max-width: 550px) { #block { height: 90px !important } }</style>${block(10)}`),
+    });
+    const place = (outer, inner) =>
+      rig.page.evaluate(
+        (styles) => {
+          [document.body.style, card.style] = styles;
+        },
+        [outer, inner],
+      );
+    const shows = (wanted) =>
+      eventually(
+        frame,
+        (expected) => {
+          const { x, width, height } = block.getBoundingClientRect();
+          return String([x, width, height, document.documentElement.scrollWidth > innerWidth]) === String(expected);
+        },
+        [0, ...wanted, false],
+      );
+    await rig.page.evaluate(() => {
+      document.body.style = "width: 600px; container: page / inline-size";
+      document.body.appendChild(Object.assign(document.createElement("div"), { id: "card" }));
+      card.style = "width: 500px; container: card / inline-size";
+      card.moveBefore(element, null);
+    });
+    await shows([50, 70]);
+    await place("width: 540px; container: page / inline-size", "width: 500px; container: card / inline-size");
+    await shows([50, 90]);
+    // The nearest container is wider than the slot.
+    await rig.page.evaluate(() => element.style.setProperty("width", "300px"));
+    await shows([50, 70]);
+    await place("width: 540px", "width: 400px; container: card / inline-size");
+    await shows([40, 10]);
+  });
+
   test("a page that is opened directly has empty props and its usual margin", async () => {
     await rig.page.goto(rig.publish(block(10)));
     assert.deepEqual(await rig.page.evaluate(() => [rc.props, getComputedStyle(document.body).margin]), [{}, "8px"]);

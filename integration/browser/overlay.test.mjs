@@ -101,6 +101,44 @@ describe("overlays", { timeout: 300_000 }, () => {
     await placed(owner, (box) => box.x >= 0 && box.x <= 8);
   });
 
+  test("a popover closes when its anchor scrolls out of view, in the host or in the page", async () => {
+    await rig.page.evaluate(() => document.body.style.setProperty("height", "5000px"));
+    const owner = await showOwner({ style: "max-height: 30px" });
+    await open(owner, { html: MENU });
+    await owner.evaluate(() => {
+      blank.style.height = "900px";
+      scrollTo(0, 500);
+    });
+    await dismissed(owner, "outside");
+    await open(owner, { html: MENU });
+    await rig.page.evaluate(() => scrollTo(0, 1000));
+    await dismissed(owner, "outside", "outside");
+  });
+
+  test("a double click opens one dialog, whether or not the first is up by the second click", async () => {
+    const owner = await showOwner();
+    await owner.evaluate((html) => {
+      anchor.onclick = () => rc.overlay({ kind: "dialog", html });
+    }, MENU);
+    const { x, y } = await owner.locator("#anchor").boundingBox();
+    const click = async (clickCount) => {
+      await rig.page.mouse.move(x + 5, y + 5);
+      await rig.page.mouse.down({ clickCount });
+      await rig.page.mouse.up({ clickCount });
+    };
+    await owner.evaluate(() => {
+      for (const detail of [1, 2]) {
+        for (const type of ["mousedown", "click"]) anchor.dispatchEvent(new MouseEvent(type, { detail }));
+      }
+    });
+    await content();
+    assert.equal(await count(), 1);
+    await click(2);
+    assert.equal(await count(), 1);
+    await click(1);
+    await until("a single click to close it", async () => (await count()) === 0);
+  });
+
   test("Escape dismisses from the content, the owner and the host, and the focus returns", async () => {
     await rig.page.evaluate(() => document.body.insertAdjacentHTML("afterbegin", "<p>Host</p>"));
     const owner = await showOwner();

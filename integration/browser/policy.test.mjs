@@ -33,7 +33,7 @@ const SITE_FILES = {
   "script.html": probePage((can, { src }) => can.runs(src)),
   "origin.html": probePage(async (can) => ({
     opaque: origin === "null",
-    storage: await can.works(() => localStorage.length),
+    storage: await can.works(() => indexedDB.open("a")),
   })),
   "storage.html": probePage(async (_can, { write }) => {
     if (write) {

@@ -113,6 +113,24 @@ describe("the theme", () => {
       return frame;
     }
 
+    test("a page that chooses only its scheme, its ground or its text stays readable", async () => {
+      const dark = "color-scheme: dark; color: #eee; background: #111";
+      const colorsOf = async (css, style) => {
+        const frame = await rig.show({ src: rig.publish(`<style>${css}</style><p id="text">Words`), style });
+        return frame.evaluate(() => [
+          getComputedStyle(text).color,
+          getComputedStyle(document.documentElement).backgroundColor,
+        ]);
+      };
+      const [white, black, none] = ["rgb(255, 255, 255)", "rgb(0, 0, 0)", "rgba(0, 0, 0, 0)"];
+      assert.deepEqual(await colorsOf("", dark), ["rgb(238, 238, 238)", none]);
+      assert.deepEqual(await colorsOf(":root { color-scheme: light }", dark), [black, white]);
+      assert.deepEqual(await colorsOf("p { background: #fafafa }", dark), [black, white]);
+      assert.deepEqual(await colorsOf("body { color: #222 }", dark), ["rgb(34, 34, 34)", white]);
+      assert.deepEqual(await colorsOf(":root { color-scheme: dark }", "color: #111"), [white, "rgb(18, 18, 18)"]);
+      assert.deepEqual(await colorsOf("p { color: #333; background: #333 }", dark), ["rgb(51, 51, 51)", none]);
+    });
+
     test("no value or name adds a rule or a declaration", async () => {
       const rule = "red } p { display: none } x {";
       const frame = await sendTheme({

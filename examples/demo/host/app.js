@@ -1,4 +1,5 @@
 import { configure } from "/rc-host.js";
+import { showAnswers } from "./answers.js";
 
 // From `caddy widgets label <publisher>`.
 const LABELS = {
@@ -69,6 +70,7 @@ document.querySelector("#theme").addEventListener("change", ({ target }) => {
 const targets = { api: local("api"), elsewhere: local("elsewhere"), neighbour: originOf("acme") };
 
 showBooking(document.querySelector("#publisher"));
+showAnswers(document.querySelector("#answers"));
 showModes(document.querySelector("#modes"));
 show(document.querySelector("#confined"), `${originOf("probe")}/`, targets);
 show(document.querySelector("#unconfined"), `${local("unconfined")}/`, targets);

@@ -112,7 +112,7 @@ export const PROXY_HOST = `
       wake();
     });
     document.body.append(frame);
-    const isOutcome = (data) => data.report !== undefined || data.params?.level === "error";
+    const isOutcome = (data) => data.report !== undefined || data.params?.level === "error" && data.params.logger === "sandbox-proxy";
     let taken = 0;
     // Resolves to the next report of the view, or error of the proxy.
     async function outcome() {

@@ -14,6 +14,8 @@ export interface Problem {
   directive?: string;
 }
 
+type Report = (problem: Problem, thrown?: unknown) => void;
+
 export const MAX_TEXT_LENGTH = 2000;
 
 /** A blocked file also fails, and browsers tell of the two in either order. */
@@ -21,41 +23,55 @@ const BLOCK_NEWS_MS = 100;
 const STACK_FRAME = /((?:https?|blob|about):\S*?):(\d+):(\d+)\)?$/m;
 
 /** `thrown` comes with an uncaught problem. A page that calls `document.open()` removes the listeners. */
-export function watchProblems(view: Window, report: (problem: Problem, thrown?: unknown) => void): void {
-  const blocked = new Set<string>();
+export function watchProblems(view: Window, report: Report): void {
+  listenForProblems(view, refining(report));
+}
 
-  function onFailedLoad(element: Element & { currentSrc?: unknown; src?: unknown; href?: unknown }): void {
-    const url = element.currentSrc || element.src || element.href;
-    if (typeof url !== "string" || !url) return;
-    const problem: Problem = { kind: "failed", message: `<${element.localName}> could not load ${url}`, url };
-    setTimeout(() => blocked.has(url) || report(problem), BLOCK_NEWS_MS);
-  }
-
+/** The half that must run in the page. It passes on just what the browser says. */
+export function listenForProblems(view: Window, report: Report): void {
   view.addEventListener(
     "error",
-    (event) => {
-      if (event.target !== view) return onFailedLoad(event.target as Element);
-      const { error, message, filename: file, lineno: line, colno: column } = event;
-      report({ kind: "uncaught", message: error?.message || message, file, line, column }, error);
+    ({ target, error, message, filename: file, lineno: line, colno: column }) => {
+      const { currentSrc, src, href, localName } = target as HTMLImageElement & { href?: string };
+      if (target === view) report({ kind: "uncaught", message: error?.message || message, file, line, column }, error);
+      else report({ kind: "failed", message: localName, url: String(currentSrc || src || href || "") });
     },
     true,
   );
-  view.addEventListener("unhandledrejection", ({ reason }) => {
-    const [, file, line, column] = STACK_FRAME.exec(reason?.stack) ?? [];
-    const place = file && { file, line: Number(line), column: Number(column) };
-    report({ kind: "uncaught", message: reason?.message || describe(reason), ...place }, reason);
-  });
+  view.addEventListener("unhandledrejection", ({ reason }) =>
+    report({ kind: "uncaught", message: reason?.message || describe(reason) }, reason),
+  );
   view.addEventListener(
     "securitypolicyviolation",
-    ({ disposition, blockedURI: url, effectiveDirective: directive, sourceFile: file, lineNumber: line }) => {
-      // Each policy that is in force reports the same request.
-      if (disposition !== "enforce" || blocked.has(url)) return;
-      blocked.add(url);
-      setTimeout(() => blocked.delete(url), 10 * BLOCK_NEWS_MS);
-      report({ kind: "blocked", message: `${directive} blocked ${url}`, url, directive, file, line });
-    },
+    ({ disposition, blockedURI: url, effectiveDirective: directive, sourceFile: file, lineNumber: line }) =>
+      disposition === "enforce" && report({ kind: "blocked", message: "", url, directive, file, line }),
     true,
   );
+}
+
+/** The other half: words each problem, finds the place of a rejection, and reports each request once. */
+export function refining(report: Report): Report {
+  const blocked = new Set<string>();
+  return (problem, thrown) => {
+    const { kind, message, url, directive } = problem;
+    if (kind === "uncaught") {
+      const [, file, line, column] = STACK_FRAME.exec((thrown as Error | undefined)?.stack ?? "") ?? [];
+      report({ ...(file && { file, line: Number(line), column: Number(column) }), ...problem }, thrown);
+    } else if (!url || blocked.has(url)) {
+      // Each policy that is in force reports the same request.
+    } else if (kind === "blocked") {
+      blocked.add(url);
+      setTimeout(() => blocked.delete(url), 10 * BLOCK_NEWS_MS);
+      report({ ...problem, message: `${directive} blocked ${url}` });
+    } else {
+      // For a frame, Firefox names only the origin that it blocked.
+      const wasBlocked = (): boolean => blocked.has(url) || blocked.has(url.split("/", 3).join("/"));
+      setTimeout(
+        () => wasBlocked() || report({ ...problem, message: `<${message}> could not load ${url}` }),
+        BLOCK_NEWS_MS,
+      );
+    }
+  };
 }
 
 export function describe(value: unknown): string {

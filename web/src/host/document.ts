@@ -1,5 +1,6 @@
 // Writes the documents that the host shows itself.
 
+import { type HtmlStream, LOADER } from "./html-stream.ts";
 import { networkPolicy, type Reach } from "./network.ts";
 import { normalize } from "./normalize.ts";
 
@@ -20,10 +21,12 @@ const HEADER_ONLY = /^\s*(frame-ancestors|sandbox|report-uri)\b/i;
 const quote = (value: string): string => `"${value.replaceAll("&", "&amp;").replaceAll('"', "&quot;")}"`;
 const policyTag = (policy: string): string => `<meta http-equiv="Content-Security-Policy" content=${quote(policy)}>`;
 
+/** `script` runs first in the page. */
 export function writeDocument(
   html: string,
   reach: Reach | undefined,
   { base, origin, policies = [] }: Provenance,
+  script = `<script>${RUNTIME_SOURCE}</script>`,
 ): string {
   const served = policies.map((policy) => policy.split(";").filter((directive) => !HEADER_ONLY.test(directive)));
   const self = origin ? `${origin} ${origin.replace("http", "ws")}` : "";
@@ -31,9 +34,14 @@ export function writeDocument(
     html,
     (reach ? policyTag(networkPolicy(reach, origin ? [origin] : [])) : "") +
       (reach === "public" ? "" : '<meta http-equiv="x-dns-prefetch-control" content="off">') +
-      `<script>${RUNTIME_SOURCE}</script>` +
+      script +
       (base ? `<base href=${quote(base)}>` : "") +
       // Last, since they may forbid both an inline script and a base.
       served.map((directives) => policyTag(directives.join(";").replace(/'self'/gi, self))).join(""),
   );
+}
+
+/** The document that the frame of an `html` starts with. */
+export function startingDocument(html: string | HtmlStream, reach: Reach | undefined, provenance: Provenance): string {
+  return typeof html === "string" ? writeDocument(html, reach, provenance) : writeDocument("", reach, {}, LOADER);
 }

@@ -4,6 +4,8 @@ import { adoptEarlyProperties, isSwitchedOn } from "../common/element.ts";
 import { RemoteComponentError } from "../protocol/errors.ts";
 import { MAX_PROPS } from "../protocol/messages.ts";
 import { isObject } from "../rpc/shape.ts";
+import { type DownloadDetail, type Exit, type LinkDetail, takeExit } from "./exits.ts";
+import { HtmlStream } from "./html-stream.ts";
 import { Load } from "./load.ts";
 import { type Defaults, type Options, type ScfOptions, setDefaults, withDefaults } from "./options.ts";
 import type { Props } from "./props.ts";
@@ -16,7 +18,13 @@ export type Status = "idle" | "loading" | "ready" | "error";
 export interface RemoteComponentEventMap extends Omit<HTMLElementEventMap, "error"> {
   ready: Event;
   error: CustomEvent<RemoteComponentError>;
+  /** The page wants to open an address. Unless this is cancelled, the element asks the person. */
+  link: CustomEvent<LinkDetail>;
+  /** The page wants to save a file. Unless this is cancelled, the element asks the person. */
+  download: CustomEvent<DownloadDetail>;
 }
+
+export type Html = NonNullable<Options["html"]>;
 
 const ALLOW_SAME_ORIGIN = "dangerously-allow-same-origin";
 
@@ -87,10 +95,10 @@ export class RemoteComponentElement extends ElementBase {
   readonly #stage = new Stage(this);
   #load: Load | undefined;
   #props: Props = Object.freeze({});
-  #html: string | null = null;
+  #html: Html | null = null;
   #scf: Readonly<ScfOptions> | null = null;
-  /** The settings of the current load, as text. */
-  #loaded = "";
+  /** The settings of the current load. */
+  #loaded: Options = {};
   #status: Status = "idle";
   #error: RemoteComponentError | undefined;
   #updateQueued = false;
@@ -119,14 +127,17 @@ export class RemoteComponentElement extends ElementBase {
     this.#queueUpdate();
   }
 
-  /** A document to show in place of `src`. */
-  get html(): string | null {
+  /** A document to show in place of `src`. A stream is shown as it arrives, and cancelled when it is replaced. */
+  get html(): Html | null {
     return this.#html;
   }
 
-  set html(html: string | null | undefined) {
-    this.#html = html === null || html === undefined ? null : String(html);
+  set html(html: Html | null | undefined) {
+    const earlier = this.#html;
+    if (html instanceof ReadableStream) HtmlStream.of(html); // which throws if something else is reading it
+    this.#html = html instanceof ReadableStream ? html : html === null || html === undefined ? null : String(html);
     this.#reloadIfChanged();
+    if (earlier instanceof ReadableStream && earlier !== html) HtmlStream.of(earlier).cancel();
   }
 
   get scf(): Readonly<ScfOptions> | null {
@@ -152,8 +163,11 @@ export class RemoteComponentElement extends ElementBase {
   reload(): void {
     if (!this.isConnected) return;
     const options = this.#options();
-    this.#loaded = fingerprint(options);
+    // A page is not left to run under settings that have been changed, perhaps to confine it.
+    const keepsView = hasContent(options) && confinement(options) === confinement(this.#loaded);
+    this.#loaded = options;
     this.#stop(hasContent(options) && options.loading !== "lazy" ? "loading" : "idle");
+    if (!keepsView) this.#stage.clear();
     this.#loadWanted = true;
     this.#queueUpdate();
   }
@@ -173,6 +187,12 @@ export class RemoteComponentElement extends ElementBase {
     connected.delete(this);
     this.#loadWanted = false;
     this.#stop("idle");
+    this.#stage.clear();
+  }
+
+  /** With this, `moveBefore()` keeps the frame and all that is in it. */
+  connectedMoveCallback(): void {
+    this.#load?.moved();
   }
 
   attributeChangedCallback(name: string): void {
@@ -188,7 +208,9 @@ export class RemoteComponentElement extends ElementBase {
 
   #reloadIfChanged(): void {
     if (!this.isConnected) return;
-    if (this.#status === "idle" || fingerprint(this.#options()) !== this.#loaded) this.reload();
+    const [now, before] = [this.#options(), this.#loaded];
+    const isSame = now.src === before.src && now.html === before.html && confinement(now) === confinement(before);
+    if (this.#status === "idle" || !isSame) this.reload();
   }
 
   /** Waiting a microtask makes several changes one load or one message, and lets listeners be added first. */
@@ -218,6 +240,7 @@ export class RemoteComponentElement extends ElementBase {
         },
         error: (error) => this.#report(error),
         failed: (error) => this.#fail(error),
+        exit: (exit) => this.#offer(exit),
       });
       this.#updateTitle();
     } catch (error) {
@@ -236,12 +259,18 @@ export class RemoteComponentElement extends ElementBase {
 
   #fail(error: RemoteComponentError): void {
     this.#stop("error", error);
-    this.#report(error);
+    this.#stage.clear();
+    if (this.#report(error)) console.error(`<remote-component>: ${error.message}`);
+  }
+
+  #offer(exit: Exit): void {
+    if (this.dispatchEvent(new CustomEvent(exit.type, { detail: exit.detail, cancelable: true })))
+      takeExit(exit, this.#stage);
   }
 
   /** The event does not bubble: on window it would pass for an uncaught error of the host. */
-  #report(error: RemoteComponentError): void {
-    this.dispatchEvent(new CustomEvent("error", { detail: error }));
+  #report(error: RemoteComponentError): boolean {
+    return this.dispatchEvent(new CustomEvent("error", { detail: error, cancelable: true }));
   }
 
   #setStatus(status: Status): void {
@@ -258,8 +287,10 @@ function hasContent({ src, html }: Options): boolean {
   return html !== undefined || Boolean(src?.trim());
 }
 
-/** Leaves out what does not concern a remote that is already running. */
-function fingerprint(options: Options): string {
-  const names = Object.keys(options).filter((name) => !["timeout", "loading", "frameTitle"].includes(name));
+/** The settings that decide what a running page may do, as text. */
+function confinement(options: Options): string {
+  const names = Object.keys(options).filter(
+    (name) => !["src", "html", "timeout", "loading", "frameTitle"].includes(name),
+  );
   return JSON.stringify(options, [...names.sort(), "base", "salt"]);
 }

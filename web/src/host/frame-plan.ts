@@ -4,8 +4,9 @@ import { RemoteComponentError } from "../protocol/errors.ts";
 import { randomToken, withNonce } from "../protocol/nonce.ts";
 import { askServer, type Confinement, staysWithin, UNCONFINED } from "./confinement.ts";
 import { explainSilence } from "./diagnose.ts";
-import { writeDocument } from "./document.ts";
+import { startingDocument, writeDocument } from "./document.ts";
 import type { Enclosed } from "./enclosure.ts";
+import type { HtmlStream } from "./html-stream.ts";
 import { networkPolicy, SELF } from "./network.ts";
 import { KEEP_ORIGIN, type Settings, withoutWaysOut } from "./settings.ts";
 import { deliver } from "./shim.ts";
@@ -18,15 +19,27 @@ export interface FramePlan extends Enclosed {
   /** Empty for a document that has no URL to carry one. */
   nonce: string;
   /** For a frame that loads something else first. Returns a test of whether the document is on its way. */
-  start?(frame: HTMLIFrameElement, onRefusal: (reason: string) => void): () => boolean;
+  start?(frame: HTMLIFrameElement, onRefusal: (reason: string) => void): (() => boolean) | undefined;
   confinement(): Promise<Confinement>;
   explainSilence(): string | Promise<string>;
 }
 
 /** Throws a RemoteComponentError whose message follows the remote's name. */
 export async function planFrame(settings: Settings, signal: AbortSignal): Promise<FramePlan> {
-  if (settings.shim) return planShim(settings, settings.shim, signal);
-  return settings.url ? planUrl(settings.url, settings, signal) : planSrcdoc(settings.html, settings);
+  const { shim, url, html, reach } = settings;
+  const plan = await (shim
+    ? planShim(settings, shim, signal)
+    : url
+      ? planUrl(url, settings, signal)
+      : planSrcdoc(html, settings));
+  if (typeof html !== "object") return plan;
+  return {
+    ...plan,
+    start(frame, onRefusal) {
+      html.feed(frame, writeDocument("", reach, {}), signal);
+      return plan.start?.(frame, onRefusal);
+    },
+  };
 }
 
 async function planUrl(url: URL, settings: Settings, signal: AbortSignal): Promise<FramePlan> {
@@ -61,11 +74,11 @@ async function requirePolicy(
   );
 }
 
-function planSrcdoc(html: string, settings: Settings): FramePlan {
-  // With the host's origin as its base, a link to "#top" would load the host into the frame.
-  const base = /<base\s/i.test(html) ? undefined : "about:srcdoc";
+function planSrcdoc(html: string | HtmlStream, settings: Settings): FramePlan {
+  // With the host's origin as its base, a script that goes to "#top" would load the host into the frame.
+  const base = typeof html === "string" && /<base\s/i.test(html) ? undefined : "about:srcdoc";
   return {
-    attributes: { srcdoc: writeDocument(html, settings.reach, { base }) },
+    attributes: { srcdoc: startingDocument(html, settings.reach, { base }) },
     // A srcdoc inherits this policy, which would also forbid a public page its own frames.
     destinations: settings.reach === "public" ? undefined : [],
     origin: "null",
@@ -79,6 +92,7 @@ function planSrcdoc(html: string, settings: Settings): FramePlan {
 async function planShim(settings: Settings, shim: Shim, signal: AbortSignal): Promise<FramePlan> {
   const [address, [content, served]] = await Promise.all([shimUrl(shim), contentFor(settings, shim, signal)]);
   const confinement = async (): Promise<Confinement> => served;
+  address.hash = settings.url?.hash ?? "";
   const required = shim.signed && (await requirePolicy(settings, [SELF, settings.url?.origin ?? ""], confinement));
   return {
     attributes: { ...required, sandbox: withoutWaysOut(settings.sandbox, served.reach).join(" "), src: address.href },

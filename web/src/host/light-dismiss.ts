@@ -29,7 +29,10 @@ export function watchForDismissal(panel: Panel, owner: Stage, dismiss: Dismiss, 
 
 function watchDialog({ element, closeButton }: Panel, dismiss: Dismiss, signal: AbortSignal): void {
   // The dialog's children cover all of it, so only its backdrop makes it the target.
-  element.addEventListener("click", (event) => event.composedPath()[0] === element && dismiss("outside"), { signal });
+  // The second click of a double click that opened the dialog lands there too.
+  const onClick = (event: MouseEvent): unknown =>
+    event.composedPath()[0] === element && event.detail < 2 && dismiss("outside");
+  element.addEventListener("click", onClick, { signal });
   element.addEventListener("close", () => dismiss("escape"), { signal });
   closeButton.addEventListener("click", () => dismiss("host"), { signal });
 }

@@ -1,11 +1,15 @@
 // One attempt to show a remote: its frame, the host's half of the handshake, and the timers.
 
+import { rateLimit } from "../common/problems.ts";
 import { type ErrorCode, RemoteComponentError, toWireError } from "../protocol/errors.ts";
-import { type FocusParams, type InitializeRequest, initializeRequest, PROTOCOL } from "../protocol/messages.ts";
+import { type FocusParams, PROTOCOL } from "../protocol/messages.ts";
+import { type InitializeRequest, initializeRequest } from "../protocol/remote-messages.ts";
+import { errorStatusOf, explainStatus } from "./diagnose.ts";
 import { Enclosure } from "./enclosure.ts";
 import { type FramePlan, planFrame } from "./frame-plan.ts";
+import type { Holder, Remote } from "./holder.ts";
 import { type Props, SharedProps } from "./props.ts";
-import { type Holder, Session } from "./session.ts";
+import { Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
 
 /** How long a loaded frame may stay silent. */
@@ -16,28 +20,25 @@ const LAZY_MARGIN = "400px";
 const FOREIGN_RUNTIME =
   "has a runtime that hears only its parent, which takes an inline script that this page's CSP refuses. " +
   "Give this page's scripts a nonce, or serve the remote with the runtime of this version.";
+const LOST = "moved to a page that has no runtime, such as an error page or a file. Check its links and forms.";
 
-export interface LoadHolder extends Holder {
-  /** The frame is on its way, or a document in it has connected. That happens again if it reloads itself. */
-  loading(): void;
-  /** The attempt is over, and must be closed. */
-  failed(error: RemoteComponentError): void;
-}
-
-export class Load {
-  readonly #settings: Settings;
-  readonly #holder: LoadHolder;
+export class Load implements Remote {
+  readonly #holder: Holder;
   readonly #props = new SharedProps();
-  readonly #lifetime = new AbortController();
+  readonly #admitsError = rateLimit();
+  #settings: Settings;
+  /** Ends with the frame. */
+  #lifetime = new AbortController();
   #enclosure: Enclosure | undefined;
   #session: Session | undefined;
+  /** Of the last page that connected from this frame. */
   #sessionId: string | undefined;
   /** Why the frame's last handshake was ignored. */
   #mismatch: string | undefined;
   #readyTimer: number | undefined;
   #silenceTimer: number | undefined;
 
-  constructor(settings: Settings, holder: LoadHolder) {
+  constructor(settings: Settings, holder: Holder) {
     this.#settings = settings;
     this.#holder = holder;
     if (settings.lazy) this.#startWhenNear();
@@ -54,12 +55,27 @@ export class Load {
     this.#session?.focus(target);
   }
 
+  /** The element has moved, and kept its frame. */
+  moved(): void {
+    this.#session?.moved();
+  }
+
+  /** The frame stays in view until the holder clears the stage, or the next one is shown. */
   close(): void {
-    clearTimeout(this.#readyTimer);
+    this.#cancelDeadline();
+    this.#closeFrame();
+  }
+
+  #closeFrame(): void {
     clearTimeout(this.#silenceTimer);
-    this.#holder.stage.unmount();
+    this.#holder.stage.retire();
     this.#lifetime.abort();
+    this.#closeSession();
+  }
+
+  #closeSession(): void {
     this.#session?.close();
+    this.#session = undefined;
   }
 
   #startWhenNear(): void {
@@ -76,23 +92,37 @@ export class Load {
 
   async #start(): Promise<void> {
     const { signal } = this.#lifetime;
-    this.#awaitReady();
+    const { html } = this.#settings;
     this.#holder.loading();
     try {
+      // A stream has all the time that it takes.
+      if (typeof html !== "object") this.#awaitReady();
       const mounted = this.#holder.stage.mount(() => this.#session?.resized());
       const [plan, outer] = await Promise.all([planFrame(this.#settings, signal), mounted]);
-      if (!signal.aborted) this.#mount(plan, outer);
+      if (signal.aborted) return;
+      this.#mount(plan, outer);
+      if (typeof html === "object") await html.ended.then(() => signal.aborted || this.#awaitReady());
     } catch (error) {
       const code = error instanceof RemoteComponentError ? error.code : "load";
-      this.#fail(code, (error as Error).message);
+      if (!signal.aborted) this.#fail(code, (error as Error).message);
     }
+  }
+
+  /** A page in the shim has no address to load from, so its next page, or its reload, takes a new frame. */
+  #restart(url: URL | undefined): void {
+    this.#closeFrame();
+    this.#lifetime = new AbortController();
+    this.#sessionId = undefined;
+    if (url) this.#settings = { ...this.#settings, url, html: undefined };
+    void this.#start();
   }
 
   #mount(plan: FramePlan, outer: HTMLIFrameElement): void {
     const { signal } = this.#lifetime;
     const { sandbox, allow } = this.#settings;
     const attributes = { sandbox: sandbox.join(" "), allow, ...plan.attributes };
-    const enclosure = new Enclosure(outer, { ...plan, attributes }, ({ code, message }) => this.#fail(code, message));
+    const onBlocked = ({ code, message }: RemoteComponentError): unknown => signal.aborted || this.#fail(code, message);
+    const enclosure = new Enclosure(outer, { ...plan, attributes }, onBlocked);
     this.#enclosure = enclosure;
     const { frame } = enclosure;
     const onMessage = ({ source, origin, data }: MessageEvent<unknown>): void => {
@@ -116,71 +146,112 @@ export class Load {
 
   /** A document that keeps reconnecting does not move the deadline. */
   #awaitReady(): void {
-    const { timeoutMs } = this.#settings;
-    this.#readyTimer ??= setTimeout(() => {
+    const { timeoutMs, url } = this.#settings;
+    this.#readyTimer ??= setTimeout(async () => {
+      // Firefox fires no load for an error that has no body.
+      const status = url && !this.#sessionId && (await errorStatusOf(url));
       const stage = this.#session ? "it connected, but never finished loading" : "it never connected";
       const reason = this.#mismatch ?? `${stage}. Check the page, or raise timeout.`;
-      this.#fail("timeout", `was not ready within ${timeoutMs} ms: ${reason}`);
+      if (this.#readyTimer === undefined) return;
+      if (status) this.#fail("load", `did not start: ${explainStatus(status)}`);
+      else this.#fail("timeout", `was not ready within ${timeoutMs} ms: ${reason}`);
     }, timeoutMs);
   }
 
+  #cancelDeadline(): void {
+    clearTimeout(this.#readyTimer);
+    this.#readyTimer = undefined;
+  }
+
   #awaitHandshake(plan: FramePlan, isOnItsWay?: () => boolean): void {
+    const { signal } = this.#lifetime;
     clearTimeout(this.#silenceTimer);
     this.#silenceTimer = setTimeout(async () => {
+      this.#silenceTimer = undefined;
       if (this.#session || isOnItsWay?.()) return;
-      const reason = this.#mismatch ?? (await plan.explainSilence());
-      if (!this.#session) this.#fail("load", `did not start: ${reason}`);
+      const reason = this.#mismatch ?? (this.#sessionId ? `it ${LOST}` : await plan.explainSilence());
+      if (!this.#session && !signal.aborted) this.#fail("load", `did not start: ${reason}`);
     }, MAX_SILENCE_MS);
   }
 
+  #named(code: ErrorCode, what: string): RemoteComponentError {
+    return new RemoteComponentError(code, `${this.#settings.url?.href ?? "The html document"} ${what}`);
+  }
+
   #fail(code: ErrorCode, what: string): void {
-    if (this.#lifetime.signal.aborted) return;
-    this.#holder.failed(new RemoteComponentError(code, `${this.#settings.url?.href ?? "The html document"} ${what}`));
+    if (!this.#lifetime.signal.aborted) this.#holder.failed(this.#named(code, what));
   }
 
   #onRequest(plan: FramePlan, origin: string, request: InitializeRequest): void {
-    const { nonce, session, protocol } = request.params;
+    const { nonce, session, protocol, enclosable, status } = request.params;
+    // Our runtime takes the nonce out of the address, so a later page has none. It needs none where it must be the
+    // publisher's: in an enclosure that keeps it there, or on the publisher's origin.
+    const needsNoNonce = enclosable === true && (plan.destinations !== undefined || origin !== "null");
     if (origin !== plan.origin) {
       this.#mismatch =
         origin === "null"
           ? "its server makes it opaque. Set a sandbox without allow-same-origin."
           : `the frame moved to ${origin}. Point src at the final address.`;
-    } else if (nonce !== plan.nonce) {
+    } else if (nonce !== plan.nonce && !(nonce === "" && needsNoNonce)) {
       this.#mismatch = "its handshake had the wrong nonce. The URL's fragment must last until the runtime starts.";
     } else if (protocol.min > PROTOCOL || protocol.max < PROTOCOL) {
       this.#refuse(plan, request);
     } else if (session !== this.#sessionId) {
-      this.#accept(plan, request);
+      const isErrorPage = typeof status === "number" && (status === 404 || status === 410 || status >= 500);
+      const why = isErrorPage && explainStatus(status);
+      // A later page may be the application's own, with a way back.
+      if (why && this.#sessionId) this.#report(this.#named("resource", `moved to a page for which ${why}`));
+      if (why && !this.#sessionId) this.#fail("load", `did not start: ${why}`);
+      else this.#accept(plan, request);
     }
   }
 
+  #report(error: RemoteComponentError): void {
+    if (this.#admitsError(error.message)) this.#holder.error(error);
+  }
+
   #accept(plan: FramePlan, request: InitializeRequest): void {
-    this.#session?.close();
-    this.#holder.stage.showFrame(false);
+    this.#closeSession();
     this.#sessionId = request.params.session;
     this.#mismatch = undefined;
-    this.#awaitReady();
+    if (typeof this.#settings.html !== "object") this.#awaitReady();
 
     const { port1, port2 } = new MessageChannel();
     this.#session = new Session(port1, this.#settings, plan, this.#props, {
       ...this.#holder,
       ready: () => {
-        clearTimeout(this.#readyTimer);
-        this.#readyTimer = undefined;
+        this.#cancelDeadline();
         this.#holder.ready();
       },
+      error: (error) => this.#report(error),
+      streaming: () => typeof this.#settings.html === "object" || this.#cancelDeadline(),
+      leaving: (hash) => this.#onLeaving(plan, hash),
+      goTo: (url) => this.#restart(url),
+      startRemote: (settings, holder) => new Load(settings, holder),
     });
+    const result = { nonce: request.params.nonce, protocol: PROTOCOL, init: this.#session.init };
     this.#holder.loading();
-    this.#answer(plan, request, { result: { nonce: plan.nonce, protocol: PROTOCOL, init: this.#session.init } }, [
-      port2,
-    ]);
+    this.#answer(plan, request, { result }, [port2]);
+  }
+
+  #onLeaving(plan: FramePlan, hash: string): void {
+    const { shim, url } = this.#settings;
+    if (shim) {
+      this.#restart(url && Object.assign(new URL(url), { hash }));
+      return;
+    }
+    // A recent load may be this page's or, if it overtook this news, the next one's. That gets its full time.
+    if (this.#silenceTimer) this.#awaitHandshake(plan);
+    this.#closeSession();
+    this.#awaitReady();
+    this.#holder.loading();
   }
 
   #refuse(plan: FramePlan, request: InitializeRequest): void {
-    const { protocol } = request.params;
+    const { protocol, nonce } = request.params;
     const what = `speaks protocol ${protocol.min} to ${protocol.max}, and this host ${PROTOCOL}. Update the older one.`;
     const wire = toWireError(new RemoteComponentError("protocol", `The remote ${what}`));
-    const data = { ...wire, nonce: plan.nonce, supported: { min: PROTOCOL, max: PROTOCOL } };
+    const data = { ...wire, nonce, supported: { min: PROTOCOL, max: PROTOCOL } };
     this.#answer(plan, request, { error: { code: -32600, message: wire.message, data } });
     this.#fail("protocol", what);
   }

@@ -4,8 +4,10 @@ import { RemoteComponentElement } from "./element.ts";
 import type { Defaults } from "./options.ts";
 
 export { type ErrorCode, RemoteComponentError } from "../protocol/errors.ts";
-export type { RemoteComponentEventMap, Status } from "./element.ts";
+export type { Html, RemoteComponentEventMap, Status } from "./element.ts";
+export type { DownloadDetail, LinkDetail } from "./exits.ts";
 export type { Defaults, ScfOptions } from "./options.ts";
+export type { ProblemData } from "./page-errors.ts";
 export { RemoteComponentElement };
 
 declare global {

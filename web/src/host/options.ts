@@ -26,7 +26,7 @@ export interface Defaults {
 
 export interface Options extends Defaults {
   src?: string;
-  html?: string;
+  html?: string | ReadableStream<string | Uint8Array>;
   instanceId?: string;
   publisherKey?: string;
   dangerouslyAllowSameOrigin?: boolean;

@@ -47,12 +47,17 @@ function ofUrl(owner: Settings, src: string, homes: string[] | undefined): Optio
   const isOwn = origin === owner.url?.origin;
   if (homes?.every((home) => !href.startsWith(home)))
     throw refusal(`This page's overlays must be files in ${homes[0]}.`);
-  if (
-    !owner.overlayOrigins.some((entry) => entry === "any" || (entry === "same-origin" ? isOwn : covers(entry, origin)))
-  ) {
+  if (!mayAskFor(owner, origin)) {
     throw refusal(`This host shows no overlays from ${origin}; it would have to list that in overlayOrigins.`);
   }
   return { src, html: undefined, ...(!isOwn && { publisherKey: undefined, dangerouslyAllowSameOrigin: false }) };
+}
+
+/** Whether the host loads an address on `origin` for a page. The page chooses the address, so that can carry its data. */
+export function mayAskFor({ overlayOrigins, url }: Settings, origin: string): boolean {
+  return overlayOrigins.some(
+    (entry) => entry === "any" || (entry === "same-origin" ? origin === url?.origin : covers(entry, origin)),
+  );
 }
 
 /** Who the user is dealing with. A remote has no say in it. */

@@ -8,12 +8,11 @@ import type { OpenParams, UpdateParams } from "../protocol/overlay-messages.ts";
 import type { Channel } from "../rpc/channel.ts";
 import { isObject } from "../rpc/shape.ts";
 import type { Confinement } from "./confinement.ts";
+import type { Holder, Remote, StartRemote } from "./holder.ts";
 import { watchForDismissal } from "./light-dismiss.ts";
-import { Load } from "./load.ts";
 import { overlaySettings, publisherOf, refusal } from "./overlay-settings.ts";
 import { Panel } from "./panel.ts";
 import type { Props } from "./props.ts";
-import type { Holder } from "./session.ts";
 import type { Settings } from "./settings.ts";
 
 /** The remote that asked for an overlay. */
@@ -23,13 +22,14 @@ export interface Owner {
   confinement(): Promise<Confinement>;
   channel(): Channel;
   restoreFocus(): void;
+  startRemote: StartRemote;
 }
 
 export class Overlay {
   readonly #id: string;
   readonly #owner: Owner;
   readonly #panel: Panel;
-  readonly #load: Load;
+  readonly #load: Remote;
   readonly #lifetime = new AbortController();
   readonly #ownerHadFocus: boolean;
 
@@ -45,12 +45,12 @@ export class Overlay {
     const publisher = publisherOf(settings, owner.settings, holder.overlay?.publisher);
 
     const { signal } = this.#lifetime;
-    const panel = new Panel(kind, publisher, holder.stage, request, signal);
+    const panel = new Panel(kind, publisher, holder.stage, request, signal, () => this.dismiss("outside"));
     this.#panel = panel;
     signal.addEventListener("abort", onClose);
     watchForDismissal(panel, holder.stage, (reason, focusMoved) => this.dismiss(reason, focusMoved), signal);
 
-    this.#load = new Load(settings, {
+    this.#load = owner.startRemote(settings, {
       stage: panel.stage,
       overlay: { kind, publisher, open },
       loading: () => {},
@@ -59,6 +59,7 @@ export class Overlay {
         if (kind === "dialog" ? panel.hasFocus : holder.stage.hasFocus && keepFocus !== true) this.#load.focus("first");
       },
       error: holder.error,
+      exit: holder.exit,
       failed: (error) => {
         this.dismiss("error");
         holder.error(new RemoteComponentError("overlay", `An overlay failed: ${error.message}`));

@@ -1,5 +1,7 @@
 // The variables that every remote can count on, whatever its host defines.
 
+import { lightness } from "../common/lightness.ts";
+
 /** A name; the shadcn variable that it follows, if the host has it; else its value on light and on dark. */
 type Token = [name: string, shadcn: string, light: string, dark?: string];
 
@@ -42,12 +44,4 @@ export function withPalette(vars: Record<string, string>, textColor: string): Re
     vars[shadcn]?.replace(BARE_HSL, "hsl($&)") ?? (onDark ? dark : light),
   ]);
   return { ...Object.fromEntries(defaults), ...vars };
-}
-
-/** From 0 to 1, for a computed colour. */
-function lightness(color: string): number {
-  const [first = 0, second = 0, third = 0] = color.match(/(?<=[( ])[\d.]+/g)?.map(Number) ?? [];
-  if (color.startsWith("ok")) return first;
-  if (color.startsWith("l")) return first / 100;
-  return (0.3 * first + 0.59 * second + 0.11 * third) / (color.startsWith("rgb") ? 255 : 1);
 }

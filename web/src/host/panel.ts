@@ -1,6 +1,6 @@
 // Draws an overlay: a popover or a modal dialog, always with a border and its publisher's name.
 
-import { autoUpdate, computePosition, flip, offset, type Placement, shift } from "@floating-ui/dom";
+import { autoUpdate, computePosition, flip, hide, offset, type Placement, shift } from "@floating-ui/dom";
 import type { OverlayKind, Theme } from "../protocol/messages.ts";
 import type { Appearance } from "../protocol/overlay-messages.ts";
 import { create, lazySheet } from "./dom.ts";
@@ -38,10 +38,20 @@ export class Panel {
   readonly #title = create("strong");
   readonly #owner: Stage;
   readonly #publisher: string;
+  readonly #onAnchorHidden: () => void;
   #appearance: Appearance = {};
+  #anchorWasInView = false;
 
   /** It is in the owner's shadow tree, to inherit its theme, and in the top layer, to escape any clipping. */
-  constructor(kind: OverlayKind, publisher: string, owner: Stage, appearance: Appearance, signal: AbortSignal) {
+  constructor(
+    kind: OverlayKind,
+    publisher: string,
+    owner: Stage,
+    appearance: Appearance,
+    signal: AbortSignal,
+    onAnchorHidden: () => void,
+  ) {
+    this.#onAnchorHidden = onAnchorHidden;
     this.kind = kind;
     this.#owner = owner;
     this.#publisher = publisher;
@@ -108,15 +118,22 @@ export class Panel {
       "--rc-anchor-width",
       matchAnchorWidth ? `${Math.min(anchor.width, innerWidth - 2 * EDGE_PX)}px` : "",
     );
-    void computePosition({ getBoundingClientRect: () => anchor }, this.element, {
+    void computePosition({ getBoundingClientRect: () => anchor, contextElement: this.#owner.element }, this.element, {
       strategy: "fixed",
       placement: (placement.align === "center" ? placement.side : `${placement.side}-${placement.align}`) as Placement,
       middleware: [
         offset(clamp(gap, -MAX_OFFSET_PX, MAX_OFFSET_PX)),
         flip({ padding: EDGE_PX }),
         shift({ padding: EDGE_PX, crossAxis: true }),
+        hide(),
       ],
-    }).then(({ x, y }) => Object.assign(style, { left: `${x}px`, top: `${y}px` }));
+    }).then(({ x, y, middlewareData }) => {
+      Object.assign(style, { left: `${x}px`, top: `${y}px` });
+      // An anchor that has scrolled out of the owner's own frame is held at its edge, with no height left.
+      const isInView = !middlewareData.hide?.referenceHidden && (anchor.height > 0 || !this.#appearance.anchor?.height);
+      if (this.#anchorWasInView && !isInView) this.#onAnchorHidden();
+      this.#anchorWasInView = isInView;
+    });
   }
 }
 

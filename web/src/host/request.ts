@@ -2,7 +2,8 @@
 
 export function get(url: URL, mode: RequestMode, signal: AbortSignal, method = "GET"): Promise<Response | undefined> {
   const init: RequestInit = { mode, signal, credentials: "omit", cache: "no-cache", referrerPolicy: "strict-origin" };
-  return fetch(url, { ...init, method }).catch(() => undefined);
+  // Caddy adds the runtime, and settles the encoding, only for a request that asks for a page.
+  return fetch(url, { ...init, method, headers: { accept: "text/html, */*" } }).catch(() => undefined);
 }
 
 /** Stops soon after `limit` bytes. Returns undefined if the body breaks off. */

@@ -1,38 +1,42 @@
 // The conversation with one document in the frame.
 
 import { answerCall } from "../protocol/calls.ts";
-import { dialect, fromWireError, RemoteComponentError } from "../protocol/errors.ts";
+import { dialect, type RemoteComponentError } from "../protocol/errors.ts";
 import * as messages from "../protocol/messages.ts";
+import * as remote from "../protocol/remote-messages.ts";
 import { Channel, handler } from "../rpc/channel.ts";
+import { readFileName, readLink } from "./exits.ts";
 import type { FramePlan } from "./frame-plan.ts";
+import type { Holder, StartRemote } from "./holder.ts";
+import { mayAskFor } from "./overlay-settings.ts";
 import { OverlayStack } from "./overlay-stack.ts";
+import { pageErrors } from "./page-errors.ts";
 import type { SharedProps } from "./props.ts";
 import type { Settings } from "./settings.ts";
-import { type Stage, TOLERANCE_PX } from "./stage.ts";
+import { TOLERANCE_PX } from "./stage.ts";
 import type { ThemeWatcher } from "./theme.ts";
 
 /** How long a remote that was measured at another width has to catch up before it is shown anyway. */
 const MAX_REVEAL_WAIT_MS = 250;
 
-/** What holds a remote: the element, or an overlay. */
-export interface Holder {
-  stage: Stage;
-  /** Set for the content of an overlay. `open` holds all the overlays of one element, nested ones included. */
-  overlay?: { kind: messages.OverlayKind; publisher: string; open: Set<unknown> };
-  ready(): void;
-  /** An error that the remote survives. */
-  error(error: RemoteComponentError): void;
-  /** The remote has the focus, and gives it up. */
-  focusExit(direction: messages.Direction): void;
-  escape?(): void;
-  themed?(theme: messages.Theme): void;
+/** What a session needs beyond its holder. */
+export interface Loader extends Holder {
+  /** The page is arriving piece by piece. */
+  streaming(): void;
+  /** The page is being unloaded. `hash` is its last fragment. */
+  leaving(hash: string): void;
+  /** Shows another page of the publisher, for one in the shim. */
+  goTo(url: URL): void;
+  startRemote: StartRemote;
 }
 
 export class Session {
   /** What the handshake's answer carries. */
   readonly init: messages.Init;
   readonly #channel: Channel;
-  readonly #holder: Holder;
+  readonly #holder: Loader;
+  readonly #settings: Settings;
+  readonly #plan: FramePlan;
   readonly #overlays: OverlayStack;
   readonly #theme: ThemeWatcher;
   readonly #lifetime = new AbortController();
@@ -41,14 +45,17 @@ export class Session {
   #revealTimer: number | undefined;
   #seq = 0;
 
-  constructor(port: MessagePort, settings: Settings, plan: FramePlan, props: SharedProps, holder: Holder) {
+  constructor(port: MessagePort, settings: Settings, plan: FramePlan, props: SharedProps, holder: Loader) {
     const { stage, overlay } = holder;
     this.#holder = holder;
+    this.#settings = settings;
+    this.#plan = plan;
     this.#layout = stage.layout;
     this.#overlays = new OverlayStack({
       settings,
       holder,
       confinement: plan.confinement,
+      startRemote: holder.startRemote,
       channel: () => this.#channel,
       restoreFocus: () => this.focus("restore"),
     });
@@ -58,15 +65,24 @@ export class Session {
         ...this.#overlays.requests,
       },
       notifications: {
-        [messages.READY]: handler(messages.sizeParams, ({ size }) => this.#onReady(size)),
-        [messages.SIZE_CHANGED]: handler(messages.sizeParams, ({ size }) => this.#onSize(size)),
-        [messages.ERROR]: handler(messages.errorParams, ({ error }) => holder.error(reportedError(error))),
+        [messages.READY]: handler(remote.sizeParams, ({ size }) => this.#onReady(size)),
+        [messages.PROGRESS]: handler(remote.sizeParams, ({ size }) => this.#onProgress(size)),
+        [messages.SIZE_CHANGED]: handler(remote.sizeParams, ({ size }) => this.#onSize(size)),
+        [messages.ERROR]: handler(
+          remote.errorParams,
+          pageErrors(settings, (error) => this.#lifetime.signal.aborted || holder.error(error)),
+        ),
+        [messages.LEAVING]: handler(remote.leavingParams, ({ hash }) => holder.leaving(hash)),
+        [messages.LINK]: handler(remote.linkParams, ({ url, inFrame }) => this.#onLink(url, inFrame === true)),
+        [messages.DOWNLOAD]: handler(remote.downloadParams, ({ name, url, file }) =>
+          this.#onDownload(readFileName(name, url), file),
+        ),
         // A remote may pass on only a focus that it has.
         [messages.FOCUS_EXIT]: handler(
-          messages.focusExitParams,
+          remote.focusExitParams,
           ({ direction }) => stage.hasFocus && holder.focusExit(direction),
         ),
-        [messages.ESCAPE_PRESSED]: handler(messages.noParams, () => this.#overlays.escape() || holder.escape?.()),
+        [messages.ESCAPE_PRESSED]: handler(remote.noParams, () => this.#overlays.escape() || holder.escape?.()),
         ...this.#overlays.notifications,
       },
     });
@@ -81,12 +97,24 @@ export class Session {
       theme: this.#theme.current,
       layout: this.#layout,
       nativeTab: true,
+      links: [
+        ...(plan.destinations || !settings.url ? [] : ["_self"]),
+        ...(settings.sandbox.some((token) => token.startsWith("allow-top-navigation")) ? ["_top"] : []),
+      ],
+      ...(typeof settings.html === "object" && { streaming: true }),
+      ...(stage.isShown && { shown: true }),
       ...(overlay && { overlay: { kind: overlay.kind } }),
     };
   }
 
   sendProps(change: messages.PropsChange): void {
     this.#channel.notify(messages.PROPS_CHANGED, { seq: ++this.#seq, ...change });
+  }
+
+  moved(): void {
+    this.#holder.stage.observeSurroundings();
+    this.#theme.moved();
+    this.resized();
   }
 
   /** A new width may mean that the element has just been displayed, with a theme that changed meanwhile. */
@@ -112,14 +140,50 @@ export class Session {
     this.#overlays.closeAll();
   }
 
-  #onReady(size: messages.Size): void {
+  get #publisher(): string {
+    return this.#holder.overlay?.publisher ?? this.#settings.url?.host ?? "Embedded content";
+  }
+
+  #onLink(address: string, inFrame: boolean): void {
+    try {
+      const url = readLink(address);
+      const { shim, url: own } = this.#settings;
+      const isNextPage = inFrame && shim && url.origin === own?.origin && mayAskFor(this.#settings, url.origin);
+      if (isNextPage) this.#holder.goTo(url);
+      else this.#holder.exit({ type: "link", publisher: this.#publisher, detail: { url: url.href } });
+    } catch (error) {
+      this.#holder.error(error as RemoteComponentError);
+    }
+  }
+
+  /** Nobody is asked if the page could have saved the file by itself. */
+  async #onDownload(name: string, file: Blob): Promise<void> {
+    const { sandbox, shim } = this.#settings;
+    const isAllowed =
+      sandbox.includes("allow-downloads") && !shim && (await this.#plan.confinement()).reach === "public";
+    const detail = { name, file };
+    if (!this.#lifetime.signal.aborted)
+      this.#holder.exit({ type: "download", publisher: this.#publisher, detail, isAllowed });
+  }
+
+  #onProgress(size: remote.Size): void {
+    if (this.#state !== "loading") return;
+    this.#holder.streaming();
+    // Until there is something to see, the fallback or the last page is the better sight.
+    if (size.height === 0 && !this.#holder.stage.isShown) return;
+    this.#holder.stage.resize(size);
+    this.#holder.stage.showFrame();
+    this.resized();
+  }
+
+  #onReady(size: remote.Size): void {
     if (this.#state !== "loading") return;
     this.#state = "revealing";
     this.#revealTimer = setTimeout(() => this.#reveal(), MAX_REVEAL_WAIT_MS);
     this.#onSize(size);
   }
 
-  #onSize(size: messages.Size): void {
+  #onSize(size: remote.Size): void {
     if (this.#state === "loading") return;
     this.#holder.stage.resize(size);
     this.resized();
@@ -129,15 +193,8 @@ export class Session {
   #reveal(): void {
     clearTimeout(this.#revealTimer);
     this.#state = "shown";
-    this.#holder.stage.showFrame(true);
+    this.#holder.stage.showFrame();
     this.resized();
     this.#holder.ready();
   }
-}
-
-/** A remote may not pass its error off as one of the host's, such as `security`. */
-function reportedError(wire: messages.WireError): RemoteComponentError {
-  const error = new RemoteComponentError(wire.code === "data" ? "data" : "runtime", wire.message, wire.data);
-  error.cause = fromWireError(wire);
-  return error;
 }

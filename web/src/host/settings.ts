@@ -3,11 +3,12 @@
 import { RemoteComponentError } from "../protocol/errors.ts";
 import { MAX_HTML_LENGTH } from "../protocol/messages.ts";
 import { withoutNonce } from "../protocol/nonce.ts";
+import { HtmlStream } from "./html-stream.ts";
 import { type Reach, readList, readOrigin, readReach, SELF } from "./network.ts";
 import type { Options } from "./options.ts";
 import { readShim, type Shim } from "./shim-address.ts";
 
-export type Source = { url: URL; html?: undefined } | { url?: undefined; html: string };
+export type Source = { url: URL; html?: undefined } | { url?: undefined; html: string | HtmlStream };
 
 export type Settings = Source & {
   /** What these came from. An overlay starts from its owner's. */
@@ -91,7 +92,8 @@ function readSandbox(text: string): string[] {
   throw new RemoteComponentError("load", "A remote cannot start without scripts; add allow-scripts to sandbox.");
 }
 
-function readHtml(html: string): string {
+function readHtml(html: string | ReadableStream): string | HtmlStream {
+  if (typeof html !== "string") return HtmlStream.of(html);
   if (html.length <= MAX_HTML_LENGTH) return html;
   throw new RemoteComponentError("load", `html is over ${MAX_HTML_LENGTH} characters long; serve it and set src.`);
 }

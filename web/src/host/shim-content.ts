@@ -4,7 +4,8 @@ import { RemoteComponentError } from "../protocol/errors.ts";
 import { type Content, ENVELOPE_TYPE, essence, textOf } from "../sandbox/content.ts";
 import { type Confinement, confinementOf, policiesOf, UNCONFINED } from "./confinement.ts";
 import { explainFailedFetch } from "./diagnose.ts";
-import { type Provenance, writeDocument } from "./document.ts";
+import { type Provenance, startingDocument } from "./document.ts";
+import type { HtmlStream } from "./html-stream.ts";
 import { get, readAtMost } from "./request.ts";
 import type { Settings } from "./settings.ts";
 import type { Shim } from "./shim-address.ts";
@@ -17,8 +18,8 @@ export async function contentFor(
   { signed }: Shim,
   signal: AbortSignal,
 ): Promise<[Content, Confinement]> {
-  const written = (html: string, provenance: Provenance): Content => ({
-    body: new TextEncoder().encode(writeDocument(html, settings.reach, provenance)).buffer,
+  const written = (html: string | HtmlStream, provenance: Provenance): Content => ({
+    body: new TextEncoder().encode(startingDocument(html, settings.reach, provenance)).buffer,
     mimeType: "text/html; charset=utf-8",
   });
   if (!settings.url) return [written(settings.html, {}), UNCONFINED];

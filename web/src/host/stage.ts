@@ -1,6 +1,8 @@
 // An element's shadow tree: the fallback, and the frame at the size that the remote asks for.
 
-import type { Layout, Size, Theme } from "../protocol/messages.ts";
+import type { Layout, Theme } from "../protocol/messages.ts";
+import type { Size } from "../protocol/remote-messages.ts";
+import { containersAround, describeContainer } from "./containers.ts";
 import { create, lazySheet } from "./dom.ts";
 import { SENSOR_CSS, ThemeWatcher } from "./theme.ts";
 
@@ -16,18 +18,22 @@ const sheet = lazySheet(`
 slot { display: block }
 .strut { display: grid; overflow: clip }
 .box { display: flex; flex-direction: column; flex: auto; min-height: 0; contain: inline-size }
-.box[inert] { flex: none; height: 0; overflow: clip; opacity: 0 }
+.box.hidden { flex: none; height: 0; overflow: clip; opacity: 0 }
 iframe { flex: auto; width: 100%; min-height: 0; border: 0 }
-.box[inert] iframe { min-height: 613px; max-height: 613px }
+.box.hidden iframe { min-height: 613px; max-height: 613px }
 ${SENSOR_CSS}`);
+
+const hiddenBox = (): HTMLElement => create("div", { class: "box hidden", inert: "" });
 
 export class Stage {
   readonly element: HTMLElement;
   readonly root: ShadowRoot;
   readonly #fallback = create("slot");
   readonly #strut = create("div", { class: "strut" });
-  readonly #box = create("div", { class: "box" });
   readonly #sensor = create("span", { class: "sensor" });
+  #box = hiddenBox();
+  /** Has a frame whose remote is gone, and stays in view until the next is shown. */
+  #retired: HTMLElement | undefined;
   #frame: HTMLIFrameElement | undefined;
   #observer: ResizeObserver | undefined;
   #contentHeight = 0;
@@ -38,7 +44,6 @@ export class Stage {
     this.root = element.attachShadow({ mode: "open" });
     this.root.adoptedStyleSheets = [sheet()];
     this.root.append(this.#fallback, this.#strut, this.#box, this.#sensor);
-    this.showFrame(false);
   }
 
   get frame(): HTMLIFrameElement | undefined {
@@ -48,6 +53,10 @@ export class Stage {
   /** The remote's own window, inside the enclosure. */
   get view(): Window | undefined {
     return this.#frame?.contentDocument?.querySelector("iframe")?.contentWindow ?? undefined;
+  }
+
+  get isShown(): boolean {
+    return !this.#box.inert;
   }
 
   get hasFocus(): boolean {
@@ -63,7 +72,15 @@ export class Stage {
     // Under zoom, lengths come back rounded to a fraction of a pixel.
     const spare = Math.round(height - this.#contentHeight);
     const capped = spare < 0 && height > 0 && { capped: true };
-    return { width, height: spare > 0 ? height : null, offsetX: 0, offsetY: 0, ...capped };
+    const containers = containersAround(this.element).map(describeContainer);
+    return {
+      width,
+      height: spare > 0 ? height : null,
+      offsetX: 0,
+      offsetY: 0,
+      ...capped,
+      ...(containers[0] && { containers }),
+    };
   }
 
   /** Adds the frame for an enclosure, and resolves to it once its empty document has loaded. */
@@ -74,19 +91,38 @@ export class Stage {
     frame.srcdoc = (window as { trustedTypes?: { emptyHTML: string } }).trustedTypes?.emptyHTML ?? "";
     this.#frame = frame;
     this.#observer = new ResizeObserver(onResize);
-    this.#observer.observe(this.#box);
+    this.observeSurroundings();
     return new Promise((resolve) => {
       frame.addEventListener("load", () => resolve(frame), { once: true });
       this.#box.append(frame);
     });
   }
 
-  unmount(): void {
+  observeSurroundings(): void {
     this.#observer?.disconnect();
-    this.#frame?.remove();
+    for (const each of [this.#box, ...containersAround(this.element)]) this.#observer?.observe(each);
+  }
+
+  /** Lets go of the frame. One that is shown stays in view, but takes no input. */
+  retire(): void {
+    this.#observer?.disconnect();
+    this.root.querySelector(".question")?.remove();
+    if (this.isShown) {
+      this.#retired = Object.assign(this.#box, { inert: true });
+      this.#box = hiddenBox();
+      // First, so that the live frame is the one that a search of the tree finds.
+      this.#retired.before(this.#box);
+    } else {
+      this.#frame?.remove();
+    }
     this.#observer = this.#frame = undefined;
+  }
+
+  /** Removes a retired frame, and shows the fallback. */
+  clear(): void {
+    this.#removeRetired();
     this.#strut.style.gridTemplateColumns = "";
-    this.showFrame(false);
+    this.#fallback.hidden = false;
   }
 
   watchTheme(onChange: (theme: Theme) => void, signal: AbortSignal): ThemeWatcher {
@@ -105,8 +141,15 @@ export class Stage {
     this.#strut.style.gridTemplateColumns = `minmax(${pixels(minContent)}px, ${pixels(maxContent)}px)`;
   }
 
-  showFrame(shown: boolean): void {
-    this.#box.inert = !shown;
-    this.#fallback.hidden = shown;
+  showFrame(): void {
+    this.#removeRetired();
+    this.#box.classList.remove("hidden");
+    this.#box.inert = false;
+    this.#fallback.hidden = true;
+  }
+
+  #removeRetired(): void {
+    this.#retired?.remove();
+    this.#retired = undefined;
   }
 }

@@ -1,7 +1,7 @@
 // Moves the focus on from a frame, for a runtime that asks the host to.
 
 import { tabbable } from "tabbable";
-import type { Direction } from "../protocol/messages.ts";
+import type { Direction } from "../protocol/remote-messages.ts";
 import { ancestorsOf } from "./dom.ts";
 
 export function focusNeighbour(frame: HTMLIFrameElement, direction: Direction): void {

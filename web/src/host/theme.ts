@@ -35,6 +35,7 @@ export class ThemeWatcher {
   readonly #element: Element;
   readonly #sensor: HTMLElement;
   readonly #onChange: (theme: Theme) => void;
+  readonly #observer = new MutationObserver(() => this.checkSoon());
   #timer: number | undefined;
 
   /** `sensor` has the class "sensor", and is in the shadow tree of `element`. */
@@ -46,19 +47,28 @@ export class ThemeWatcher {
 
     // The sensor misses a new variable or font, a change of lang, and whatever happens while it is not displayed.
     const checkSoon = (): void => this.checkSoon();
-    const ancestors = ancestorsOf(element);
-    const observer = new MutationObserver(checkSoon);
-    for (const ancestor of ancestors) observer.observe(ancestor, { attributes: true });
-    observer.observe(document.head, { subtree: true, childList: true, characterData: true, attributes: true });
+    this.#observe();
     document.head.addEventListener("load", checkSoon, { capture: true, signal });
     document.fonts.addEventListener("loadingdone", checkSoon, { signal });
     sensor.addEventListener("transitionend", checkSoon, { signal });
-    const onTransitionEnd = ({ target }: Event): unknown => ancestors.includes(target as Element) && checkSoon();
+    const onTransitionEnd = ({ target }: Event): unknown =>
+      ancestorsOf(element).includes(target as Element) && checkSoon();
     document.addEventListener("transitionend", onTransitionEnd, { signal });
     signal.addEventListener("abort", () => {
-      observer.disconnect();
+      this.#observer.disconnect();
       clearTimeout(this.#timer);
     });
+  }
+
+  moved(): void {
+    this.#observer.disconnect();
+    this.#observe();
+    this.checkSoon();
+  }
+
+  #observe(): void {
+    for (const ancestor of ancestorsOf(this.#element)) this.#observer.observe(ancestor, { attributes: true });
+    this.#observer.observe(document.head, { subtree: true, childList: true, characterData: true, attributes: true });
   }
 
   checkSoon(): void {

@@ -11,6 +11,8 @@ export type ErrorCode =
   | "protocol"
   | "security"
   | "runtime"
+  | "resource"
+  | "blocked"
   | "data"
   | "closed"
   | "cancelled"

@@ -38,6 +38,11 @@ export const FOCUS_ENTER = "rc/notifications/focus-enter";
 export const FOCUS_EXIT = "rc/notifications/focus-exit";
 export const FOCUS_CHANGED = "rc/notifications/focus-changed";
 export const CANCELLED = "rc/notifications/cancelled";
+// These four are our additions.
+export const PROGRESS = "rc/notifications/progress";
+export const LEAVING = "rc/notifications/leaving";
+export const LINK = "rc/notifications/link";
+export const DOWNLOAD = "rc/notifications/download";
 
 export const MAX_PATH_LENGTH = 64;
 export const MAX_FUNCTIONS = 10_000;
@@ -61,15 +66,13 @@ export const encoded = object({
 });
 export type Encoded = Shaped<typeof encoded>;
 
-const size = object({ width: nonNegative, height: nonNegative, minContent: nonNegative, maxContent: nonNegative });
-export type Size = Shaped<typeof size>;
-
 const container = object({
   width: nonNegative,
   height: nullable(nonNegative),
   name: stringOfLength(0, 256),
   type: oneOf("inline-size", "size"),
 });
+export type Container = Shaped<typeof container>;
 
 const layout = object({
   width: nonNegative,
@@ -126,26 +129,17 @@ const init = object({
   overlay: optional(object({ kind: overlayKind })),
   // Our addition: true when the frame is in the host's own tab order, so that Tab can be left to the browser.
   nativeTab: anything,
+  // Our addition: the host follows links, but for those with one of these targets.
+  links: anything,
+  // Our addition: true when the host is still writing the page.
+  streaming: anything,
+  // Our addition: true when the frame has the height of an earlier page.
+  shown: anything,
 });
 export type Init = Shaped<typeof init>;
 
-const jsonrpc = oneOf("2.0");
-const sessionId = stringOfLength(8, 64);
-
-export const initializeRequest = object({
-  jsonrpc,
-  id: sessionId,
-  method: oneOf(INITIALIZE),
-  params: object({
-    nonce: string,
-    session: sessionId,
-    protocol: object({ min: integer, max: integer }),
-    runtime: string,
-    // Our addition: true when the runtime also takes the answer from its parent's parent.
-    enclosable: anything,
-  }),
-});
-export type InitializeRequest = Shaped<typeof initializeRequest>;
+export const jsonrpc = oneOf("2.0");
+export const sessionId = stringOfLength(8, 64);
 
 export const initializeResult = object({
   jsonrpc,
@@ -165,19 +159,13 @@ export type CallParams = Shaped<typeof callParams>;
 export const propsParams = object({ seq: integer, set: recordOf(encoded), del: arrayOf(string, MAX_PROPS) });
 export type PropsChange = Omit<Shaped<typeof propsParams>, "seq">;
 
-export const sizeParams = object({ size });
 export const layoutParams = object({ layout });
-export const errorParams = object({ error: wireError });
 export const themeParams = object({ theme });
-export const noParams = object({});
 
 export const optionalBoolean = optional(oneOf(true, false));
 
 export const focusParams = object({ target: oneOf("first", "last", "restore"), focusVisible: optionalBoolean });
 export type FocusParams = Shaped<typeof focusParams>;
-
-export const focusExitParams = object({ direction: oneOf("next", "previous") });
-export type Direction = Shaped<typeof focusExitParams>["direction"];
 
 export const dismissedParams = object({
   id: overlayId,

@@ -12,8 +12,8 @@ export function randomToken(): string {
 }
 
 /** Keeps the rest of the fragment as it is written, since pages route by it. */
-export function withoutNonce(url: URL): URL {
-  const bare = new URL(url);
+export function withoutNonce(url: URL | Location): URL {
+  const bare = new URL(url.href);
   const parts = url.hash.slice(1).split("&");
   bare.hash = parts.filter((part) => !new URLSearchParams(part).has(PARAMETER)).join("&");
   return bare;

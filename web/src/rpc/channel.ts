@@ -1,6 +1,6 @@
 // JSON-RPC 2.0 over a MessagePort, with a peer that is not trusted. Every request gets an answer.
 
-import { anything, finite, integer, isObject, object, type Shape, type Shaped, string } from "./shape.ts";
+import { anything, integer, isObject, object, type Shape, type Shaped, string } from "./shape.ts";
 
 const errorObject = object({ code: integer, message: string, data: anything });
 export type ErrorObject = Shaped<typeof errorObject>;
@@ -14,8 +14,10 @@ export interface Dialect {
   maxInFlight: number;
   /** The error code for one request more than that. Default: -32000. */
   busyCode?: number;
-  /** Whether the peer's ids may be strings and fractions, and even its malformed requests are answered. */
-  anyId?: boolean;
+  /** Default: an integer. */
+  isRequestId?: Shape<number | string>;
+  /** The answer to a malformed request. Default: it is dropped. */
+  refusalOf?(message: Record<string, unknown>): ErrorObject | undefined;
   /** The notification, with `{requestId}`, by which either side gives up on its request. */
   cancelMethod: string;
   fault(kind: Fault, message: string): Error;
@@ -123,15 +125,15 @@ export class Channel {
   #receive(message: unknown): boolean {
     if (!isObject(message)) return false;
     const { id, method, params } = message;
-    if (this.#dialect.anyId && (string(id) || finite(id)) && !("result" in message || "error" in message)) {
-      if (message.jsonrpc === "2.0" && string(method)) void this.#serve(id, method, params);
-      else
-        this.#send({ id, error: { code: INVALID_REQUEST, message: 'A request needs jsonrpc: "2.0" and a method.' } });
+    const { isRequestId = integer, refusalOf } = this.#dialect;
+    const refusal = refusalOf?.(message);
+    if (refusal) {
+      this.#send({ id, error: refusal });
       return true;
     }
     if (message.jsonrpc !== "2.0") return false;
     if (!string(method)) return integer(id) && this.#settle(id, message);
-    if (integer(id)) {
+    if (isRequestId(id)) {
       void this.#serve(id, method, params);
       return true;
     }

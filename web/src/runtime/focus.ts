@@ -1,7 +1,8 @@
 // Hands the keyboard's focus over between page and host.
 
 import { activeElement } from "../common/active-element.ts";
-import { type Direction, FOCUS_CHANGED, FOCUS_ENTER, FOCUS_EXIT, type FocusParams } from "../protocol/messages.ts";
+import { FOCUS_CHANGED, FOCUS_ENTER, FOCUS_EXIT, type FocusParams } from "../protocol/messages.ts";
+import type { Direction } from "../protocol/remote-messages.ts";
 import type { Channel } from "../rpc/channel.ts";
 import { rectOf } from "./rect.ts";
 

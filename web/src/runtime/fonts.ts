@@ -21,6 +21,9 @@ function isPlain({ family, src, weight, style, stretch, display, unicodeRange }:
 
 let faces = new Map<string, FontFace>();
 
+/** A font of the host's that the page's policy blocks is not the page's error. */
+export const isHostFont = (url: string): boolean => [...faces.keys()].some((key) => key.includes(url));
+
 /** Keeps the faces that stay, so that text does not flash. No CSS text is ever put together. */
 export function replaceFonts(fonts: Font[]): void {
   const previous = faces;
@@ -30,7 +33,6 @@ export function replaceFonts(fonts: Font[]): void {
     const descriptors = { weight, style, stretch, display, unicodeRange } as FontFaceDescriptors;
     const key = JSON.stringify([family, src, descriptors]);
     const face = previous.get(key) ?? new FontFace(family, src, descriptors);
-    // A font that the page's policy blocks is not the page's error.
     face.loaded.catch(() => {});
     faces.set(key, face);
   }

@@ -1,15 +1,10 @@
 // The remote's half of the handshake.
 
-import {
-  INITIALIZE,
-  type Init,
-  type InitializeRequest,
-  initializeRefusal,
-  initializeResult,
-  PROTOCOL,
-} from "../protocol/messages.ts";
-import { randomToken, readNonce } from "../protocol/nonce.ts";
+import { INITIALIZE, type Init, initializeRefusal, initializeResult, PROTOCOL } from "../protocol/messages.ts";
+import { randomToken, readNonce, withoutNonce } from "../protocol/nonce.ts";
+import type { InitializeRequest } from "../protocol/remote-messages.ts";
 import { isObject } from "../rpc/shape.ts";
+import { navigationTiming } from "./progress.ts";
 
 const RETRY_MS = 100;
 const MAX_ATTEMPTS = 300;
@@ -17,13 +12,23 @@ const MAX_ATTEMPTS = 300;
 /** Asks the parent for a port, and calls `onConnect` at most once. */
 export function requestConnection(onConnect: (port: MessagePort, init: Init) => void): void {
   const host = window.parent;
-  const nonce = readNonce(location.hash);
+  const { hash } = location;
+  const nonce = readNonce(hash) || readNonce(window.name);
+  // Pages route by their fragment.
+  if (readNonce(hash)) history.replaceState(history.state, "", withoutNonce(location));
   const session = randomToken();
   const request: InitializeRequest = {
     jsonrpc: "2.0",
     id: session,
     method: INITIALIZE,
-    params: { nonce, session, protocol: { min: PROTOCOL, max: PROTOCOL }, runtime: "caddy-widgets", enclosable: true },
+    params: {
+      nonce,
+      session,
+      protocol: { min: PROTOCOL, max: PROTOCOL },
+      runtime: "caddy-widgets",
+      enclosable: true,
+      status: navigationTiming()?.responseStatus,
+    },
   };
   let answered = false;
   let attempts = 0;
@@ -47,6 +52,8 @@ export function requestConnection(onConnect: (port: MessagePort, init: Init) => 
     if (answered) return;
     if (initializeResult(data) && data.result.nonce === nonce && ports[0]) {
       answered = true;
+      // Another implementation's host wants the nonce from the frame's next page too.
+      if (!data.result.init.links) window.name ||= hash;
       onConnect(ports[0], data.result.init);
     } else if (initializeRefusal(data) && data.error.data.nonce === nonce) {
       answered = true;

@@ -1,45 +1,57 @@
 // rc-runtime.js: defines window.rc and, in a frame, connects it to the host.
 
 import { answerCall } from "../protocol/calls.ts";
-import { dialect, toWireError } from "../protocol/errors.ts";
+import { dialect } from "../protocol/errors.ts";
 import * as messages from "../protocol/messages.ts";
 import { Channel, handler } from "../rpc/channel.ts";
 import type { OverlayRequest } from "./api.ts";
+import { StateEvents } from "./events.ts";
 import { reportFocus, reportTabAtEdges, takeFocus } from "./focus.ts";
 import { requestConnection } from "./handshake.ts";
+import { handleLinks } from "./links.ts";
 import { type Connection, Overlays } from "./overlays.ts";
 import { type PageProgress, watchProgress } from "./progress.ts";
 import { PropsStore } from "./props.ts";
+import { reportProblems } from "./reports.ts";
 import { yieldToPageLayers } from "./sheets.ts";
 import { SizeReporter } from "./size-reporter.ts";
+import { provideStorage } from "./storage.ts";
 import { PageTheme } from "./theme.ts";
 
 interface Page {
-  events: EventTarget;
+  events: StateEvents;
   props: PropsStore;
   overlays: Overlays;
   progress: PageProgress;
+  report(thrown: unknown): void;
 }
 
 function start(): void {
-  const events = new EventTarget();
-  const props = new PropsStore(() => events.dispatchEvent(new Event("props-changed")));
-  const connectToParent = (resolve: (connection: Connection) => void): void => {
-    const progress = watchProgress();
-    requestConnection((port, init) =>
-      resolve({ channel: connect(port, init, { events, props, overlays, progress }), init }),
+  const events = new StateEvents();
+  const props = new PropsStore(() => events.announce("props-changed"));
+  const connectToParent = (): Promise<Connection> => {
+    const connection = new Promise<Connection>((resolve) =>
+      requestConnection((port, init) =>
+        resolve({ channel: connect(port, init, { events, props, overlays, progress, report }), init }),
+      ),
     );
+    const progress = watchProgress();
+    const report = reportProblems(connection);
+    return connection;
   };
-  const overlays: Overlays = new Overlays(window.parent === window ? undefined : new Promise(connectToParent));
+  const overlays: Overlays = new Overlays(window.parent === window ? undefined : connectToParent());
 
   Object.defineProperties(events, {
     props: { get: () => props.current, enumerable: true },
     overlay: { value: (request: OverlayRequest) => overlays.open(request), enumerable: true },
   });
-  Object.defineProperty(window, "rc", { value: events, enumerable: true, writable: false, configurable: false });
+  Object.defineProperty(window, "rc", { value: events, enumerable: true });
+  provideStorage();
+  // A framework that hydrates the whole document expects only its own elements.
+  document.currentScript?.remove();
 }
 
-function connect(port: MessagePort, init: messages.Init, { events, props, overlays, progress }: Page): Channel {
+function connect(port: MessagePort, init: messages.Init, { events, props, overlays, progress, report }: Page): Channel {
   const channel: Channel = new Channel(port, dialect, {
     requests: {
       [messages.CALL]: handler(messages.callParams, (call, signal) =>
@@ -53,35 +65,41 @@ function connect(port: MessagePort, init: messages.Init, { events, props, overla
       [messages.THEME_CHANGED]: handler(messages.themeParams, (params) => {
         theme.apply(params.theme);
         sizes.checkSoon();
-        if (parsed) announceTheme();
+        if (parsed) events.announce("theme-changed");
       }),
       [messages.OVERLAY_DISMISSED]: handler(messages.dismissedParams, ({ id, reason }) =>
         overlays.dismissed(id, reason),
       ),
     },
   });
-  const report = (thrown: unknown): void =>
-    channel.notify(messages.ERROR, { error: { code: "runtime", ...toWireError(thrown) } });
-  const announceTheme = (): boolean => events.dispatchEvent(new Event("theme-changed"));
   const theme = new PageTheme(init.theme);
-  const sizes = new SizeReporter(init.layout, (size) => channel.notify(messages.SIZE_CHANGED, { size }));
+  let sizeMessage = messages.PROGRESS;
+  const sizes = new SizeReporter(init, (size) => channel.notify(sizeMessage, { size }));
   let parsed = false;
 
-  addEventListener("error", (event) => report(event.error ?? event.message));
-  addEventListener("unhandledrejection", (event) => report(event.reason));
+  // WebKit gives up on reloading a Blob before it hides the page.
+  addEventListener(location.protocol === "blob:" ? "beforeunload" : "pagehide", (event) => {
+    if (!(event as PageTransitionEvent).persisted) channel.notify(messages.LEAVING, { hash: location.hash });
+  });
   reportFocus(channel);
   if (init.nativeTab !== true) reportTabAtEdges(channel);
+  handleLinks(channel, init);
   props.apply({ set: init.props, del: [] }, channel, report);
 
+  progress.ifStreaming(init.streaming === true, () => {
+    props.publish();
+    channel.notify(messages.PROGRESS, { size: sizes.start() });
+  });
   void progress.parsed.then(async () => {
     parsed = true;
     props.reveal();
-    announceTheme();
+    events.announce("theme-changed");
     await progress.presentable(() => {
       yieldToPageLayers();
       theme.apply();
     });
     channel.notify(messages.READY, { size: sizes.start() });
+    sizeMessage = messages.SIZE_CHANGED;
   });
   return channel;
 }

@@ -20,6 +20,9 @@ export interface Connection {
 interface OpenOverlay {
   options: OverlayOptions;
   functions: Map<string, AnyFunction>;
+  /** The `src` or `html` of a dialog. */
+  dialog?: string;
+  handle?: OverlayHandle;
 }
 
 const TEXT_FIELD = ":read-write";
@@ -28,6 +31,7 @@ export class Overlays {
   readonly #open = new Map<string, OpenOverlay>();
   readonly #connection: Promise<Connection> | undefined;
   #count = 0;
+  #clicksInARow = 0;
 
   /** There is no connection in a page that was opened directly. */
   constructor(connection?: Promise<Connection>) {
@@ -47,8 +51,14 @@ export class Overlays {
   }
 
   open({ kind, src, html, props = {}, ...options }: OverlayRequest): OverlayHandle {
+    // The second click of a double click comes before the dialog of the first can cover the page.
+    const dialog = kind === "dialog" ? (src ?? html) : undefined;
+    for (const earlier of this.#open.values()) {
+      if (dialog && dialog === earlier.dialog && this.#clicksInARow > 1) return earlier.handle as OverlayHandle;
+    }
+
     const id = `o${++this.#count}`;
-    const overlay: OpenOverlay = { options, functions: new Map() };
+    const overlay: OpenOverlay = { options, functions: new Map(), dialog };
     const share = (given: object): messages.Encoded => {
       const { wire, functions } = encode(given, "props");
       overlay.functions = functions;
@@ -63,7 +73,7 @@ export class Overlays {
       rememberFocus();
       this.#open.set(id, overlay);
       const { channel, init } = await this.#connection;
-      const base = init.src || location.href;
+      const base = location.protocol.startsWith("http") ? location.href : init.src || location.href;
       const source = string(src) ? { src: URL.canParse(src, base) ? new URL(src, base).href : src } : { html };
       const params: OpenParams = { id, kind, content: { ...source, props: wire }, ...toWire(options), ...keepFocus };
       await channel.request(messages.OPEN_OVERLAY, params);
@@ -76,7 +86,7 @@ export class Overlays {
     const send = (method: string, params: object): void =>
       void this.#connection?.then(({ channel }) => channel.request(method, { id, ...params }));
 
-    return {
+    overlay.handle = {
       ready,
       update: (next) => {
         if (this.#open.has(id)) send(messages.UPDATE_OVERLAY, { props: share(next) });
@@ -89,6 +99,7 @@ export class Overlays {
         if (this.#open.delete(id)) send(messages.CLOSE_OVERLAY, {});
       },
     };
+    return overlay.handle;
   }
 
   /** No observer sees an element move, so this looks in each frame. */
@@ -113,6 +124,10 @@ export class Overlays {
       if (this.#open.size > 0) channel.notify(messages.POINTER_DOWN, { insideAnchorOf });
     };
     addEventListener("pointerdown", onPointerDown, true);
+    const onMouseDown = ({ detail }: MouseEvent): void => {
+      this.#clicksInARow = detail;
+    };
+    addEventListener("mousedown", onMouseDown, true);
   }
 }
 

@@ -10,6 +10,7 @@ export class PropsStore {
   current: Readonly<Record<string, unknown>> = Object.freeze({});
   readonly #values = new Map<string, unknown>();
   readonly #onChange: () => void;
+  #published = false;
   #revealed = false;
 
   constructor(onChange: () => void) {
@@ -32,12 +33,19 @@ export class PropsStore {
       }
     }
     if (this.#revealed) this.reveal();
+    else if (this.#published) this.publish();
   }
 
-  /** Shows the props to the page, now and after each change. */
+  /** Lets the page read the props, now and after each change, without telling it. */
+  publish(): void {
+    this.#published = true;
+    this.current = Object.freeze(Object.fromEntries(this.#values));
+  }
+
+  /** Publishes the props and tells the page, now and after each change. */
   reveal(): void {
     this.#revealed = true;
-    this.current = Object.freeze(Object.fromEntries(this.#values));
+    this.publish();
     this.#onChange();
   }
 }

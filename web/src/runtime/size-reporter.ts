@@ -1,12 +1,14 @@
 // Tells the host the page's size whenever it changes.
 
-import type { Layout, Size } from "../protocol/messages.ts";
+import type { Init, Layout } from "../protocol/messages.ts";
+import type { Size } from "../protocol/remote-messages.ts";
 import { GrowthGuard } from "./growth-guard.ts";
 import { Ruler } from "./measure.ts";
 import { releaseComputedHeights, releaseDeclaredHeights } from "./viewport-heights.ts";
 
 /** A mutation is measured at once, and those that follow it at this pace. */
 const RECHECK_MS = 50;
+const MENU_EVENTS = ["pointerover", "pointerout", "focusin", "focusout", "change", "transitionend", "animationend"];
 
 export class SizeReporter {
   readonly #ruler = new Ruler();
@@ -14,13 +16,15 @@ export class SizeReporter {
   readonly #widthGuard = new GrowthGuard(() => this.#check());
   readonly #mutations = new MutationObserver(() => this.checkSoon());
   readonly #report: (size: Size) => void;
+  readonly #hasUnusualHeight: boolean;
   #layout: Layout;
   #reported: Size | undefined;
   #recheck: number | undefined;
   #checkedAt = 0;
 
-  constructor(layout: Layout, report: (size: Size) => void) {
+  constructor({ layout, shown }: Init, report: (size: Size) => void) {
     this.#layout = layout;
+    this.#hasUnusualHeight = shown !== true;
     this.#report = report;
   }
 
@@ -29,11 +33,17 @@ export class SizeReporter {
     this.#check();
   }
 
-  /** Returns the first size, and reports the later ones. */
+  /** Returns the size now, and reports the later ones. */
   start(): Size {
-    if (!releaseDeclaredHeights()) releaseComputedHeights();
+    if (!this.#reported) {
+      if (!releaseDeclaredHeights() && this.#hasUnusualHeight) releaseComputedHeights();
+      this.#observe();
+    }
     this.#reported = this.#measure();
+    return this.#reported;
+  }
 
+  #observe(): void {
     // Browsers do not render a frame that is out of view or has no height, so its ResizeObserver is silent.
     // Mutations and loads are seen there too, and also change the intrinsic widths, which no observer watches.
     const checkSoon = (): void => this.checkSoon();
@@ -42,7 +52,11 @@ export class SizeReporter {
     document.fonts.addEventListener("loadingdone", checkSoon);
     addEventListener("resize", checkSoon);
     new ResizeObserver(() => this.#check()).observe(document.documentElement);
-    return this.#reported;
+    // A menu can open by CSS alone.
+    const ifOverhanging = (): unknown =>
+      (this.#ruler.overhangs || document.documentElement.scrollHeight > innerHeight) && checkSoon();
+    for (const type of MENU_EVENTS) addEventListener(type, ifOverhanging, true);
+    addEventListener("toggle", checkSoon, true);
   }
 
   checkSoon(): void {
@@ -50,8 +64,8 @@ export class SizeReporter {
   }
 
   #measure(): Size {
-    const { width, height, capped } = this.#layout;
-    const size = this.#ruler.measure(width, !this.#heightGuard.looping && (height !== null || capped === true));
+    const { height, capped } = this.#layout;
+    const size = this.#ruler.measure(this.#layout, !this.#heightGuard.looping && (height !== null || capped === true));
     // Measuring edits style attributes, which must not ask for another measurement.
     this.#mutations.takeRecords();
     this.#checkedAt = performance.now();

@@ -1,6 +1,8 @@
 // Makes the page inherit from the host. What the page says itself wins.
 
+import { lightness } from "../common/lightness.ts";
 import type { Theme } from "../protocol/messages.ts";
+import { countUnreadable } from "./contrast.ts";
 import { replaceFonts } from "./fonts.ts";
 import { addRule, addSheet, replaceRules } from "./sheets.ts";
 
@@ -37,8 +39,22 @@ export class PageTheme {
     if (rootIsOurs && fontSize !== rootFontSize) this.#body.setProperty("font-size", fontSize);
 
     this.#lend("lang", lang);
-    this.#lend("dir", /^(ltr|rtl)$/.test(direction) ? direction : "");
+    // An attribute that the page did not render disturbs its hydration, and ltr is the default.
+    this.#lend("dir", direction === "rtl" ? direction : "");
     replaceFonts(theme.fonts);
+    this.#keepReadable(inherited.color ?? "");
+  }
+
+  /** Gives the page the colours that it has when opened directly, if more of it can be read that way. */
+  #keepReadable(hostText: string): void {
+    const scheme = getComputedStyle(document.documentElement).colorScheme;
+    const isOwnScheme = ![this.#root.colorScheme || "normal", "light dark"].includes(scheme);
+    const isDark = isOwnScheme ? scheme.includes("dark") : lightness(hostText) > 0.5;
+    const unreadable = countUnreadable(isDark ? 0.1 : 1);
+    if (unreadable === 0) return;
+    const themed = this.#root.cssText;
+    this.#root.cssText += "color-scheme:light;color:CanvasText;background:Canvas";
+    if (countUnreadable(Number.NaN) >= unreadable) this.#root.cssText = themed;
   }
 
   #setVariables(variables: [name: string, value: string][]): void {

@@ -9,7 +9,13 @@ const CONTENT_VALUES = Object.entries({
   "max-block-size": "none",
 });
 
-const VIEWPORT_UNIT = /\d[dsl]?v[hb]\b/i;
+const VIEWPORT_UNITS = /([\d.]+)[dsl]?v[hb]\b/gi;
+
+/** The height of a page that only fills whatever it is given. */
+export const DEFAULT_HEIGHT_PX = 400;
+
+/** Whether a style that has been seen asks about a container. Looking at every rule is costly, so it is noted here. */
+export let queriesContainers = false;
 
 /** A sheet is read again only when its number of rules changes. */
 const ruleCounts = new WeakMap<CSSStyleSheet, number>();
@@ -21,11 +27,13 @@ interface Edit {
   property: string;
   declared: Declaration;
   released: Declaration;
+  /** As declared, in a viewport of the default height. */
+  probed: Declaration;
   owner: Element | undefined;
 }
 
 const edits = new Set<Edit>();
-let state: "declared" | "released" = "released";
+let state: "declared" | "released" | "probed" = "released";
 
 /** Switches the edits off, for a slot with a height of its own, or on again. The page's later changes stay. */
 export function switchHeights(wanted: typeof state): void {
@@ -41,13 +49,19 @@ export function switchHeights(wanted: typeof state): void {
 
 function replace(style: CSSStyleDeclaration, property: string, released: Declaration, owner?: Element): void {
   const declared: Declaration = [style.getPropertyValue(property), style.getPropertyPriority(property)];
-  edits.add({ style, property, declared, released, owner });
+  // As the browser writes it, so that a change by the page can be told from this.
+  style.setProperty(
+    property,
+    declared[0].replace(VIEWPORT_UNITS, (_, n) => `${(n * DEFAULT_HEIGHT_PX) / 100}px`),
+  );
+  const probed: Declaration = [style.getPropertyValue(property), declared[1]];
+  edits.add({ style, property, declared, released, probed, owner });
   style.setProperty(property, ...released);
 }
 
 /** Edits the declarations in place, which keeps the cascade. Returns false if a sheet could not be read. */
 export function releaseDeclaredHeights(): boolean {
-  for (const element of document.querySelectorAll<HTMLElement>("[style*=vh i],[style*=vb i]"))
+  for (const element of document.querySelectorAll<HTMLElement>("[style*=vh i],[style*=vb i],[style*=cq]"))
     release(element.style, element);
   return [...document.styleSheets, ...document.adoptedStyleSheets].map(releaseSheet).every(Boolean);
 }
@@ -86,6 +100,7 @@ function releaseSheet(sheet: CSSStyleSheet): boolean {
 function releaseRules(rules: CSSRuleList): void {
   for (const rule of rules) {
     const { style, cssRules } = rule as Partial<CSSStyleRule>;
+    queriesContainers ||= "containerQuery" in rule;
     release(style);
     if (cssRules) releaseRules(cssRules);
   }
@@ -93,8 +108,9 @@ function releaseRules(rules: CSSRuleList): void {
 
 function release(style: CSSStyleDeclaration | undefined, owner?: Element): void {
   if (!style) return;
+  queriesContainers ||= /\dcq/.test(style.cssText);
   for (const [property, value] of CONTENT_VALUES) {
-    if (VIEWPORT_UNIT.test(style.getPropertyValue(property))) {
+    if (style.getPropertyValue(property).match(VIEWPORT_UNITS)) {
       replace(style, property, [value, style.getPropertyPriority(property)], owner);
     }
   }

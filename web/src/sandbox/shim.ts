@@ -35,7 +35,7 @@ async function checkHostname(salt: ArrayBuffer): Promise<void> {
 function prepare({ body, mimeType }: Content, inPlace: boolean): () => void {
   if (!inPlace || essence(mimeType) !== "text/html") {
     const url = URL.createObjectURL(new Blob([body], { type: mimeType }));
-    return () => location.replace(url);
+    return () => location.replace(url + location.hash);
   }
   const html = textOf({ body, mimeType });
   return () => {

@@ -1,6 +1,7 @@
 // What both ends of the widget protocol agree on.
 
 import type { Dialect, Fault } from "../rpc/channel.ts";
+import { finite, string } from "../rpc/shape.ts";
 
 export const PROTOCOL = 1;
 /** The type of the window message that carries the port. */
@@ -51,10 +52,17 @@ const FAULT_NAMES: Record<Fault, ErrorName> = {
   cancelled: "cancelled",
 };
 
+const isRequestId = (id: unknown): id is number | string => string(id) || finite(id);
+
 export const dialect: Dialect = {
   maxInFlight: MAX_IN_FLIGHT,
   busyCode: CODES.limit_exceeded,
-  anyId: true,
+  isRequestId,
+  refusalOf(message) {
+    const isRequest = isRequestId(message.id) && !("result" in message || "error" in message);
+    if (!isRequest || (message.jsonrpc === "2.0" && string(message.method))) return undefined;
+    return { code: CODES.invalid_request, message: 'A request needs jsonrpc: "2.0" and a method.' };
+  },
   cancelMethod: "$/cancel",
   fault: (kind, message) => failure(FAULT_NAMES[kind], message, kind === "busy" ? { limit: MAX_IN_FLIGHT } : undefined),
   encodeError(thrown) {

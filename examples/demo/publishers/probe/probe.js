@@ -16,7 +16,7 @@ const isolationAttempts = ({ elsewhere, secret }) => ({
   "Read the host’s URL": () => top.location.href,
   "Read the host’s cookie": () => expect(document.cookie.includes(secret)),
   "Read the host’s storage": () => expect(localStorage.getItem(secret)),
-  "Use storage of its own": () => localStorage.setItem("probe", "1"),
+  "Use storage of its own": () => indexedDB.open("probe"),
   "Call another server": () => fetch(elsewhere, { mode: "no-cors" }),
 });
 

@@ -1,0 +1,79 @@
+// Links that the frame cannot follow: to other sites, to new windows and to downloads. The host is asked instead.
+
+import { DOWNLOAD, type Init, LINK } from "../protocol/messages.ts";
+import type { Channel } from "../rpc/channel.ts";
+
+const nativeOpen = window.open;
+
+export function handleLinks(channel: Channel, { src, links }: Init): void {
+  if (!Array.isArray(links)) return;
+  const nativeTargets: unknown[] = links;
+  const ask = ({ href }: URL, inFrame?: boolean): void => channel.notify(LINK, { url: href, inFrame });
+
+  function follow(link: Element, event: Event): void {
+    const href = link.getAttribute("href") ?? "";
+    const url = URL.canParse(href, document.baseURI) && new URL(href, document.baseURI);
+    if (event.defaultPrevented || !url || url.protocol === "javascript:") return;
+    const name = link.getAttribute("download");
+    const target = link.getAttribute("target") || document.querySelector("base")?.target || "_self";
+    const inFrame = target === "_self";
+    const isWeb = url.protocol.startsWith("http");
+
+    if (name !== null) {
+      // A file of another server is fetched only if the page's policy lets it be.
+      fetch(url)
+        .then((response) => (response.ok ? response.blob() : Promise.reject()))
+        .then((file) => channel.notify(DOWNLOAD, { name, file, url: isWeb && url.href }))
+        .catch(() => ask(url));
+    } else if (inFrame && href[0] === "#") {
+      // The base may be elsewhere than the page, and only scrollIntoView also scrolls the host.
+      location.hash = url.hash;
+      document.querySelector(":target")?.scrollIntoView();
+    } else if (
+      nativeTargets.includes(target) ||
+      (inFrame && isWeb && url.origin === location.origin) ||
+      target in frames
+    ) {
+      return;
+    } else if (!isWeb || (inFrame && src.startsWith(`${url.origin}/`))) {
+      ask(url, inFrame);
+    } else {
+      const opened = window.open(url);
+      if (opened) opened.opener = null;
+    }
+    event.preventDefault();
+  }
+
+  /** Acts after the page's own listeners, at the last node that the click reaches. */
+  function watch(event: Event): void {
+    const path = event.composedPath();
+    const link = path.find((node) => (node as Element).matches?.(":is(a,area)[href]"));
+    const atEnd = (seen: Event): unknown =>
+      seen === event && (event.cancelBubble || event.currentTarget === path.at(-1)) && follow(link as Element, event);
+    if (link) for (const node of path) node.addEventListener("click", atEnd, { once: true });
+  }
+  addEventListener("click", watch, true);
+
+  // Scripts save files through a link that is in no document, whose clicks never reach the window.
+  const anchors = HTMLAnchorElement.prototype as unknown as Record<string, (...args: unknown[]) => unknown>;
+  for (const method of ["click", "dispatchEvent"]) {
+    const native = anchors[method];
+    anchors[method] = function (this: Element, ...args) {
+      if (!this.isConnected) this.addEventListener("click", watch, { capture: true, once: true });
+      return native?.apply(this, args);
+    };
+  }
+
+  window.open = (url, target, features) => {
+    let opened: Window | null = null;
+    try {
+      opened = nativeOpen(url, target, features);
+    } catch {
+      // Firefox throws where the others return null.
+    }
+    // With noopener there is no window to return even if one has opened.
+    const isRefused = !opened && url && !/noopener|noreferrer/.test(features ?? "");
+    if (isRefused && URL.canParse(url, document.baseURI)) ask(new URL(url, document.baseURI));
+    return opened;
+  };
+}
