@@ -81,7 +81,7 @@ for (const browser of BROWSERS) {
         const send = async (padding) => (await ask({ id: 1, method: "meta.get", params: { padding } })).error?.data;
         const megabyte = "x".repeat(1 << 20);
         const repeated = Array(40).fill([megabyte]);
-        const vast = Object.assign([], { length: 2 ** 31 });
+        const vast = Object.assign([], { length: 2 ** 24 + 1 });
         return [
           await send(megabyte.repeat(31)),
           await send(megabyte.repeat(32)),
