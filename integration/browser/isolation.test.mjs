@@ -72,8 +72,7 @@ describe("isolation", () => {
     const locates = () => document.featurePolicy.allowsFeature("geolocation");
     assert.equal(await (await rig.show({ html: "Hi", allow: "geolocation" })).evaluate(locates), true);
     await rig.page.evaluate(() => element.remove());
-    // Left to itself, a frame prefers the scheme of its element. Playwright would have it prefer light.
-    await rig.page.emulateMedia({ colorScheme: null });
+    // As in Safari, frames prefer the system's scheme here, which is light, and not that of their element.
     for (const scheme of ["light", "dark"]) {
       const style = `color-scheme: ${scheme}; background: teal`;
       const frame = await rig.show({ html: '<div style="height: 20px"></div>', style });

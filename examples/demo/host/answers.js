@@ -2,7 +2,7 @@
 
 const GOOD = `<style>
   h3 { margin: 0 0 .5rem }
-  p { display: grid; grid-template-columns: 4.5rem 1fr; align-items: center; margin: .3rem 0 }
+  p { display: grid; grid-template-columns: 5.5rem 1fr; align-items: center; margin: .3rem 0 }
   i { height: 1rem; border-radius: 4px; background: var(--color-accent) }
   button { margin-top: .5rem; font: inherit }
 </style>

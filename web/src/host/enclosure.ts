@@ -34,8 +34,6 @@ export class Enclosure {
       throw new RemoteComponentError("unsupported", what);
     }
     this.#view = page.defaultView;
-    // Without this, a browser gives the frame an opaque ground in a dark host.
-    page.head.append(create("meta", { name: "color-scheme", content: "light dark" }));
     if (attributes.srcdoc !== undefined) hideHostAddress(page);
 
     // A blob: document inherits the page's policy. In WebKit a data: one does not always.

@@ -86,11 +86,15 @@ export class Session {
         ...this.#overlays.notifications,
       },
     });
-    this.#theme = stage.watchTheme((theme) => {
+    const paint = (theme: messages.Theme): void => {
+      stage.paint(theme);
       holder.themed?.(theme);
+    };
+    this.#theme = stage.watchTheme((theme) => {
+      paint(theme);
       this.#channel.notify(messages.THEME_CHANGED, { theme });
     }, this.#lifetime.signal);
-    holder.themed?.(this.#theme.current);
+    paint(this.#theme.current);
     this.init = {
       src: settings.url?.href ?? "",
       props: props.all,

@@ -129,6 +129,11 @@ export class Stage {
     return new ThemeWatcher(this.element, this.#sensor, onChange, signal);
   }
 
+  /** A browser gives a frame an opaque ground if its colour scheme differs from that of the document around it. */
+  paint({ inherited }: Theme): void {
+    this.#frame?.contentDocument?.documentElement.style.setProperty("color-scheme", inherited["color-scheme"] ?? "");
+  }
+
   setTitle(title: string): void {
     this.#title = title;
     if (this.#frame) this.#frame.title = title;
