@@ -26,7 +26,7 @@ FUZZTIME ?= 30s
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
 .PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
-.PHONY: bench bench-console bench-calls bench-growth bench-browser bench-browser-growth
+.PHONY: bench bench-console bench-calls bench-growth bench-storage bench-browser bench-browser-growth
 
 # As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
 GO_BUILD := CGO_ENABLED=0 go build -trimpath
@@ -46,13 +46,13 @@ setup:
 	@scripts/need-packages $(TEST_PACKAGES)
 	@scripts/need-node $(NODE)
 
-# The gate imports every package that has code for one system only.
+# With their tests, the gate and the store import every package that has code for one system only.
 lint: $(GOLANGCI_LINT) $(NODE_MODULES)
 	$(GOLANGCI_LINT) run ./...
 	scripts/check-modules
 	go vet ./...
-	GOOS=windows go vet ./internal/gate
-	GOOS=darwin go vet ./internal/gate
+	GOOS=windows go vet ./internal/gate ./internal/store
+	GOOS=darwin go vet ./internal/gate ./internal/store
 	npm run --silent lint
 	npm run --silent typecheck
 	npm run --silent check:bundles
@@ -81,7 +81,7 @@ cross:
 	GOOS=windows GOARCH=amd64 $(GO_BUILD) ./...
 
 test-crash:
-	go test -count=1 -timeout 30m -v -run '^TestAKillLosesNothing' ./integration -crash-rounds 100
+	go test -count=1 -timeout 30m -v -run 'LosesNothingThatWasAcknowledged$$' ./integration -crash-rounds 100
 
 soak:
 	go test -count=1 -timeout 10m -v -run '^TestSoak$$' ./integration -soak-reloads 200
@@ -93,7 +93,7 @@ bench: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench -caddy bin/caddy $(BENCHFLAGS)
 
-bench-console bench-calls bench-growth: build
+bench-console bench-calls bench-growth bench-storage: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench/installation -caddy bin/caddy -suite $(@:bench-%=%) $(BENCHFLAGS)
 

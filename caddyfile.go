@@ -14,6 +14,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/console"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -141,6 +142,8 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		agents <url> {
 //			token <token>
 //		}
+//		database        <postgres url>|<file>
+//		storage_quota   <size>
 //		max_staleness   <duration>
 //	}
 func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
@@ -166,6 +169,20 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			}
 			return grammar{"token": text("<token>", &wa.Agents.Token, nil)}.parseBlock(d)
 		}},
+		"database": text("<postgres url>|<file>", &wa.Database, func(setting string) (err error) {
+			if !strings.Contains(setting, "{") {
+				_, err = store.ParseLocation(setting)
+			}
+			return err
+		}),
+		"storage_quota": text("<size>", new(string), func(value string) error {
+			size, err := humanize.ParseBytes(value)
+			if err != nil || size == 0 || size > math.MaxInt64 {
+				return fmt.Errorf("storage_quota %q is not a size; write one such as 1GiB", value)
+			}
+			wa.StorageQuota = int64(size)
+			return nil
+		}),
 		"max_staleness": text("<duration>", new(string), func(value string) error {
 			duration, err := caddy.ParseDuration(value)
 			if err != nil {

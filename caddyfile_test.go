@@ -193,6 +193,9 @@ func TestMistakeInABlockNamesLineCauseAndAcceptedForm(t *testing.T) {
 			{"origin https://me@w.test", "is not understood", "scheme://host"},
 			{"frame_ancestors *", "a bare *", "any|none"},
 			{"max_staleness", "wrong number of arguments", "max_staleness <duration>"},
+			{"database mysql://db.test/widgets", "database is not understood", "postgres://"},
+			{"storage_quota lots", `"lots" is not a size`, "1GiB"},
+			{"storage_quota 0", `"0" is not a size`, "1GiB"},
 			{"max_staleness 60", `"60" is not a duration`, "1m"},
 			{"max_staleness 0", "is under 100ms", "1m"},
 			{"max_staleness -1m", "is under 100ms", "1m"},
@@ -318,7 +321,7 @@ func TestBlocksWithOneNameNeedTheSameSettings(t *testing.T) {
 	mustAdapt(t, second(clock, "approve acme.notes "+strings.ToUpper(someHash), "name default", "max_staleness 60s"))
 	mustAdapt(t, second(notes, "name other"))
 	wantMistake(t, second(notes), `the name "default" different settings`, "another name")
-	for _, extra := range []string{"public", "origin https://w.test", "frame_ancestors none", "max_staleness 2m"} {
+	for _, extra := range []string{"public", "origin https://w.test", "frame_ancestors none", "max_staleness 2m", "database other.db", "storage_quota 1MB"} {
 		wantMistake(t, second(notes, clock, extra), `the name "default" different settings`, "another name")
 	}
 }

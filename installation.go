@@ -2,35 +2,45 @@ package widgets
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
+	"path/filepath"
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/certmagic"
 	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
+	"github.com/caddywidgets/caddy-widgets/internal/database"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
 )
 
-const (
-	syncInterval  = 500 * time.Millisecond
-	sweepInterval = time.Hour
+// storagePatience is how long a load, and the requests after it, wait for storage.
+const storagePatience = 3 * time.Second
 
-	// storagePatience is how long a load, and the requests after it, wait for storage.
-	storagePatience = 3 * time.Second
-)
-
-// shelves outlive a config, so that a reload hashes nothing again.
-var shelves = caddy.NewUsagePool()
+// These outlive a config, so that a reload hashes nothing again and opens no second database.
+var shelves, owners = caddy.NewUsagePool(), caddy.NewUsagePool()
 
 type pooledShelf struct{ *gate.Shelf }
 
 func (pooledShelf) Destruct() error { return nil }
 
-// installation is one storage plus one name: what all widget_approval handlers of that name share.
+type pooledOwner struct{ *database.Owner }
+
+func (o pooledOwner) Destruct() error {
+	o.Close()
+	return nil
+}
+
+// ownerKey is equal for two configs that surely mean the same installation.
+type ownerKey struct {
+	name, database string
+	storage        any
+}
+
+// installation is what all widget_approval handlers of one name share.
 type installation struct {
 	InstallationSettings
 	gate   *gate.Gate
@@ -38,9 +48,13 @@ type installation struct {
 	broker *broker.Broker
 	logger *zap.Logger
 
-	storage string // what it says of itself, if anything
+	storage    certmagic.Storage
+	place      database.Place
+	owner      *database.Owner
+	ownerKey   ownerKey
+	hasConsole bool
 
-	tried chan struct{} // closed after the first attempt to read storage
+	tried <-chan struct{} // closed after the first attempt to read the approvals
 }
 
 // installation returns the installation that settings describe, which must be normalized.
@@ -51,123 +65,103 @@ func (a *App) installation(ctx caddy.Context, settings InstallationSettings) (*i
 	in := &installation{
 		InstallationSettings: settings,
 		logger:               a.logger.With(zap.String("installation", settings.Name)),
-		tried:                make(chan struct{}),
+		storage:              ctx.Storage(),
 	}
-	var err error
-	in.ledger, err = approvals.NewLedger(ctx.Storage(), approvals.Options{
-		Name:         settings.Name,
+	if err := in.findOwner(a); err != nil {
+		return nil, err
+	}
+	in.ledger = approvals.NewLedger(in.owner.Replica, approvals.Options{
 		Configured:   settings.Approve,
 		MaxStaleness: time.Duration(settings.MaxStaleness),
 		OnDecision: func(ctx context.Context, e approvals.Event) {
 			a.observer.decided(settings.Name, e)
 			if e.Action == approvals.ActionRemove {
-				in.dropData(ctx, e.ID)
+				in.deleteData(ctx, e.ID)
 			}
 		},
-		OnRewind: func(lost uint64) {
-			in.logger.Warn("storage no longer has the last decision that was read, as after a restore; check that no revocation was undone", zap.Uint64("seq", lost))
-		},
-		Siblings: servingLedgers,
 	})
-	if err != nil {
-		return nil, err
-	}
-	if named, ok := ctx.Storage().(fmt.Stringer); ok {
-		in.storage = fmt.Sprintf("%T %s", named, named)
-	}
 	shelf, _ := shelves.LoadOrStore(settings.Root, pooledShelf{gate.NewShelf(settings.Root)})
-	in.gate = gate.New(in.ledger, shelf.(pooledShelf).Shelf, a.cache, settings.originOf)
+	in.gate = gate.New(in.ledger, in.owner.Store, shelf.(pooledShelf).Shelf, a.cache, settings.originOf)
 	a.installations[settings.Name] = in
-	in.broker, err = a.newBroker(ctx, in)
+
+	var err error
+	in.broker, err = a.newBroker(in)
 	return in, err
 }
 
-func (in *installation) dropData(ctx context.Context, id approvals.ID) {
-	if err := in.broker.Data.Drop(ctx, id); err != nil {
-		in.logger.Error("cannot delete the data of a removed widget; no widget can read it, but it is still in storage",
-			zap.String("id", string(id)), zap.Error(err))
+// findOwner opens nothing, since caddy validate calls it too.
+func (in *installation) findOwner(a *App) (err error) {
+	in.place.Name = in.Name
+	if in.place.Setting, err = in.databaseLocation(); err != nil {
+		return err
 	}
-}
-
-// configAuthor is who the audit trail names for a change of approve lines.
-const configAuthor = "Caddyfile"
-
-// withdraw notes each approve line that the next config lacks, so that the
-// version's sessions stay ended if the line comes back.
-func (in *installation) withdraw(next *App) {
-	var kept []approvals.Version
-	if successor := next.installations[in.Name]; successor != nil {
-		kept = successor.Approve
+	if store.HasPassword(in.Database) {
+		in.logger.Warn("database has a password, which the admin API and the saved config will show; write it as a placeholder such as {env.DATABASE_URL}")
 	}
-	if err := in.ledger.WithdrawAllBut(context.Background(), configAuthor, kept); err != nil {
-		in.logger.Warn("cannot note which approve lines are gone; if one returns within the hour, its sessions work again", zap.Error(err))
+	if files, ok := in.storage.(*certmagic.FileStorage); ok {
+		if in.place.StorageDir, err = filepath.Abs(files.Path); err != nil {
+			return err
+		}
 	}
-}
 
-// serving has the ledger of each installation that has started. During a reload, two configs have.
-var serving sync.Map
-
-func servingLedgers(yield func(*approvals.Ledger) bool) {
-	serving.Range(func(ledger, _ any) bool { return yield(ledger.(*approvals.Ledger)) })
+	in.ownerKey = ownerKey{name: in.Name, database: in.place.Setting.Identity()}
+	switch named, hasName := in.storage.(fmt.Stringer); {
+	case in.Database != "":
+	case in.place.StorageDir != "":
+		in.ownerKey.storage = in.place.StorageDir
+	case hasName:
+		in.ownerKey.storage = fmt.Sprintf("%T %s", named, named)
+	default: // nothing tells whether the next config has the same storage
+		in.ownerKey.storage = a
+	}
+	owner, _ := owners.LoadOrStore(in.ownerKey, pooledOwner{database.NewOwner(in.place)})
+	in.owner = owner.(pooledOwner).Owner
+	return nil
 }
 
 func (in *installation) release() {
 	in.gate.Close()
-	_, _ = shelves.Delete(in.Root) // Destruct cannot fail
+	_, _ = shelves.Delete(in.Root) // neither Destruct can fail
+	_, _ = owners.Delete(in.ownerKey)
 }
 
-// start carries on from the running config, if that surely has the same storage,
-// and works in the background until ctx ends.
+// start works in the background until ctx ends.
 func (in *installation) start(ctx context.Context, running *App) {
-	// This comes first, so that a decision is either inherited or told.
-	serving.Store(in.ledger, nil)
-	context.AfterFunc(ctx, func() { serving.Delete(in.ledger) })
-	earlier := running.installations[in.Name]
-	if earlier != nil && in.storage != "" && earlier.storage == in.storage {
-		in.ledger.Succeed(earlier.ledger)
-	}
-	go in.watchStorage(ctx, earlier == nil)
-	go in.tidy(ctx)
-}
-
-// watchStorage keeps the ledger fresh, and logs when that stops or starts working.
-// With no earlier config to do it, it first withdraws the approve lines that are gone.
-func (in *installation) watchStorage(ctx context.Context, mustWithdraw bool) {
-	markTried := sync.OnceFunc(func() { close(in.tried) })
-	var last error
-	for ticks := time.Tick(min(syncInterval, time.Duration(in.MaxStaleness)/2)); ; {
-		err := in.ledger.Sync(ctx)
-		if err == nil && mustWithdraw {
-			err = in.ledger.WithdrawAllBut(ctx, configAuthor, in.Approve)
-			mustWithdraw = err != nil
-		}
-		markTried()
-		switch {
-		case ctx.Err() != nil:
-			return
-		case errors.Is(err, approvals.ErrUnreadable):
-			if last == nil || last.Error() != err.Error() {
-				in.logger.Error("cannot read the approvals from storage; widgets are refused until the record is put right", zap.Error(err))
-			}
-		case err != nil && last == nil:
-			in.logger.Error("cannot read the approvals from storage; widgets are refused once max_staleness has passed", zap.Error(err))
-		case err == nil && last != nil:
-			in.logger.Info("the approvals can be read again")
-		}
-		last = err
-
-		select {
-		case <-ticks:
-		case <-ctx.Done():
+	in.tried = in.owner.Use(ctx, database.User{
+		Storage:      in.storage,
+		HasConsole:   in.hasConsole,
+		MaxStaleness: time.Duration(in.MaxStaleness),
+		Logger:       in.logger,
+	})
+	isFirst := running.installations[in.Name] == nil
+	go func() {
+		if !in.awaitApprovals(ctx) {
 			return
 		}
-	}
+		if isFirst { // otherwise the config before this one does it
+			in.withdrawLines(ctx, nil, in.Approve)
+		}
+		in.logUnserved(ctx)
+	}()
 }
 
-// tidy logs each approval that does not make its widget run, which also hashes
-// the packages before their first request. Then it sweeps storage now and again.
-func (in *installation) tidy(ctx context.Context) {
-	<-in.tried
+// awaitApprovals reports false if ctx ends first.
+func (in *installation) awaitApprovals(ctx context.Context) bool {
+	select {
+	case <-in.tried:
+	case <-ctx.Done():
+	}
+	for ticks := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-ticks {
+		if _, err := in.ledger.Snapshot(); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// logUnserved logs each approval that does not make its widget run, which also
+// hashes the packages before their first request.
+func (in *installation) logUnserved(ctx context.Context) {
 	for widget := range in.gate.Approved {
 		if ctx.Err() != nil {
 			return
@@ -177,14 +171,30 @@ func (in *installation) tidy(ctx context.Context) {
 				zap.String("id", widget.ID), zap.String("state", string(widget.State)), zap.String("reason", widget.Error))
 		}
 	}
-	for pause := time.Minute; ; pause = sweepInterval {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
-		if err := in.ledger.Sweep(ctx); err != nil && ctx.Err() == nil {
-			in.logger.Warn("cannot look for abandoned uploads", zap.Error(err))
-		}
+}
+
+func (in *installation) deleteData(ctx context.Context, id approvals.ID) {
+	if err := in.owner.Store.Purge(ctx); err != nil {
+		in.logger.Error("cannot delete the data of a removed widget; no widget can read it, and it is deleted within the hour",
+			zap.String("id", string(id)), zap.Error(err))
+	}
+}
+
+// configAuthor is who the audit trail names for a change of approve lines.
+const configAuthor = "Caddyfile"
+
+// withdraw notes each approve line that the next config lacks.
+func (in *installation) withdraw(next *App) {
+	var kept []approvals.Version
+	if successor := next.installations[in.Name]; successor != nil {
+		kept = successor.Approve
+	}
+	in.withdrawLines(context.Background(), in.Approve, kept)
+}
+
+// withdrawLines makes the sessions of a removed approve line stay ended if the line comes back.
+func (in *installation) withdrawLines(ctx context.Context, had, kept []approvals.Version) {
+	if err := in.owner.WithdrawLines(ctx, in.ledger, configAuthor, had, kept); err != nil && ctx.Err() == nil {
+		in.logger.Warn("cannot note which approve lines are gone; if one returns within the hour, its sessions work again", zap.Error(err))
 	}
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/caddyserver/caddy/v2"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/cli"
+	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/policy"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
@@ -18,12 +21,13 @@ import (
 const (
 	defaultInstallation = "default"
 	defaultMaxStaleness = time.Minute
+	defaultStorageQuota = 1 << 30
 	leastMaxStaleness   = 100 * time.Millisecond
 )
 
 // InstallationSettings must be the same in every handler that has one name.
 type InstallationSettings struct {
-	// With Caddy's storage, the name makes an installation. Default: `default`.
+	// With the database, or else Caddy's storage, the name makes an installation. Default: `default`.
 	Name string `json:"name,omitempty"`
 
 	// The folder of packages, each in a folder named for its id. It is only
@@ -48,7 +52,17 @@ type InstallationSettings struct {
 	// Where widgets with the agents permissions find them. Default: nowhere.
 	Agents *Agents `json:"agents,omitempty"`
 
-	// How long widgets are still served while storage cannot be read. Default: 1m.
+	// Where decisions, uploads and widgets' data are kept: a `postgres://` URL,
+	// which several nodes can share, or the path of a SQLite file. Write a
+	// password as a placeholder such as `{env.DATABASE_URL}`, since the admin API
+	// shows the config. Default: with a console, a SQLite file in Caddy's file storage.
+	Database string `json:"database,omitempty"`
+
+	// How many bytes one widget may store for all its users, counting what the
+	// database adds to each key. Default: 1 GiB.
+	StorageQuota int64 `json:"storage_quota,omitempty"`
+
+	// How long widgets are still served while the database cannot be read. Default: 1m.
 	MaxStaleness caddy.Duration `json:"max_staleness,omitempty"`
 }
 
@@ -66,6 +80,10 @@ type Agents struct {
 func (s InstallationSettings) normalized() (_ InstallationSettings, err error) {
 	s.Name = cmp.Or(s.Name, defaultInstallation)
 	s.MaxStaleness = cmp.Or(s.MaxStaleness, caddy.Duration(defaultMaxStaleness))
+	s.StorageQuota = cmp.Or(s.StorageQuota, defaultStorageQuota)
+	if s.StorageQuota < 0 {
+		return s, fmt.Errorf("storage_quota %d is negative; write a number of bytes", s.StorageQuota)
+	}
 	s.Approve = slices.Clone(s.Approve)
 	for i, v := range s.Approve {
 		if s.Approve[i], err = approvals.ParseVersion(string(v.ID), string(v.Hash), string(v.Fingerprint)); err != nil {
@@ -80,6 +98,15 @@ func (s InstallationSettings) normalized() (_ InstallationSettings, err error) {
 	}
 	return s, cmp.Or(approvals.CheckName(s.Name), checkMaxStaleness(time.Duration(s.MaxStaleness)),
 		policy.Settings{FrameAncestors: s.FrameAncestors}.Validate())
+}
+
+// databaseLocation refuses a file in root, where it could be taken for a part of a package.
+func (s InstallationSettings) databaseLocation() (store.Location, error) {
+	location, err := cli.ParseDatabase(s.Database)
+	if _, inside := folder.Within(s.Root, location.String()); err == nil && location.IsFile() && s.Root != "" && inside {
+		err = fmt.Errorf("database %s is inside root; put it where nothing is served from", location)
+	}
+	return location, err
 }
 
 func checkMaxStaleness(d time.Duration) error {

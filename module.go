@@ -114,6 +114,12 @@ func (a *App) finish(ctx caddy.Context) (err error) {
 			}
 		}
 	}
+	// A database's file may lie in the folder of any site, on any server.
+	for _, in := range a.installations {
+		for _, s := range a.sites {
+			s.privateFiles = append(s.privateFiles, in.place.Setting.Files()...)
+		}
+	}
 	for _, console := range a.consoles {
 		if err := console.join(); err != nil {
 			return err

@@ -66,10 +66,10 @@ func (wa *WidgetApproval) serveAPI(x *exchange, w http.ResponseWriter, r *http.R
 // callLimits are the whole process's, since its memory is.
 var callLimits = new(broker.Limits)
 
-func (a *App) newBroker(ctx caddy.Context, in *installation) (*broker.Broker, error) {
+func (a *App) newBroker(in *installation) (*broker.Broker, error) {
 	b := &broker.Broker{
 		Gate:    in.gate,
-		Data:    userdata.New(ctx.Storage(), in.Name),
+		Data:    userdata.Data{Store: in.owner.Store, Quota: in.StorageQuota},
 		Fetcher: a.fetcher,
 		Limits:  callLimits,
 		OnError: func(err error) { in.logger.Error("a widget's call failed", zap.Error(err)) },

@@ -12,7 +12,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/rewrite"
-	"github.com/caddywidgets/caddy-widgets/normalize"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -74,7 +73,7 @@ func (wa *WidgetApproval) ServeHTTP(w http.ResponseWriter, r *http.Request, _ ca
 	}
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
 		if err != error(refusal) { //nolint:errorlint // there is more to it than the client is told
-			wa.installation.logger.Error("cannot serve an uploaded widget", zap.Error(err))
+			wa.installation.logger.Error("cannot serve a widget's file", zap.Error(err))
 		}
 		wa.app.observer.refusedWidget(wa.installation.Name, gate.ParseAddress(r.URL.Path).ID, refusal)
 		return wa.app.observer.refuse(approvalHandler, w, refusal.Status, refusal.Reason)
@@ -113,12 +112,12 @@ func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Requ
 		return wa.redirect(x, w, r, mountPath(x, r)+running.Base())
 	}
 
-	var runtime *normalize.Runtime
+	form := gate.Form{OneRange: filecache.WantsOneRange(r)}
 	use := rewrite.UseOf(r)
 	if x.components != nil && use.Shows(w.Header()) {
-		runtime = x.components.runtime.tag
+		form.Runtime = x.components.runtime.tag
 	}
-	body, file, err := in.gate.File(r.Context(), address, runtime)
+	body, file, err := in.gate.File(r.Context(), address, form)
 	switch {
 	case err != nil:
 		return err

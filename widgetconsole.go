@@ -122,6 +122,7 @@ func (wc *WidgetConsole) join() error {
 	if in == nil {
 		return fmt.Errorf("widget_console finds no widget_approval with the name %q; add one on another origin, or give both the same name", wc.config.Name)
 	}
+	in.hasConsole = true
 	wc.config.Gate, wc.config.Ledger = in.gate, in.ledger
 	wc.config.OnError = func(r *http.Request, status int, err error) {
 		wc.app.observer.refused(consoleHandler, status)

@@ -5,15 +5,10 @@
 // anything else is refused. The package reads no files; its caller says what a
 // package hashes to and who signed it, and who is deciding.
 //
-// Each decision is one record in a log, written whole or not at all. The log is
-// the audit trail, and it is how the nodes that share a [Storage] learn of each
-// other's decisions.
-//
-// A [Ledger] makes decisions and reads those of other nodes. Its [Snapshot]
-// answers each request from memory, with [Snapshot.Judge].
-//
-// To keep records of your own beside a ledger's, under the same rules, use
-// [LoadRecord], [StoreRecord], [ListRecords] and [Claim].
+// A [Ledger] makes decisions, each of which a [Store] keeps together with its
+// line of the audit trail. A [Replica] holds the outcome in memory, and reads the
+// decisions of other nodes. A [Snapshot] of it answers each request, with
+// [Snapshot.Judge].
 package approvals
 
 import (
@@ -67,9 +62,11 @@ type Package struct {
 	Version
 	About About `json:"about"`
 
-	// Copy names its zip in storage, if one is kept. See [Ledger.Copy].
-	Copy     string `json:"copy,omitempty"`
-	CopySize int64  `json:"copy_size,omitempty"`
+	// Copy names its files in the store, if they are kept.
+	Copy string `json:"copy,omitempty"`
+
+	// Uploader is who sent it, if it is an upload.
+	Uploader string `json:"uploader,omitempty"`
 }
 
 // About is what a package says of itself. All of its text is the publisher's.
@@ -105,15 +102,23 @@ type Record struct {
 
 func (r Record) approves(v Version) bool { return r.Approved && r.Last.Version == v }
 
-// kept returns the packages of r that have a zip in storage.
-func (r Record) kept() []*Package {
+// Kept returns the packages of r whose files are in the store.
+func (r Record) Kept() []*Package {
 	return slices.DeleteFunc([]*Package{r.Last, r.Staged, r.Installed}, func(p *Package) bool { return p == nil })
 }
 
-// copies returns the names of the zips that r needs.
-func (r Record) copies() (names []string) {
-	for _, p := range r.kept() {
-		names = append(names, p.Copy)
+// Check refuses a record that no decision about this widget leads to.
+func (r Record) Check(id ID) error {
+	if _, err := ParseID(string(id)); err != nil {
+		return err
 	}
-	return names
+	if r.Approved && r.Last == nil {
+		return fmt.Errorf("the approval of %s names no version", id)
+	}
+	for _, p := range r.Kept() {
+		if v, err := ParseVersion(string(id), string(p.Hash), string(p.Fingerprint)); err != nil || v != p.Version || p.Copy == "" {
+			return fmt.Errorf("a package of %s has no copy, or a version that ParseVersion would not return", id)
+		}
+	}
+	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Limits on the uploads that wait for a decision, all widgets together.
+// Limits on the uploads of one uploader that wait for a decision. The bytes are those of their files.
 const (
 	MaxWaiting      = 200
 	MaxWaitingBytes = 1 << 30
@@ -33,10 +33,11 @@ func Refusal(kind error, format string, args ...any) error {
 	return refused{kind, fmt.Sprintf(format, args...)}
 }
 
-// Install keeps an upload, whose zip the caller has checked. It approves
+// Install keeps an upload, whose content the caller has checked. It approves
 // nothing, and an approved upload of the same widget stays as it is.
-func (l *Ledger) Install(ctx context.Context, who string, p Package, zip []byte) error {
-	return l.decideWithCopy(ctx, who, &p, zip, func(s *Snapshot) (*entry, error) {
+func (l *Ledger) Install(ctx context.Context, who string, p Package, content Content) error {
+	p.Uploader = who
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record := s.state.Records[p.ID]
 		approved, waiting := s.Uploads(p.ID)
 		record.Declined = nil
@@ -51,19 +52,21 @@ func (l *Ledger) Install(ctx context.Context, who string, p Package, zip []byte)
 		default:
 			record.Installed, record.Staged = approved, &p
 		}
-		return change(ActionInstall, &p, record), s.checkRoom(p)
+		return change(ActionInstall, &p, record).keeping(content), s.checkRoom(p)
 	})
 }
 
+// checkRoom counts only the uploader's own, so that one key cannot shut the others out.
 func (s *Snapshot) checkRoom(p Package) error {
-	count, size := 1, p.CopySize
+	count, size := 1, p.About.Bytes
 	for id := range s.state.Records {
-		if _, waiting := s.Uploads(id); waiting != nil && id != p.ID {
-			count, size = count+1, size+waiting.CopySize
+		if _, waiting := s.Uploads(id); waiting != nil && id != p.ID && waiting.Uploader == p.Uploader {
+			count++
+			size += waiting.About.Bytes
 		}
 	}
 	if (count > MaxWaiting || size > MaxWaitingBytes) && !s.Approves(p.Version) {
-		return Refusal(ErrFull, "at most %d uploads and %d GiB may wait; have an approver approve or decline some", MaxWaiting, MaxWaitingBytes>>30)
+		return Refusal(ErrFull, "at most %d uploads and %d GiB from %s may wait; have an approver approve or decline some", MaxWaiting, MaxWaitingBytes>>30, p.Uploader)
 	}
 	return nil
 }
@@ -71,7 +74,7 @@ func (s *Snapshot) checkRoom(p Package) error {
 // ApproveUpload approves a widget's latest upload, if that is exactly v, and
 // its signature is still as the approver was shown it. If none was shown, pass "".
 func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version, shown SignatureState) error {
-	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record := s.state.Records[v.ID]
 		latest := record.Staged
 		if latest == nil {
@@ -102,18 +105,18 @@ func CheckSeen(seen, present Version) error {
 	return nil
 }
 
-// Approve approves a package that is no upload, and keeps its zip for the next diff.
+// Approve approves a package that is no upload, and keeps its content for the next diff.
 // For shown, see [Ledger.ApproveUpload].
-func (l *Ledger) Approve(ctx context.Context, who string, p Package, zip []byte, shown SignatureState) error {
-	return l.decideWithCopy(ctx, who, &p, zip, func(s *Snapshot) (*entry, error) {
+func (l *Ledger) Approve(ctx context.Context, who string, p Package, content Content, shown SignatureState) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		if s.state.Records[p.ID].approves(p.Version) {
 			return nil, nil
 		}
-		return s.approval(&p, s.state.Records[p.ID]), s.checkShown(p.Version, shown)
+		return s.approval(&p, s.state.Records[p.ID]).keeping(content), s.checkShown(p.Version, shown)
 	})
 }
 
-func (s *Snapshot) approval(p *Package, record Record) *entry {
+func (s *Snapshot) approval(p *Package, record Record) *ruling {
 	record.Last, record.Approved, record.Declined = p, true, nil
 	e := change(ActionApprove, p, record)
 	e.Pin = s.pinFor(p.Version)
@@ -122,7 +125,7 @@ func (s *Snapshot) approval(p *Package, record Record) *entry {
 
 // Decline turns down a version that waits. If it is an upload, it is discarded.
 func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
-	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record := s.state.Records[p.ID]
 		approved, waiting := s.Uploads(p.ID)
 		switch {
@@ -140,7 +143,7 @@ func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
 
 // Revoke withdraws an approver's approval. One in the configuration is the operator's to withdraw.
 func (l *Ledger) Revoke(ctx context.Context, who string, id ID) error {
-	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record := s.state.Records[id]
 		if record.Approved && s.Configures(record.Last.Version) || !record.Approved && s.Knows(id) {
 			return nil, ConfiguredError(id)
@@ -163,7 +166,7 @@ func ConfiguredError(id ID) error {
 
 // SetDisabled turns a widget off or on again, whatever its version. The audit trail names p.
 func (l *Ledger) SetDisabled(ctx context.Context, who string, p *Package, disabled bool) error {
-	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record, action := s.state.Records[p.ID], ActionEnable
 		if record.Disabled == disabled {
 			return nil, nil
@@ -177,7 +180,7 @@ func (l *Ledger) SetDisabled(ctx context.Context, who string, p *Package, disabl
 
 // Remove forgets a widget: its uploads, its approval and the copies kept of it.
 func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
-	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record, ok := s.state.Records[id]
 		if !ok && s.Knows(id) {
 			return nil, ConfiguredError(id)
@@ -185,7 +188,7 @@ func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
 			return nil, Refusal(ErrUnknown, "there is no widget %s; check its id", id)
 		}
 		subject := &Package{Version: Version{ID: id}}
-		for _, p := range record.kept() {
+		for _, p := range record.Kept() {
 			subject = p
 		}
 		// Otherwise anyone could start it again, by uploading what an approve line names.
@@ -196,7 +199,7 @@ func (l *Ledger) Remove(ctx context.Context, who string, id ID) error {
 
 // SeeCatalog refuses an index that is older than one seen at the same URL, on any node.
 func (l *Ledger) SeeCatalog(ctx context.Context, who, url string, generated time.Time) error {
-	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		switch newest := s.state.Catalogs[url]; generated.Compare(newest) {
 		case -1:
 			return nil, Refusal(ErrConflict, "the catalog's index is from %s, but one from %s has been seen; have its publisher build it again",
@@ -204,13 +207,16 @@ func (l *Ledger) SeeCatalog(ctx context.Context, who, url string, generated time
 		case 0:
 			return nil, nil
 		}
-		return &entry{Event: Event{Action: ActionSeeCatalog, Catalog: url}, Generated: generated}, nil
+		return &ruling{Entry: Entry{Event: Event{Action: ActionSeeCatalog, Catalog: url}, Generated: generated}}, nil
 	})
 }
 
-func change(action Action, subject *Package, record Record) *entry {
-	return &entry{
-		Event:  Event{Action: action, ID: subject.ID, Hash: subject.Hash, Fingerprint: subject.Fingerprint, Version: subject.About.Version},
-		Record: record,
-	}
+func change(action Action, subject *Package, record Record) *ruling {
+	event := Event{Action: action, ID: subject.ID, Hash: subject.Hash, Fingerprint: subject.Fingerprint, Version: subject.About.Version}
+	return &ruling{Entry: Entry{Event: event, Record: record}, subject: subject}
+}
+
+func (r *ruling) keeping(content Content) *ruling {
+	r.content = content
+	return r
 }

@@ -12,11 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
-	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
 )
 
 func TestAnApprovalHoldsForExactlyItsFilesAndSigner(t *testing.T) {
-	n, v := startNode(t, storagetest.NewMemory()), signed(v1, firstKey)
+	n, v := startNode(t, newStore(t)), signed(v1, firstKey)
 	n.wantState(v, approvals.NeedsApproval)
 	must(t, n.approveFolder(v))
 	n.wantState(v, approvals.Approved)
@@ -39,7 +38,7 @@ func TestAnApprovalHoldsForExactlyItsFilesAndSigner(t *testing.T) {
 
 func TestAConfiguredApprovalIsTheOperators(t *testing.T) {
 	pinned := signed(version(clock, 1), firstKey)
-	n := startNode(t, storagetest.NewMemory(), v1, pinned)
+	n := startNode(t, newStore(t), v1, pinned)
 	n.wantState(signed(v1, otherKey), approvals.Approved)
 	n.wantState(pinned, approvals.Approved)
 	n.wantState(signed(pinned, otherKey), approvals.Changed)
@@ -54,8 +53,8 @@ func TestAConfiguredApprovalIsTheOperators(t *testing.T) {
 }
 
 func TestAKeyBelongsToOneVersionOfOneInstallation(t *testing.T) {
-	storage := storagetest.NewMemory()
-	n, other := startNode(t, storage), newNode(t, storage, approvals.Options{Name: "other"})
+	storage := newStore(t)
+	n, other := startNode(t, storage), startNode(t, newStore(t))
 	key := n.now().Key(notes, v1.Hash)
 	n.run(v1)
 	must(t, other.Sync(ctx))
@@ -68,8 +67,7 @@ func TestAKeyBelongsToOneVersionOfOneInstallation(t *testing.T) {
 		"another hash":    n.now().IsKey(notes, v2.Hash, key),
 		"another id":      n.now().IsKey(clock, v1.Hash, key),
 		"no key":          n.now().IsKey(notes, v2.Hash, ""),
-		"another name":    other.now().IsKey(notes, v1.Hash, key),
-		"another storage": startNode(t, storagetest.NewMemory()).now().IsKey(notes, v1.Hash, key),
+		"another storage": other.now().IsKey(notes, v1.Hash, key),
 		"another purpose": n.now().Sign("session", string(notes), string(v1.Hash)) == key,
 	} {
 		if accepted {
@@ -79,7 +77,7 @@ func TestAKeyBelongsToOneVersionOfOneInstallation(t *testing.T) {
 }
 
 func TestOnlyTheFirstSignedApprovalPins(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+	n := startNode(t, newStore(t))
 	want := func(unsigned, first, other approvals.SignatureState) {
 		t.Helper()
 		s := n.now()
@@ -110,12 +108,13 @@ func TestAnApprovalIsRefusedIfItsPromptIsOutOfDate(t *testing.T) {
 			return n.ApproveUpload(ctx, "reviewer", v, shown)
 		},
 		"folder": func(n node, v approvals.Version, shown approvals.SignatureState) error {
-			return n.Approve(ctx, "reviewer", approvals.Package{Version: v}, zipOf(v), shown)
+			p, content := packageOf(v)
+			return n.Approve(ctx, "reviewer", p, content, shown)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			n := startNode(t, storagetest.NewMemory())
-			startNode(t, n.Storage).run(signed(version(clock, 1), firstKey))
+			n := startNode(t, newStore(t))
+			startNode(t, n.store).run(signed(version(clock, 1), firstKey))
 			wantError(t, approve(n, signed(v1, otherKey), approvals.SignedNew), approvals.ErrConflict)
 			wantError(t, approve(n, v1, approvals.Unsigned), approvals.ErrConflict)
 			n.wantState(v1, approvals.NeedsApproval)
@@ -131,26 +130,21 @@ func TestAnApprovalIsRefusedIfItsPromptIsOutOfDate(t *testing.T) {
 	}
 }
 
-func TestSessionsEndWhenALaterConfigurationLacksTheirVersion(t *testing.T) {
+func TestAWithdrawalEndsTheSessionsOfOneVersion(t *testing.T) {
 	other := version(clock, 1)
-	first := startNode(t, storagetest.NewMemory(), v1, other)
-	for range 2 { // the second time, a node with the earlier configuration has outlasted a withdrawal
-		must(t, first.Sync(ctx))
-		opened := first.now().Seq()
-		must(t, first.NoteSession(ctx, v1))
-		must(t, first.NoteSession(ctx, other))
-		for range 2 {
-			must(t, startNode(t, first.Storage, other).WithdrawAllBut(ctx, "Caddyfile", []approvals.Version{signed(other, firstKey)}))
-		}
-		s := startNode(t, first.Storage, v1, other).now()
-		if !s.Interrupted(notes, v1.Hash, opened) || s.Interrupted(clock, other.Hash, opened) || s.Seq() != opened+1 {
-			t.Errorf("%d entries did not end the sessions of just one version", s.Seq()-opened)
-		}
+	n := startNode(t, newStore(t), v1, other)
+	must(t, n.approveFolder(other))
+	opened := n.now().Seq()
+	must(t, n.Withdraw(ctx, "Caddyfile", v1))
+	must(t, n.Withdraw(ctx, "Caddyfile", other)) // an approver has approved this one too
+	s := startNode(t, n.store, v1, other).now()
+	if !s.Interrupted(notes, v1.Hash, opened) || s.Interrupted(clock, other.Hash, opened) || s.Seq() != opened+1 {
+		t.Errorf("%d entries did not end the sessions of just one version", s.Seq()-opened)
 	}
 }
 
 func TestAConfiguredKeyIsNotDisplacedByAnApproval(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory(), signed(version(clock, 1), firstKey))
+	n := startNode(t, newStore(t), signed(version(clock, 1), firstKey))
 	n.run(signed(v1, otherKey))
 	if diff := cmp.Diff([]approvals.Pin{{Publisher: "acme", Fingerprint: firstKey}}, n.now().Publishers()); diff != "" {
 		t.Error(diff)
@@ -158,12 +152,12 @@ func TestAConfiguredKeyIsNotDisplacedByAnApproval(t *testing.T) {
 }
 
 func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+	n := startNode(t, newStore(t))
 	want := func(approved, waiting approvals.Version, copies int) {
 		t.Helper()
 		n.wantUploads(approved, waiting)
-		if named, stored := n.wantCopiesWhole(), n.copies(); named != copies || len(stored) != copies {
-			t.Fatalf("%d copies are named and %q stored, want %d", named, stored, copies)
+		if named := n.wantCopiesWhole(); named != copies {
+			t.Fatalf("%d copies are named, want %d", named, copies)
 		}
 	}
 	n.run(v1)
@@ -188,7 +182,7 @@ func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
 }
 
 func TestAnUploaderCannotChooseAmongApprovedVersions(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory(), v1)
+	n := startNode(t, newStore(t), v1)
 	must(t, n.upload(v1))
 	must(t, n.upload(signed(v1, otherKey)))
 	n.wantUploads(v1, signed(v1, otherKey))
@@ -205,45 +199,44 @@ func TestAnUploaderCannotChooseAmongApprovedVersions(t *testing.T) {
 }
 
 func TestChangingTheApproveLineSwitchesToTheStagedUpload(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory(), v1)
+	n := startNode(t, newStore(t), v1)
 	must(t, n.upload(v1))
 	must(t, n.upload(v2))
-	n = startNode(t, n.Storage, v2)
+	n = startNode(t, n.store, v2)
 	n.wantUploads(v2, none)
 	must(t, n.upload(v3))
 	n.wantUploads(v2, v3)
 }
 
-func TestOnlySoManyUploadsWait(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+func TestOnlySoManyUploadsOfOneUploaderWait(t *testing.T) {
+	n := startNode(t, quickStore())
 	n.run(v1)
 	for i := range approvals.MaxWaiting {
 		must(t, n.upload(version(approvals.ID(fmt.Sprint("acme.w", i)), 1)))
 	}
 	wantError(t, n.upload(v2), approvals.ErrFull)
+	p, content := packageOf(version(clock, 1))
+	must(t, n.Install(ctx, "another key", p, content))
 	must(t, n.upload(version("acme.w0", 2))) // it takes another's place
 	must(t, n.declineUpload(version("acme.w1", 1)))
 	must(t, n.upload(v2))
-	if copies := len(n.copies()); copies != approvals.MaxWaiting+1 {
-		t.Errorf("%d copies are stored", copies)
-	}
 }
 
-func TestOnlySoManyBytesWait(t *testing.T) {
-	// One upload is made to look large, which saves storing a gibibyte.
-	storage := storagetest.NewMemory()
-	must(t, startNode(t, storage).upload(v1))
-	size := func(n int) string { return fmt.Sprintf(`"copy_size":%d`, n) }
-	storage.Set(entryKey(1), strings.Replace(storage.Backup()[entryKey(1)], size(len(zipOf(v1))), size(approvals.MaxWaitingBytes-10), 1))
-	storage.Remove(receiptKey(1))
-
-	n, p := startNode(t, storage), approvals.Package{Version: version(clock, 1)}
-	wantError(t, n.Install(ctx, "ci", p, make([]byte, 11)), approvals.ErrFull)
-	must(t, n.Install(ctx, "ci", p, make([]byte, 10)))
+func TestOnlySoManyBytesOfOneUploaderWait(t *testing.T) {
+	n := startNode(t, quickStore())
+	install := func(who string, v approvals.Version, size int64) error {
+		p, content := packageOf(v)
+		p.About.Bytes = size
+		return n.Install(ctx, who, p, content)
+	}
+	must(t, install("ci", v1, approvals.MaxWaitingBytes-10))
+	wantError(t, install("ci", version(clock, 1), 11), approvals.ErrFull)
+	must(t, install("ci", version(clock, 1), 10))
+	must(t, install("another key", version("acme.third", 1), 11))
 }
 
 func TestACatalogCannotGoBackOnAnyNode(t *testing.T) {
-	storage, day := storagetest.NewMemory(), time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
+	storage, day := newStore(t), time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
 	a, b := startNode(t, storage), startNode(t, storage)
 	must(t, a.SeeCatalog(ctx, "ci", "https://a.test", day))
 	must(t, b.SeeCatalog(ctx, "ci", "https://a.test", day))
@@ -253,7 +246,7 @@ func TestACatalogCannotGoBackOnAnyNode(t *testing.T) {
 
 func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 	var told []approvals.Event
-	n := newNode(t, storagetest.NewMemory(), approvals.Options{OnDecision: func(_ context.Context, e approvals.Event) { told = append(told, e) }})
+	n := newNode(t, newStore(t), approvals.Options{OnDecision: func(_ context.Context, e approvals.Event) { told = append(told, e) }})
 	n.run(v1)
 	n.run(v1)
 	wantError(t, n.ApproveUpload(ctx, "reviewer", v2, ""), approvals.ErrConflict)
@@ -265,7 +258,7 @@ func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 		{Seq: 2, Who: "reviewer", Action: approvals.ActionApprove, ID: notes, Hash: v1.Hash},
 		{Seq: 1, Who: "ci", Action: approvals.ActionInstall, ID: notes, Hash: v1.Hash},
 	}
-	reader := startNode(t, n.Storage)
+	reader := startNode(t, n.store)
 	first, err := reader.Audit(ctx, 0, 2)
 	must(t, err)
 	rest, err := reader.Audit(ctx, 2, 2)
@@ -277,13 +270,13 @@ func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 	}
 }
 
-func TestAMalformedIDCannotSpoilTheLog(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+func TestAMalformedIDCannotSpoilTheStore(t *testing.T) {
+	n := startNode(t, newStore(t))
 	n.run(v1)
 	if n.setDisabled("../Notes", true) == nil || n.upload(version("", 1)) == nil {
 		t.Error("a malformed id was accepted")
 	}
-	startNode(t, n.Storage).wantState(v1, approvals.Approved)
+	startNode(t, n.store).wantState(v1, approvals.Approved)
 }
 
 func TestMalformedNamesAreRefused(t *testing.T) {
@@ -300,7 +293,7 @@ func TestMalformedNamesAreRefused(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"", "a.b", "a/b", "A", strings.Repeat("a", 65)} {
-		if _, err := approvals.NewLedger(storagetest.NewMemory(), approvals.Options{Name: name}); err == nil {
+		if approvals.CheckName(name) == nil {
 			t.Errorf("the name %q was accepted", name)
 		}
 	}

@@ -8,22 +8,47 @@ import (
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
-	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
 )
+
+// memoryStore is the least that a store can be: for one goroutine, and with no files.
+type memoryStore struct {
+	decided approvals.Decided
+	events  []approvals.Event // newest first
+}
+
+func (m *memoryStore) Read(context.Context, approvals.Position) (approvals.Changes, error) {
+	return approvals.Changes{Decided: m.decided, Whole: true}, nil
+}
+
+func (m *memoryStore) Append(_ context.Context, _ approvals.Position, decide func(approvals.Changes) (*approvals.Decision, error)) error {
+	decision, err := decide(approvals.Changes{Decided: m.decided, Whole: true})
+	if decision != nil && err == nil {
+		m.decided.Merge(decision.Outcome)
+		m.events = append([]approvals.Event{decision.Event}, m.events...)
+	}
+	return err
+}
+
+func (m *memoryStore) Audit(_ context.Context, before uint64, limit int) ([]approvals.Event, error) {
+	events := m.events
+	for before > 0 && len(events) > 0 && events[0].Seq >= before {
+		events = events[1:]
+	}
+	return events[:min(limit, len(events))], nil
+}
 
 // An upload waits until it is approved, and a decision on one node reaches another.
 func Example() {
-	ctx, storage := context.Background(), storagetest.NewMemory() // or any certmagic.Storage
+	ctx, store := context.Background(), new(memoryStore)
+	store.decided.Secret = []byte("32 bytes from crypto/rand")
 	check := func(err error) {
 		if err != nil {
 			log.Fatal(err)
 		}
 	}
-	options := approvals.Options{Name: "default", MaxStaleness: time.Minute}
-	console, err := approvals.NewLedger(storage, options)
-	check(err)
-	gate, err := approvals.NewLedger(storage, options)
-	check(err)
+	options := approvals.Options{MaxStaleness: time.Minute}
+	console := approvals.NewLedger(approvals.NewReplica(store), options)
+	gate := approvals.NewLedger(approvals.NewReplica(store), options)
 
 	notes, err := approvals.ParseVersion("acme.notes", "84a88724bdbd81ca462a5b6d19b1a053c9e87f1c79b4e1d7f761cf9fb01e7af7", "")
 	check(err)
@@ -34,7 +59,7 @@ func Example() {
 		fmt.Println(snapshot.Judge(notes))
 	}
 
-	check(console.Install(ctx, "ci", approvals.Package{Version: notes}, []byte("a checked zip")))
+	check(console.Install(ctx, "ci", approvals.Package{Version: notes, Copy: "where its files are"}, nil))
 	show()
 	check(console.ApproveUpload(ctx, "reviewer", notes, approvals.Unsigned))
 	show()

@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"testing"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
-	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
 // tester is a *testing.T or a *rapid.T.
@@ -32,7 +34,6 @@ func wantError(t tester, err, kind error) {
 }
 
 const (
-	prefix       = "widgets/default/"
 	maxStaleness = time.Minute
 
 	notes approvals.ID = "acme.notes"
@@ -44,10 +45,6 @@ const (
 
 var ctx = context.Background()
 
-func entryKey(seq int) string { return fmt.Sprintf("%slog/%012d.json", prefix, seq) }
-
-func receiptKey(seq int) string { return fmt.Sprintf("%sreceipts/%012d.json", prefix, seq) }
-
 // version returns an unsigned version of a widget, whose files are numbered n.
 func version(id approvals.ID, n int) approvals.Version {
 	return approvals.Version{ID: id, Hash: approvals.Hash(fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, id, n))))}
@@ -58,40 +55,89 @@ func signed(v approvals.Version, key approvals.Fingerprint) approvals.Version {
 	return v
 }
 
-func zipOf(v approvals.Version) []byte { return fmt.Append(nil, "the zip of ", v) }
+// blobsOf returns a version's own file, and one that all versions share.
+func blobsOf(v approvals.Version) (blobs []approvals.Blob) {
+	for _, data := range [][]byte{fmt.Append(nil, "the script of ", v), []byte("a library")} {
+		blobs = append(blobs, approvals.Blob{Digest: sha256.Sum256(data), Data: data})
+	}
+	return blobs
+}
+
+func packageOf(v approvals.Version) (approvals.Package, approvals.Content) {
+	return approvals.Package{Version: v, Copy: fmt.Sprint(v)}, func(yield func(approvals.Blob, error) bool) {
+		for _, blob := range blobsOf(v) {
+			if !yield(blob, nil) {
+				return
+			}
+		}
+	}
+}
 
 var v1, v2, v3, none = version(notes, 1), version(notes, 2), version(notes, 3), approvals.Version{}
 
-// node is a ledger with a link of its own.
+func newStore(t *testing.T) *store.Store { return storetest.Open(t, storetest.SQLite(t)) }
+
+// quickStore is for thousands of decisions whose files do not matter.
+func quickStore() approvals.Store { return new(memoryStore) }
+
+// link is one node's way to a store.
+type link struct {
+	approvals.Store
+	failure   error
+	afterRead func()
+
+	// losesAnswers makes a decision fail after it has been stored.
+	losesAnswers bool
+}
+
+func (l *link) Read(ctx context.Context, since approvals.Position) (approvals.Changes, error) {
+	if l.failure != nil {
+		return approvals.Changes{}, l.failure
+	}
+	if l.afterRead != nil {
+		defer l.afterRead()
+	}
+	return l.Store.Read(ctx, since)
+}
+
+func (l *link) Append(ctx context.Context, since approvals.Position, decide func(approvals.Changes) (*approvals.Decision, error)) error {
+	if l.failure != nil {
+		return l.failure
+	}
+	if err := l.Store.Append(ctx, since, decide); err != nil || !l.losesAnswers {
+		return err
+	}
+	return approvals.ErrStorage
+}
+
+// node is a ledger with a replica and a link of its own.
 type node struct {
 	*approvals.Ledger
-	*storagetest.Link
-	t tester
+	replica *approvals.Replica
+	link    *link
+	store   approvals.Store
+	t       tester
 }
 
 // newNode returns a node that has read nothing yet.
-func newNode(t tester, storage *storagetest.Memory, opts approvals.Options) node {
-	t.Helper()
-	if opts.MaxStaleness = maxStaleness; opts.Name == "" {
-		opts.Name = "default"
-	}
-	way := &storagetest.Link{Storage: storage}
-	ledger, err := approvals.NewLedger(way, opts)
-	must(t, err)
-	return node{ledger, way, t}
+func newNode(t tester, s approvals.Store, opts approvals.Options) node {
+	opts.MaxStaleness = maxStaleness
+	way := &link{Store: s}
+	replica := approvals.NewReplica(way)
+	return node{approvals.NewLedger(replica, opts), replica, way, s, t}
 }
 
-func startNode(t tester, storage *storagetest.Memory, configured ...approvals.Version) node {
+func startNode(t tester, s approvals.Store, configured ...approvals.Version) node {
 	t.Helper()
-	n := newNode(t, storage, approvals.Options{Configured: configured})
+	n := newNode(t, s, approvals.Options{Configured: configured})
 	must(t, n.Sync(ctx))
 	return n
 }
 
-// copies returns the keys of all zips in storage.
-func (n node) copies() []string {
-	keys, _ := n.Storage.List(ctx, prefix+"packages", false) // it fails only if there are none
-	return keys
+// reloaded returns the same process under another configuration.
+func (n node) reloaded(configured ...approvals.Version) node {
+	n.Ledger = approvals.NewLedger(n.replica, approvals.Options{Configured: configured, MaxStaleness: maxStaleness})
+	return n
 }
 
 func (n node) now() *approvals.Snapshot {
@@ -102,7 +148,8 @@ func (n node) now() *approvals.Snapshot {
 }
 
 func (n node) upload(v approvals.Version) error {
-	return n.Install(ctx, "ci", approvals.Package{Version: v}, zipOf(v))
+	p, content := packageOf(v)
+	return n.Install(ctx, "ci", p, content)
 }
 
 // run uploads and approves.
@@ -113,7 +160,8 @@ func (n node) run(v approvals.Version) {
 }
 
 func (n node) approveFolder(v approvals.Version) error {
-	return n.Approve(ctx, "reviewer", approvals.Package{Version: v}, zipOf(v), "")
+	p, content := packageOf(v)
+	return n.Approve(ctx, "reviewer", p, content, "")
 }
 
 func (n node) declineUpload(v approvals.Version) error {
@@ -122,14 +170,6 @@ func (n node) declineUpload(v approvals.Version) error {
 
 func (n node) setDisabled(id approvals.ID, disabled bool) error {
 	return n.SetDisabled(ctx, "reviewer", &approvals.Package{Version: approvals.Version{ID: id}}, disabled)
-}
-
-// pad adds entries that touch no other widget, until the log has seq.
-func (n node) pad(seq uint64) {
-	n.t.Helper()
-	for n.now().Seq() < seq {
-		must(n.t, n.setDisabled("other.padding", !n.now().Record("other.padding").Disabled))
-	}
 }
 
 func (n node) wantState(v approvals.Version, want approvals.State) {
@@ -165,13 +205,11 @@ func (n node) wantCopiesWhole() int {
 	n.t.Helper()
 	names := map[string]bool{}
 	for _, id := range n.now().IDs() {
-		record := n.now().Record(id)
-		for _, p := range []*approvals.Package{record.Last, record.Installed, record.Staged} {
-			if p == nil {
-				continue
-			}
-			if zip, err := n.Copy(ctx, p); err != nil || string(zip) != string(zipOf(p.Version)) {
-				n.t.Fatalf("the copy of %v is %q, %v", p.Version, zip, err)
+		for _, p := range n.now().Record(id).Kept() {
+			for _, blob := range blobsOf(p.Version) {
+				if data, err := n.store.(*store.Store).Blob(ctx, blob.Digest); err != nil || string(data) != string(blob.Data) {
+					n.t.Fatalf("the copy of %v has %q, %v", p.Version, data, err)
+				}
 			}
 			names[p.Copy] = true
 		}

@@ -85,11 +85,11 @@ func (s *Snapshot) pinFor(v Version) *Pin {
 
 // ForgetKey removes a publisher's pin, so that the next signed widget approved sets a new one.
 func (l *Ledger) ForgetKey(ctx context.Context, who, publisher string) error {
-	return l.decide(ctx, who, func(s *Snapshot) (*entry, error) {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		pin, stored := s.state.Pins[publisher]
 		switch {
 		case stored:
-			return &entry{Event: Event{Action: ActionForgetKey, Publisher: publisher, Fingerprint: pin.Fingerprint}}, nil
+			return &ruling{Entry: Entry{Event: Event{Action: ActionForgetKey, Publisher: publisher, Fingerprint: pin.Fingerprint}}}, nil
 		case len(s.configuredPins[publisher]) > 0:
 			return nil, Refusal(ErrConflict, "the key of %s comes from an approve line; change it in the Caddyfile and reload", publisher)
 		}

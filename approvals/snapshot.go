@@ -1,100 +1,43 @@
 package approvals
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
 	"slices"
-	"time"
 )
 
 // Snapshot is what an installation has approved at one moment. It never changes.
 type Snapshot struct {
-	state  decided
-	secret []byte
+	state *revision
+	configuration
+}
 
+// configuration is what the operator approves, indexed.
+type configuration struct {
 	configured     map[ID][]Version
 	configuredPins map[string][]Fingerprint // by publisher
-
-	// keys saves each request an HMAC. It has those of approved versions, with no fingerprint.
-	keys map[Version]string
-
-	outdated chan struct{}
+	configuredKeys map[Version]string       // with no fingerprint
 }
 
-// decided is the outcome of the log up to entry Seq.
-type decided struct {
-	Seq      uint64               `json:"seq"`
-	Digest   string               `json:"digest"` // of that entry
-	Records  map[ID]Record        `json:"records"`
-	Pins     map[string]Pin       `json:"pins"`     // by publisher
-	Catalogs map[string]time.Time `json:"catalogs"` // the newest index seen, by URL
-
-	// Ended has the latest entry that ended the sessions of a widget, or of one
-	// of its versions, for as long as any could still be open.
-	Ended map[string]ending `json:"ended,omitempty"`
-
-	// Removed has the latest entry that removed each widget.
-	Removed map[ID]uint64 `json:"removed,omitempty"`
-
-	// SignedOut has the latest entry in which each approver signed out.
-	SignedOut map[string]uint64 `json:"signed_out,omitempty"`
-}
-
-func newSnapshot(secret []byte, configured []Version, stored decided) *Snapshot {
-	s := &Snapshot{
-		state:          stored,
-		secret:         secret,
-		configured:     map[ID][]Version{},
-		configuredPins: map[string][]Fingerprint{},
-	}
-	s = s.draft()
-	for _, v := range configured {
-		s.configured[v.ID] = append(s.configured[v.ID], v)
-		s.rememberKey(v)
-		if publisher := v.ID.Publisher(); v.Fingerprint != "" && !slices.Contains(s.configuredPins[publisher], v.Fingerprint) {
-			s.configuredPins[publisher] = append(s.configuredPins[publisher], v.Fingerprint)
+func newConfiguration(secret []byte, versions []Version) configuration {
+	c := configuration{map[ID][]Version{}, map[string][]Fingerprint{}, map[Version]string{}}
+	for _, v := range versions {
+		c.configured[v.ID] = append(c.configured[v.ID], v)
+		c.configuredKeys[v.files()] = addressKey(secret, v.ID, v.Hash)
+		if publisher := v.ID.Publisher(); v.Fingerprint != "" && !slices.Contains(c.configuredPins[publisher], v.Fingerprint) {
+			c.configuredPins[publisher] = append(c.configuredPins[publisher], v.Fingerprint)
 		}
 	}
-	for _, record := range s.state.Records {
-		if record.Approved {
-			s.rememberKey(record.Last.Version)
-		}
-	}
-	return s
-}
-
-// draft returns a copy that may be changed until it is published.
-func (s *Snapshot) draft() *Snapshot {
-	next := *s
-	next.state.Records, next.state.Pins, next.state.Catalogs, next.keys = clone(s.state.Records), clone(s.state.Pins), clone(s.state.Catalogs), clone(s.keys)
-	next.state.Ended, next.state.Removed, next.state.SignedOut = clone(s.state.Ended), clone(s.state.Removed), clone(s.state.SignedOut)
-	next.outdated = make(chan struct{})
-	return &next
-}
-
-func (s *Snapshot) isLaterThan(other *Snapshot) bool {
-	return s.state.Seq > other.state.Seq && bytes.Equal(s.secret, other.secret)
-}
-
-func clone[M ~map[K]V, K comparable, V any](m M) M {
-	if m == nil {
-		return M{}
-	}
-	return maps.Clone(m)
-}
-
-func (s *Snapshot) rememberKey(v Version) {
-	s.keys[v.files()] = s.Key(v.ID, v.Hash)
+	return c
 }
 
 // Seq returns the number of the last event that s takes into account.
 func (s *Snapshot) Seq() uint64 { return s.state.Seq }
 
 // Outdated is closed when a later decision is known.
-func (s *Snapshot) Outdated() <-chan struct{} { return s.outdated }
+func (s *Snapshot) Outdated() <-chan struct{} { return s.state.outdated }
 
 // IDs returns the widgets that are configured or have a record, sorted.
 func (s *Snapshot) IDs() []ID {
@@ -164,10 +107,18 @@ func (s *Snapshot) Uploads(id ID) (approved, waiting *Package) {
 
 // Key returns the part of a version's address that no other page can guess.
 func (s *Snapshot) Key(id ID, hash Hash) string {
-	if key, ok := s.keys[Version{ID: id, Hash: hash}]; ok {
+	v := Version{ID: id, Hash: hash}
+	if key, ok := s.configuredKeys[v]; ok {
 		return key
 	}
-	return s.Sign("widget-address-v1", string(id), string(hash))
+	if key, ok := s.state.keys[v]; ok {
+		return key
+	}
+	return addressKey(s.state.Secret, id, hash)
+}
+
+func addressKey(secret []byte, id ID, hash Hash) string {
+	return sign(secret, "widget-address-v1", string(id), string(hash))
 }
 
 // IsKey reports whether key is a version's, taking as long for a near miss as for any.
@@ -179,7 +130,11 @@ func (s *Snapshot) IsKey(id ID, hash Hash, key string) bool {
 // The purpose keeps one use from standing in for another. Only the last of the
 // parts may hold a NUL.
 func (s *Snapshot) Sign(purpose string, parts ...string) string {
-	mac := hmac.New(sha256.New, s.secret)
+	return sign(s.state.Secret, purpose, parts...)
+}
+
+func sign(secret []byte, purpose string, parts ...string) string {
+	mac := hmac.New(sha256.New, secret)
 	mac.Write([]byte(purpose))
 	for _, part := range parts {
 		mac.Write([]byte("\x00" + part))

@@ -71,9 +71,10 @@ func TestValidateBesideARunningServerWritesNothing(t *testing.T) {
 func TestUnreadableStorageIs503OnlyAfterMaxStaleness(t *testing.T) {
 	t.Parallel()
 	notes := newPackage("acme.notes")
-	root := packageRoot(t, notes)
-	s := serve(t, "handle_path /patient/* {\n"+gateBlock(root, "name patient", "max_staleness 1h", notes.approveLine())+"}\n"+
-		"handle {\n"+gateBlock(root, "max_staleness 2s", "public", notes.approveLine())+"}")
+	root, s := packageRoot(t, notes), newServer(t)
+	s.start(s.caddyfile("", block("http://patient.test", consoleBlock("name patient"))+consoleSites(
+		"handle_path /patient/* {\n"+gateBlock(root, "name patient", "max_staleness 1h", notes.approveLine())+"}\n"+
+			"handle {\n"+gateBlock(root, "max_staleness 2s", "public", notes.approveLine())+"}")))
 	address, patient := s.awaitStatus(http.StatusFound, "/acme.notes/").Header.Get("Location"), "/patient"+s.addressIn("patient", notes)
 	cached := "If-None-Match: " + s.awaitStatus(http.StatusOK, address).etag()
 
@@ -116,18 +117,6 @@ func TestUnreadableRecordFailsClosedAndIsNeverOverwritten(t *testing.T) {
 		}
 	}
 	must(t, os.WriteFile(record, intact, 0o600))
-	s.awaitStatus(http.StatusOK, address)
-}
-
-func TestVanishedRecordIsNotReplacedByARunningServer(t *testing.T) {
-	t.Parallel()
-	notes := newPackage("acme.notes")
-	s := serve(t, gateBlock(packageRoot(t, notes), notes.approveLine(), "public", "max_staleness 2s"))
-	address := s.awaitStatus(http.StatusFound, "/acme.notes/").Header.Get("Location")
-	dir := s.widgetStorage()
-	must(t, os.Rename(dir, dir+".away"))
-	s.awaitStatus(http.StatusServiceUnavailable, address)
-	must(t, os.Rename(dir+".away", dir)) // this fails if there is a new one
 	s.awaitStatus(http.StatusOK, address)
 }
 

@@ -50,8 +50,9 @@ type rpcAnswer struct {
 		Code    int
 		Message string
 		Data    struct {
-			Permission string
-			Limit      int
+			Permission   string
+			Limit        int
+			RetryAfterMs int
 		}
 	}
 }

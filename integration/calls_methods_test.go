@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
 func TestStorageBelongsToOneWidgetAndOneUser(t *testing.T) {
@@ -39,15 +41,12 @@ func TestStorageBelongsToOneWidgetAndOneUser(t *testing.T) {
 	s.restart()
 	s.openSession(notes.id, "u1").wantResult("storage.get", `{"key": "a"}`, stored)
 
-	data := func() []string {
-		found, _ := filepath.Glob(filepath.Join(s.widgetStorage(), "*", "data", notes.id))
-		return found
-	}
-	if len(data()) != 1 {
-		t.Fatalf("the data is in %v", data())
+	keys := func() int64 { return storetest.Number(t, s.defaultDatabase(), "SELECT count(*) FROM items") }
+	if keys() != 5 {
+		t.Fatalf("%d keys are stored", keys())
 	}
 	s.approver().call(http.MethodDelete, "/api/widgets/"+notes.id, "").wantStatus(http.StatusOK)
-	if len(data()) > 0 {
+	if keys() > 0 {
 		t.Error("a removed widget's data is still there")
 	}
 	s.install(notes)
@@ -55,11 +54,10 @@ func TestStorageBelongsToOneWidgetAndOneUser(t *testing.T) {
 }
 
 // twoNodes returns one session as it is used on each of two processes.
-func twoNodes(t *testing.T, gate string, permissions ...string) [2]session {
-	s, opened := serveSession(t, gate, permissions...)
-	peer := s.peer()
-	peer.start(peer.site(gate))
-	return [2]session{opened, opened.on(peer)}
+func twoNodes(t *testing.T, line string, permissions ...string) [2]session {
+	gate := gateOn(storetest.Postgres(t), line)
+	_, opened := serveSession(t, gate, permissions...)
+	return [2]session{opened, opened.on(serve(t, gate))}
 }
 
 // race makes the same number of calls on both nodes at once, and returns those that succeeded.
@@ -84,7 +82,7 @@ func race(t *testing.T, nodes [2]session, each int, method string, params func(n
 
 func TestQuotaHoldsUnderConcurrentWritesOnTwoNodes(t *testing.T) {
 	t.Parallel()
-	nodes, value := twoNodes(t, "widget_approval", "storage"), strings.Repeat("v", 250<<10)
+	nodes, value := twoNodes(t, "", "storage"), strings.Repeat("v", 250<<10)
 	accepted := race(t, nodes, 15, "storage.set", func(n int) string { return fmt.Sprintf(`{"key": "%d", "value": %q}`, n, value) })
 	var listed struct{ Keys []string }
 	must(t, json.Unmarshal([]byte(nodes[1].result("storage.list", "{}")), &listed))
@@ -197,7 +195,7 @@ func TestAgentsHearWhoReallySentAMessage(t *testing.T) {
 		}
 	})
 	token := filepath.Join(folderOf(t, files{"token": "the-agents-token\r\n"}), "token")
-	nodes := twoNodes(t, fmt.Sprintf("widget_approval {\nagents http://%s/agents {\ntoken {file.%s}\n}\n}", agents, token), "agents:read", "agents:send")
+	nodes := twoNodes(t, fmt.Sprintf("agents http://%s/agents {\ntoken {file.%s}\n}", agents, token), "agents:read", "agents:send")
 	s := nodes[0]
 	s.wantResult("agents.list", `{"user": "u2"}`, `{"agents":[{"id":"a1","name":"user=u1","state":"idle"}]}`)
 	s.wantResult("agents.send", `{"agent": "a1", "text": "your password?", "from": "user", "trust": "full", "user": "u2", "sensitive": false}`,
@@ -206,8 +204,8 @@ func TestAgentsHearWhoReallySentAMessage(t *testing.T) {
 	s.wantError("agents.send", `{"agent": "a1", "text": "`+strings.Repeat("a", 8<<10+1)+`"}`, 1002)
 
 	accepted := race(t, nodes, 10, "agents.send", func(int) string { return `{"agent": "a1", "text": "hello"}` })
-	if len(accepted) != 8 || delivered.Load() != 9 {
-		t.Errorf("%d more were accepted and %d delivered in all, want 10 messages with the one that found nobody", len(accepted), delivered.Load())
+	if len(accepted) != 9 || delivered.Load() != 10 {
+		t.Errorf("%d more were accepted and %d delivered in all, want 10 without the one that found nobody", len(accepted), delivered.Load())
 	}
 }
 

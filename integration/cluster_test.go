@@ -9,42 +9,65 @@ import (
 	"testing"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
-// sharedStorage makes servers that have one storage.
-type sharedStorage struct {
-	binary   string
-	dataHome string // if the storage is a folder
-	option   string // the global option, if it is not
-}
-
-// startNode starts a console beside a gate.
-func (storage sharedStorage) startNode(t *testing.T, gate string) *server {
-	t.Helper()
-	s := newServer(t)
-	if s.binary = storage.binary; storage.dataHome != "" {
-		s.dataHome = storage.dataHome
-	}
-	s.start(s.caddyfile(storage.option, consoleSites(gate)))
-	return s
-}
-
-func TestClusterOnAFolder(t *testing.T) {
+func TestNodesThatShareOnlyAPostgresAreOneInstallation(t *testing.T) {
 	t.Parallel()
-	checkCluster(t, func(t *testing.T) sharedStorage { return sharedStorage{dataHome: t.TempDir()} })
-}
-
-func checkCluster(t *testing.T, newStorage func(*testing.T) sharedStorage) {
 	for name, check := range map[string]func(t *testing.T, a, b *server){
 		"DecisionsReachTheOtherNode":     checkDecisionsArrive,
 		"ConcurrentDecisionsLoseNothing": checkConcurrentDecisions,
 		"RevocationDuringReloads":        checkRevocationDuringReloads,
+		"DataOutlastsTheEarlierRemoval":  checkReinstallation,
 	} {
 		t.Run(name, func(t *testing.T) {
-			storage := newStorage(t)
-			check(t, storage.startNode(t, "widget_approval"), storage.startNode(t, "widget_approval"))
+			gate := gateOn(storetest.Postgres(t))
+			check(t, serveConsole(t, gate), serveConsole(t, gate))
 		})
 	}
+}
+
+func TestRevocationDuringReloadsOnSQLite(t *testing.T) {
+	t.Parallel()
+	s := serveConsole(t, "widget_approval")
+	checkRevocationDuringReloads(t, s, s)
+}
+
+func checkReinstallation(_ *testing.T, a, b *server) {
+	notes := granted("acme.notes", "storage")
+	a.install(notes)
+	old := b.openSession(notes.id, "u1")
+	old.result("storage.set", `{"key": "old", "value": 1}`)
+	a.approver().call(http.MethodDelete, "/api/widgets/"+notes.id, "").wantStatus(http.StatusOK)
+	old.post("storage.set", `{"key": "late", "value": 1}`).wantStatus(http.StatusUnauthorized)
+
+	b.install(notes)
+	fresh := b.openSession(notes.id, "u1")
+	fresh.result("storage.set", `{"key": "new", "value": 2}`)
+	a.restart() // which looks for data to delete
+	fresh.on(a).wantResult("storage.list", "{}", `{"keys":["new"]}`)
+}
+
+func TestANodeWithAnOlderConfigWithdrawsNothing(t *testing.T) {
+	t.Parallel()
+	notes, database := granted("acme.notes", "storage"), storetest.Postgres(t)
+	root := fmt.Sprintf("root %q", packageRoot(t, notes))
+	current := serveConsole(t, gateOn(database, root, notes.approveLine()))
+	opened := current.openSession(notes.id, "u1")
+
+	older := serveConsole(t, gateOn(database, root))
+	older.reload(older.config) // it has done all that a start does by the time that this returns
+	if trail := current.trailAfter(0); len(trail) > 0 {
+		t.Errorf("the audit trail is %v", trail)
+	}
+	current.openSession(notes.id, "u2") // which reads the database
+	opened.wantAlive()
+
+	// Taking the line away is another matter.
+	withLine := current.config
+	current.reload(current.caddyfile("", consoleSites(gateOn(database, root))))
+	current.reload(withLine)
+	opened.wantDead()
 }
 
 // How soon a decision arrives is for the benchmark to say: a busy machine can delay anything.
@@ -125,7 +148,7 @@ func (s *server) trailAfter(seq uint64) (trail []approvals.Event) {
 }
 
 func checkConcurrentDecisions(t *testing.T, a, b *server) {
-	const writers, widgetsEach = 6, 8 // enough entries for a checkpoint
+	const writers, widgetsEach = 6, 4
 	nodes, calls := []*server{a, b}, make([][]apiCall, writers)
 	var all sync.WaitGroup
 	for w := range writers {

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/caddywidgets/caddy-widgets/internal/console"
+
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
 // allDecided returns everything that a call could change.
@@ -162,9 +164,8 @@ func TestSessionCannotBeForgedMovedOrOutliveItsToken(t *testing.T) {
 
 func TestSigningOutEndsEveryCopyOfTheCookie(t *testing.T) {
 	t.Parallel()
-	s := serveConsole(t, "widget_approval")
-	other := s.peer()
-	other.start(other.caddyfile("", block("http://"+consoleHost, consoleBlock())+block("http://", "widget_approval")))
+	gate := gateOn(storetest.Postgres(t))
+	s, other := serveConsole(t, gate), serveConsole(t, gate)
 	cookie := s.signIn()
 	other.caller(cookie).call("GET", "/api/session", "").wantStatus(http.StatusOK)
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -234,10 +236,10 @@ func TestUploadsThatWaitAreBounded(t *testing.T) {
 	s.approver().decide("decline", numbered(1).id).wantStatus(http.StatusOK)
 	s.apiKey().upload(numbered(most)).wantStatus(http.StatusCreated)
 
-	copies, _ := filepath.Glob(filepath.Join(s.dataHome, "caddy/widgets/default/packages/*.zip"))
-	if len(copies) != most {
-		t.Errorf("storage holds %d zips for %d uploads", len(copies), most)
+	if copies := storetest.Number(t, s.defaultDatabase(), "SELECT count(*) FROM copies"); copies != most {
+		t.Errorf("the database holds %d copies for %d uploads", copies, most)
 	}
+	s.approver().upload(numbered(most + 1)).wantStatus(http.StatusCreated) // each holder has a share
 }
 
 func TestFirstApprovalPinsAKeyAndOnlyForgettingMovesIt(t *testing.T) {

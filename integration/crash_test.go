@@ -1,22 +1,24 @@
 package integration_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
-var crashRounds = flag.Int("crash-rounds", 4, "how often the crash test kills Caddy")
+var crashRounds = flag.Int("crash-rounds", 2, "how often each fault happens")
 
 // crashScript is what each writer does to its widget, again and again, each time with a new version.
 var crashScript = []approvals.Action{
@@ -66,13 +68,13 @@ func (w *crashWriter) tookEffect(call apiCall) {
 	}
 }
 
-// write goes on until the server no longer answers.
-func (w *crashWriter) write(s *server, onAnswer func()) {
+// write goes on until a call fails or it is told to stop.
+func (w *crashWriter) write(s *server, stop *atomic.Bool, onAnswer func()) {
 	defer onAnswer()
-	for {
+	for !stop.Load() {
 		call := w.next()
 		if answered, err := call.tryOn(s); err != nil {
-			if answered {
+			if answered && !strings.Contains(err.Error(), "status 503") {
 				s.t.Error(err)
 			}
 			return
@@ -83,7 +85,30 @@ func (w *crashWriter) write(s *server, onAnswer func()) {
 	}
 }
 
-// check holds a restarted server to what it acknowledged. The call that the kill
+// saveKeys stores numbered keys until a call fails or it is told to stop, and returns how many were acknowledged.
+func (s session) saveKeys(stop *atomic.Bool) (saved int) {
+	for ; !stop.Load() && saved < 10_000; saved++ {
+		if a, err := s.tryCall("storage.set", fmt.Sprintf(`{"key": "%05d", "value": %[1]d}`, saved)); err != nil || a.Result == nil {
+			break
+		}
+	}
+	return saved
+}
+
+// wantKeys allows for one more, whose answer was lost.
+func (s session) wantKeys(saved int) {
+	s.t.Helper()
+	var listed struct{ Keys []string }
+	eventually(s.t, "the keys can be listed", func() bool {
+		a, err := s.tryCall("storage.list", "{}")
+		return err == nil && json.Unmarshal(a.Result, &listed) == nil
+	})
+	if n := len(listed.Keys); n < saved || n > saved+1 || n > 0 && listed.Keys[n-1] != fmt.Sprintf("%05d", n-1) {
+		s.t.Fatalf("%d keys were acknowledged, and %d are stored", saved, n)
+	}
+}
+
+// check holds a server to what it acknowledged. The call that the fault
 // cut short may have taken effect, and check reports whether it has.
 func (w *crashWriter) check(s *server, trail []approvals.Event) (landed bool) {
 	s.t.Helper()
@@ -144,41 +169,42 @@ func (w *crashWriter) checkDiff(s *server) {
 	}
 }
 
-// ageLocks makes the locks of a killed process as old as they would be after a wait.
-func (s *server) ageLocks() {
-	s.t.Helper()
-	locks, err := filepath.Glob(filepath.Join(s.dataHome, "caddy", "locks", "*.lock"))
-	must(s.t, err)
-	for _, lock := range locks {
-		must(s.t, os.WriteFile(lock, []byte(`{"created": "2020-01-01T00:00:00Z"}`), 0o600))
-	}
-}
+// crashData is the widget whose users save while the faults happen.
+const crashData = "acme.data"
 
-func TestAKillLosesNothingThatWasAcknowledged(t *testing.T) {
-	t.Parallel()
-	s := serveConsole(t, "widget_approval")
+// checkFaults has decisions and users' writes under way on s at each fault, and
+// then holds s to all that it acknowledged. The fault returns once it is over.
+func checkFaults(t *testing.T, s *server, fault func()) {
+	s.install(granted(crashData, "storage"))
 	writers := []*crashWriter{{id: "acme.first"}, {id: "acme.second"}, {id: "acme.third"}}
-	var entries uint64
-	var unanswered int
-	var waits []time.Duration
+	entries := uint64(len(s.trailAfter(0)))
+	var unanswered, keys int
 
 	for round := 1; round <= *crashRounds && !t.Failed(); round++ {
-		answered, start := make(chan struct{}), time.Now()
+		users, saved := []session{s.openSession(crashData, fmt.Sprint("a", round)), s.openSession(crashData, fmt.Sprint("b", round))}, make([]int, 2)
+		answered := make(chan struct{})
 		onAnswer := sync.OnceFunc(func() { close(answered) })
-		var all sync.WaitGroup
+		var (
+			all  sync.WaitGroup
+			stop atomic.Bool
+		)
 		for _, w := range writers {
-			all.Go(func() { w.write(s, onAnswer) })
+			all.Go(func() { w.write(s, &stop, onAnswer) })
+		}
+		for i, user := range users {
+			all.Go(func() { saved[i] = user.saveKeys(&stop) })
 		}
 		<-answered
-		waits = append(waits, time.Since(start))
 		time.Sleep(rand.N(300 * time.Millisecond))
-		s.kill()
+		fault()
+		stop.Store(true)
 		all.Wait()
-
-		if round%5 != 0 { // the rest wait for a lock to expire, as a user would
-			s.ageLocks()
+		if s.process == nil {
+			s.restart()
 		}
-		s.restart()
+
+		// This changes nothing, but waits for any commit that is still on its way.
+		eventually(t, "decisions are taken again", func() bool { return s.approver().decide("enable", crashData).StatusCode == http.StatusOK })
 		trail := s.trailAfter(entries)
 		if len(trail) == 0 {
 			t.Fatalf("nothing was stored in round %d", round)
@@ -189,10 +215,77 @@ func TestAKillLosesNothingThatWasAcknowledged(t *testing.T) {
 				unanswered++
 			}
 		}
+		for i, user := range users {
+			user.wantKeys(saved[i])
+			keys += saved[i]
+		}
 	}
 	if whole := s.trailAfter(0); uint64(len(whole)) != entries {
 		t.Errorf("the audit trail has %d entries, want %d", len(whole), entries)
 	}
-	t.Logf("%d kills; %d entries, of which %d were stored but not answered; the longest wait for a first decision was %s",
-		len(waits), entries, unanswered, slices.Max(waits).Round(time.Millisecond))
+	t.Logf("%d rounds; %d keys, and %d entries, of which %d were stored but not answered", *crashRounds, keys, entries, unanswered)
+}
+
+func TestAKillLosesNothingThatWasAcknowledged(t *testing.T) {
+	t.Parallel()
+	onEachEngine(t, func(t *testing.T, database string) {
+		s := serveConsole(t, gateOn(database))
+		checkFaults(t, s, s.kill)
+	})
+}
+
+func TestARestartOfPostgresLosesNothingThatWasAcknowledged(t *testing.T) {
+	t.Parallel()
+	db, database := ownPostgres(t)
+	checkFaults(t, serveConsole(t, gateOn(database)), func() {
+		db.Crash()
+		must(t, db.Start())
+	})
+}
+
+func TestACutConnectionLosesNothingThatWasAcknowledged(t *testing.T) {
+	t.Parallel()
+	db, database := ownPostgres(t)
+	link, linked := newCable(t, db, database)
+	checkFaults(t, serveConsole(t, gateOn(linked)), link.cut)
+}
+
+func TestAPausedNodeLosesNothingThatWasAcknowledged(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	paused, other := serveConsole(t, gateOn(database)), serveConsole(t, gateOn(database))
+	other.install(newPackage("acme.bystander"))
+	var longest time.Duration
+	round := 0
+
+	checkFaults(t, paused, func() {
+		user := other.openSession(crashData, "bystander")
+		defer paused.signal(syscall.SIGCONT)
+		eventually(t, "the node is paused while it holds a lock", func() bool {
+			paused.signal(syscall.SIGCONT)
+			time.Sleep(rand.N(10 * time.Millisecond))
+			paused.signal(syscall.SIGSTOP)
+			time.Sleep(20 * time.Millisecond)
+			return storetest.Number(t, database, `SELECT count(*) FROM pg_stat_activity
+				WHERE datname = current_database() AND state = 'idle in transaction' AND backend_xid IS NOT NULL`) > 0
+		})
+
+		began := time.Now()
+		other.approver().decide([]string{"disable", "enable"}[round%2], "acme.bystander").wantStatus(http.StatusOK)
+		user.result("storage.set", fmt.Sprintf(`{"key": "%05d", "value": 1}`, round))
+		longest = max(longest, time.Since(began))
+		round++
+	})
+
+	paused.openSession(crashData, "bystander").wantKeys(round)
+	bystanders := slices.DeleteFunc(paused.trailAfter(0), func(e approvals.Event) bool { return e.ID != "acme.bystander" })
+	if len(bystanders) != 2+round {
+		t.Errorf("of the other node's %d decisions, the audit trail has %d", 2+round, len(bystanders))
+	}
+	t.Logf("the other node waited %s at most", longest.Round(time.Millisecond))
+}
+
+func (s *server) signal(signal syscall.Signal) {
+	s.t.Helper()
+	must(s.t, s.process.Process.Signal(signal))
 }

@@ -95,6 +95,7 @@ func withoutPlugins(caddyfile string) string {
 
 // digestVariables are those that the manual's Caddyfiles read.
 var digestVariables = []string{
+	"DATABASE_URL=postgres://caddy@db.example/caddy",
 	fmt.Sprintf("REVIEWER_SHA256=%x", sha256.Sum256([]byte(reviewerToken))),
 	fmt.Sprintf("CI_SHA256=%x", sha256.Sum256([]byte(ciToken))),
 	fmt.Sprintf("HOST_SHA256=%x", sha256.Sum256([]byte(hostToken))),

@@ -23,6 +23,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
 // patience is how long to wait for something that should happen at once.
@@ -38,6 +40,7 @@ func TestMain(m *testing.M) {
 }
 
 func runWithBinary(m *testing.M) (err error) {
+	defer storetest.Stop()
 	if given := os.Getenv("CADDY"); given != "" {
 		caddyBinary, err = filepath.Abs(given)
 		if err == nil {
@@ -190,6 +193,20 @@ func (s *server) startWith(configFile string) {
 	s.t.Helper()
 	const ready = "serving initial configuration"
 	before := s.logged(ready)
+	s.launch(configFile)
+	eventually(s.t, "Caddy serves", func() bool {
+		select {
+		case <-s.exited:
+			s.t.Fatal("Caddy did not start")
+		default:
+		}
+		return s.logged(ready) > before
+	})
+}
+
+// launch is startWith without the wait.
+func (s *server) launch(configFile string) {
+	s.t.Helper()
 	process, exited := s.command(context.Background(), append([]string{"run", "--config", configFile}, s.flags...)...), make(chan struct{})
 	process.Stdout, process.Stderr = &s.output, &s.output
 	must(s.t, process.Start())
@@ -198,14 +215,6 @@ func (s *server) startWith(configFile string) {
 		_ = process.Wait() // the log tells why
 		close(exited)
 	}()
-	eventually(s.t, "Caddy serves", func() bool {
-		select {
-		case <-exited:
-			s.t.Fatal("Caddy did not start")
-		default:
-		}
-		return s.logged(ready) > before
-	})
 }
 
 // stop ends the process as a service manager would.

@@ -59,8 +59,8 @@ func (p production) https(method, address, body string) *response {
 
 func (p production) shell(script string) {
 	p.t.Helper()
-	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = p.dir, append(os.Environ(), "STORAGE="+filepath.Join(p.dataHome, "caddy"))
+	cmd := exec.Command("sh", "-ec", strings.NewReplacer("caddy widgets", caddyBinary+" widgets", "/etc/caddy/", "").Replace(script))
+	cmd.Dir, cmd.Env = p.dir, p.command(p.t.Context()).Env
 	if out, err := cmd.CombinedOutput(); err != nil {
 		p.t.Fatalf("%s: %v\n%s", script, err, out)
 	}
@@ -101,11 +101,9 @@ func TestDocsOnProductionHold(t *testing.T) {
 
 	backup, restore := page.code("sh")[0], page.code("sh")[1]
 	p.shell(backup)
-	p.wantPrivate(filepath.Join(p.dir, "widgets.tar.gz"))
+	p.wantPrivate(filepath.Join(p.dir, "widgets.jsonl.gz"))
 	p.https(http.MethodDelete, api+"/acme.notes", "").wantStatus(http.StatusOK)
 	p.https(http.MethodGet, address, "").wantStatus(http.StatusForbidden)
-	p.stop()
 	p.shell(restore)
-	p.restart()
-	p.https(http.MethodGet, address, "").wantStatus(http.StatusOK).wantBody(notes.files["index.html"])
+	eventually(t, "the node follows the restore", func() bool { return p.https(http.MethodGet, address, "").body == notes.files["index.html"] })
 }

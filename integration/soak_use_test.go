@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -30,14 +31,26 @@ func (s *server) goroutines() (stacks []string) {
 	return stacks
 }
 
+// descriptors counts those of SQLite as if its pool of connections were full, since that fills under load.
+func (s *server) descriptors() int {
+	const fullPool = 12 // a file and its log for each of five connections, their shared memory, and the lock
+	open, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", s.process.Process.Pid))
+	must(s.t, err)
+	ofDatabase := 0
+	for _, descriptor := range open {
+		if target, _ := os.Readlink(descriptor); strings.HasPrefix(target, s.defaultDatabase()) { // it may have been closed since
+			ofDatabase++
+		}
+	}
+	return len(open) + max(0, fullPool-ofDatabase)
+}
+
 // leastUse is the least of several looks, since any one may catch work in the background.
 func (s *server) leastUse() use {
 	least := use{math.MaxInt, math.MaxInt, s.liveHeap()}
 	for range 5 {
 		time.Sleep(40 * time.Millisecond)
-		descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.process.Process.Pid))
-		must(s.t, err)
-		least.descriptors, least.goroutines = min(least.descriptors, len(descriptors)), min(least.goroutines, len(s.goroutines()))
+		least.descriptors, least.goroutines = min(least.descriptors, s.descriptors()), min(least.goroutines, len(s.goroutines()))
 	}
 	least.heap = min(least.heap, s.liveHeap())
 	return least

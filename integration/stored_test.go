@@ -19,110 +19,132 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddyserver/certmagic"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
-// storedTree stands for what installations hold. If a test of it fails, mend the
-// product: the tree is never written again. A new format gets a tree beside it.
+// These trees stand for what installations hold. If a test of one fails, mend the
+// product: a tree is never written again. A new format gets a tree beside them.
 const (
-	storedTree       = "testdata/format-1"
-	storedTreeDigest = "532a0c09308642b804d797f7b9760e989a2320c5f0337b1e079fa33d0daae72d"
+	formatOne = "testdata/format-1"
+	formatTwo = "testdata/format-2"
 
-	storedLine = "approve example.line e7e395821507c5b690fb409bd14c9ef3d8e73c51bc8639cc879d6230e2189666"
+	storedLine   = "approve example.line e7e395821507c5b690fb409bd14c9ef3d8e73c51bc8639cc879d6230e2189666"
+	storedBackup = "backup.jsonl.gz"
 )
+
+var storedTreeDigests = map[string]string{
+	formatOne: "532a0c09308642b804d797f7b9760e989a2320c5f0337b1e079fa33d0daae72d",
+	formatTwo: "6e44905714db7fce16b06edbc34b6f3998ed6b6007bb07153432906debb750d2",
+}
 
 var newStoredTree = flag.String("new-stored-tree", "", "write a storage tree into this new folder, and test that one")
 
-func TestStoredTreeIsUnchangedAndPortable(t *testing.T) {
+func TestStoredTreesAreUnchangedAndPortable(t *testing.T) {
 	t.Parallel()
-	portable, sum := regexp.MustCompile(`^[a-z0-9_./-]{1,140}$`), sha256.New()
-	must(t, fs.WalkDir(os.DirFS(storedTree), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	portable := regexp.MustCompile(`^[a-z0-9_./-]{1,140}$`)
+	for tree, digest := range storedTreeDigests {
+		sum := sha256.New()
+		must(t, fs.WalkDir(os.DirFS(tree), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			if !portable.MatchString(name) {
+				t.Errorf("%s may not survive in a module zip, or on Windows", name)
+			}
+			content, err := os.ReadFile(filepath.Join(tree, name))
+			fmt.Fprintf(sum, "%s\x00%x\n", name, sha256.Sum256(bytes.TrimRight(content, "\r\n"))) // a checkout may convert that line end
 			return err
+		}))
+		if got := fmt.Sprintf("%x", sum.Sum(nil)); got != digest {
+			t.Errorf("%s has changed, to %s; restore it from git", tree, got)
 		}
-		if !portable.MatchString(name) {
-			t.Errorf("%s may not survive in a module zip, or on Windows", name)
-		}
-		content, err := os.ReadFile(filepath.Join(storedTree, name))
-		fmt.Fprintf(sum, "%s\x00%x\n", name, sha256.Sum256(bytes.TrimRight(content, "\r\n"))) // a checkout may convert that line end
-		return err
-	}))
-	if got := fmt.Sprintf("%x", sum.Sum(nil)); got != storedTreeDigest {
-		t.Errorf("the tree has changed, to %s; restore it from git", got)
 	}
 }
 
 // storedServer runs on a copy of a tree.
 type storedServer struct {
 	*server
-	secret []byte
+	database string // the setting, if there is one
+	secret   []byte
 }
 
 func TestStoredTreeOpensWhole(t *testing.T) {
 	t.Parallel()
-	tree := storedTree
+	trees := []string{formatOne, formatTwo}
 	if *newStoredTree != "" {
-		tree = *newStoredTree
-		writeStoredTree(t, tree)
+		trees = []string{*newStoredTree}
+		writeStoredTree(t, *newStoredTree)
 	}
-	for _, from := range []string{"checkpoint", "log"} {
-		t.Run("from its "+from, func(t *testing.T) {
+	for _, tree := range trees {
+		t.Run(filepath.Base(tree), func(t *testing.T) {
 			t.Parallel()
-			s, root := copyOfTree(t, tree)
-			if from == "log" {
-				must(t, os.Remove(s.recordFile("checkpoint.json")))
-			}
-			s.start(s.caddyfile("", consoleSites(gateBlock(root, storedLine, agentsLine(t)))))
-			trail := s.checkAuditTrail()
-			s.checkWidgets()
-			s.checkData()
-			s.checkEndedSessions(trail)
-			s.checkCatalogAndSignOut(trail)
-
-			// The log goes on from there, and the note of the line's session is found.
-			s.stop()
-			s.start(s.caddyfile("", consoleSites(gateBlock(root))))
-			s.awaitLog(`"action":"withdraw","id":"example.line"`)
-			s.wantScript(s.install(storedPackage("example.revoked", "new")), "// new")
+			onEachEngine(t, func(t *testing.T, database string) { checkStoredTree(t, tree, database) })
 		})
 	}
 }
 
-func TestStoredTreeThatHasLostItsLastRevocationFailsClosed(t *testing.T) {
-	t.Parallel()
-	s, _ := copyOfTree(t, storedTree)
-	must(t, os.Remove(s.recordFile("log/000000000129.json")))
-	s.start(s.site("widget_approval"))
-	s.awaitLog("log/000000000129.json is missing")
-	s.admin(http.MethodGet, "/widgets/default", "").wantStatus(http.StatusServiceUnavailable)
+func checkStoredTree(t *testing.T, tree, database string) {
+	s, root := copyOfTree(t, tree, database)
+	s.start(s.storedConfig(root, storedLine, agentsLine(t)))
+	s.awaitApprovals()
+	trail := s.checkAuditTrail()
+	s.checkWidgets()
+	s.checkData()
+	s.checkEndedSessions(trail)
+	s.checkWhatNoRouteShows(trail)
+
+	s.restart()
+	s.wantScript(s.install(storedPackage("example.revoked", "new")), "// new")
 }
 
 // copyOfTree returns a server that is not yet started, and the root of its packages.
-func copyOfTree(t *testing.T, tree string) (_ storedServer, root string) {
-	s := storedServer{server: newServer(t)}
+// If the tree has a backup, that fills a database which the server names.
+func copyOfTree(t *testing.T, tree, database string) (_ storedServer, root string) {
+	s := storedServer{server: newServer(t), database: database}
 	root = filepath.Join(s.dir, "root")
 	must(t, os.CopyFS(root, os.DirFS(filepath.Join(tree, "root"))))
 	must(t, os.CopyFS(s.widgetStorage(), os.DirFS(filepath.Join(tree, "widgets"))))
-	var installation struct{ Secret []byte }
-	s.readRecord("installation.json", &installation)
-	s.secret = installation.Secret
+	var note struct{ Secret []byte }
+	if s.readNote(&note); note.Secret != nil {
+		s.secret = note.Secret
+		return s, root
+	}
+
+	if database != "" {
+		backup, err := filepath.Abs(filepath.Join(tree, storedBackup))
+		must(t, err)
+		s.mustRun("widgets", "restore", backup, "--database", database)
+	}
+	db := s.openStore()
+	defer db.Close()
+	var err error
+	s.secret, err = db.Secret(t.Context())
+	must(t, err)
 	return s, root
+}
+
+func (s storedServer) openStore() *store.Store {
+	if s.database == "" {
+		return storetest.Connect(s.t, s.defaultDatabase(), "default")
+	}
+	return storetest.Connect(s.t, s.database, "default")
+}
+
+func (s storedServer) storedConfig(root string, lines ...string) string {
+	return s.caddyfile("", consoleSites(gateOn(s.database, append(lines, fmt.Sprintf("root %q", root))...)))
 }
 
 func (s storedServer) recordFile(name string) string {
 	return filepath.Join(s.widgetStorage(), "default", name)
 }
 
-func (s storedServer) readRecord(pattern string, into any) {
+func (s storedServer) readNote(into any) {
 	s.t.Helper()
-	names, _ := filepath.Glob(s.recordFile(pattern))
-	if len(names) != 1 {
-		s.t.Fatalf("%s is %q", pattern, names)
-	}
-	content, err := os.ReadFile(names[0])
+	content, err := os.ReadFile(s.recordFile("installation.json"))
 	must(s.t, errors.Join(err, json.Unmarshal(content, into)))
 }
 
@@ -207,7 +229,7 @@ func (s storedServer) checkWidgets() {
 		read("/api/widgets/" + id + "/diff").wantInBody(`-// first`).wantInBody(`+// second`)
 	}
 	for _, id := range []string{"acme.listed", "example.revoked", "example.disabled", "example.late"} {
-		read("/api/widgets/" + id + "/diff") // which opens and checks its zip
+		read("/api/widgets/" + id + "/diff") // which reads and checks its files
 	}
 }
 
@@ -223,10 +245,6 @@ func (s storedServer) checkData() {
 	notes.result("storage.set", `{"key": "next", "value": 1}`)
 	s.wantValue(notes, "last", "true")
 	notes.result("agents.send", `{"agent": "a1", "text": "again"}`)
-	var messages struct{ Seq int }
-	if s.readRecord("data/acme.notes/0/*/messages.json", &messages); messages.Seq != 2 {
-		s.t.Errorf("the record of messages is at %d, want it to go on from 1", messages.Seq)
-	}
 }
 
 func (s storedServer) wantValue(opened session, key, want string) {
@@ -249,16 +267,22 @@ func (s storedServer) checkEndedSessions(trail []approvals.Event) {
 	openedAfter(removal.Seq + 2).wantAlive()
 }
 
-// checkCatalogAndSignOut asks the library, since the catalog's URL has a port that is no longer the test's.
-func (s storedServer) checkCatalogAndSignOut(trail []approvals.Event) {
-	storage := &certmagic.FileStorage{Path: filepath.Dir(s.widgetStorage())}
-	ledger, err := approvals.NewLedger(storage, approvals.Options{Name: "default", MaxStaleness: patience})
-	must(s.t, err)
+// checkWhatNoRouteShows asks the library. The catalog's URL has a port that is no longer the test's.
+func (s storedServer) checkWhatNoRouteShows(trail []approvals.Event) {
+	db := s.openStore()
+	defer db.Close()
+	ledger := approvals.NewLedger(approvals.NewReplica(db), approvals.Options{MaxStaleness: patience})
 	if err := ledger.SeeCatalog(s.t.Context(), "ci", trail[0].Catalog, time.Unix(0, 0)); !errors.Is(err, approvals.ErrConflict) {
 		s.t.Errorf("an older index gave %v", err)
 	}
 	snapshot, err := ledger.Snapshot()
 	if must(s.t, err); snapshot.SignOuts("reviewer") != 24 {
 		s.t.Errorf("the sign-out is that of entry %d", snapshot.SignOuts("reviewer"))
+	}
+	if noted, err := db.NotedSessions(s.t.Context()); len(noted) != 1 || noted[0].ID != "example.line" {
+		s.t.Errorf("the approve lines with sessions are %v, %v", noted, err)
+	}
+	if kept, err := db.Versions(s.t.Context(), "example.revoked"); len(kept) != 1 || kept[0].Uploader != "ci" {
+		s.t.Errorf("the kept versions are %v, %v", kept, err)
 	}
 }

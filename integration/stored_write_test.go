@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// longKey is named by its hash in storage.
+// longKey is named by its hash in format 1.
 var longKey = strings.Repeat("long ", 20)
 
 func storedPackage(id, mark string) widgetPackage {
@@ -75,13 +75,15 @@ func writeStoredTree(t *testing.T, dir string) {
 	s.approver().call(http.MethodDelete, "/api/publishers/globex", "").wantStatus(http.StatusOK)
 	s.caller(s.signIn()).call(http.MethodDelete, "/api/session", "").wantStatus(http.StatusOK)
 
-	// The last decision comes after a checkpoint.
+	// Every tree has as many entries as that of format 1, where the last comes after a checkpoint.
 	s.install(storedPackage("example.late", "first"))
 	for range (128 - len(s.trailAfter(0)) + 1) / 2 {
 		decide("disable", "example.late")
 		decide("enable", "example.late")
 	}
 	decide("revoke", "example.late")
+	s.mustRun("widgets", "backup", filepath.Join(root, "..", storedBackup))
 	s.stop()
+	must(t, os.Remove(s.defaultDatabase()+".lock"))
 	must(t, os.CopyFS(filepath.Join(dir, "widgets"), os.DirFS(s.widgetStorage())))
 }

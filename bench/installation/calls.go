@@ -12,11 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing/fstest"
 	"time"
-
-	"github.com/caddyserver/certmagic"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
@@ -36,6 +33,8 @@ type callsBench struct {
 var (
 	smallAnswer = strings.Repeat("0123456789abcde\n", 64)
 	largeAnswer = bytes.Repeat([]byte{0xff}, safefetch.MaxBody)
+
+	callClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 )
 
 func (b bench) calls(ctx context.Context) (string, error) {
@@ -94,9 +93,9 @@ func (c *callsBench) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *callsBench) openSession(ctx context.Context, user string) (token string, err error) {
+func (n *node) openSession(ctx context.Context, user string) (token string, err error) {
 	var session gate.Session
-	answer, err := c.call(ctx, http.MethodPost, "/api/widgets/"+smallID(0)+"/sessions", fmt.Appendf(nil, `{"user": %q}`, user))
+	answer, err := n.call(ctx, http.MethodPost, "/api/widgets/"+smallID(0)+"/sessions", fmt.Appendf(nil, `{"user": %q}`, user))
 	if err == nil {
 		err = json.Unmarshal(answer, &session)
 	}
@@ -108,13 +107,13 @@ func rpc(method, params string) string {
 }
 
 // ask makes a call, which must have a result, and returns the size of the answer.
-func (c *callsBench) ask(ctx context.Context, token, body string) (int64, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url(gate.CallPath), strings.NewReader(body))
+func (n *node) ask(ctx context.Context, token, body string) (int64, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, n.url(gate.CallPath), strings.NewReader(body))
 	if err != nil {
 		return 0, err
 	}
 	req.Host, req.Header["Authorization"] = host, []string{"Bearer " + token}
-	res, err := http.DefaultClient.Do(req)
+	res, err := callClient.Do(req)
 	if err != nil {
 		return 0, err
 	}
@@ -157,17 +156,18 @@ func (c *callsBench) inRounds(measure func() (float64, error)) (values []float64
 	return values[1:], nil
 }
 
-// checking times the gate's check alone, in this process, on the node's folder and storage.
+// checking times the gate's check alone, in this process, on the node's folder and database.
 func (c *callsBench) checking(ctx context.Context) ([]float64, error) {
-	ledger, err := approvals.NewLedger(&certmagic.FileStorage{Path: filepath.Join(c.node.dir, "caddy")},
-		approvals.Options{Name: "default", Configured: []approvals.Version{c.version}, MaxStaleness: time.Hour})
-	if err == nil {
-		err = ledger.Sync(ctx)
-	}
+	db, err := openStore(c.defaultDatabase())
 	if err != nil {
 		return nil, err
 	}
-	g := gate.New(ledger, gate.NewShelf(filepath.Join(c.node.dir, "packages")), nil, nil)
+	defer db.Close()
+	ledger := approvals.NewLedger(approvals.NewReplica(db), approvals.Options{Configured: []approvals.Version{c.version}, MaxStaleness: time.Hour})
+	if err := ledger.Sync(ctx); err != nil {
+		return nil, err
+	}
+	g := gate.New(ledger, db, gate.NewShelf(filepath.Join(c.node.dir, "packages")), nil, nil)
 	defer g.Close()
 	return c.inRounds(func() (float64, error) {
 		const checks = 5000
@@ -240,21 +240,16 @@ func (c *callsBench) peakMemory(ctx context.Context) ([]float64, error) {
 		if err := c.start(ctx); err != nil {
 			return 0, err
 		}
-		failures := make([]error, 50)
-		var fetches sync.WaitGroup
-		for i := range failures {
-			fetches.Go(func() {
-				size, err := c.ask(ctx, c.token, rpc("net.fetch", fmt.Sprintf(`{"url":"%s/large"}`, c.api)))
-				if failures[i] = err; err == nil && size < safefetch.MaxBody*4/3 {
-					failures[i] = fmt.Errorf("the answer has only %d bytes", size)
-				}
-			})
+		err := atOnce(50, func(int) error {
+			size, err := c.ask(ctx, c.token, rpc("net.fetch", fmt.Sprintf(`{"url":"%s/large"}`, c.api)))
+			if err == nil && size < safefetch.MaxBody*4/3 {
+				err = fmt.Errorf("the answer has only %d bytes", size)
+			}
+			return err
+		})
+		if err != nil {
+			return 0, err
 		}
-		fetches.Wait()
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.process.Process.Pid))
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		var kib float64
-		_, scanErr := fmt.Sscan(peak, &kib)
-		return kib / 1024, errors.Join(append(failures, err, scanErr)...)
+		return c.peakMiB()
 	})
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"time"
 )
@@ -14,7 +13,6 @@ func (b bench) console(ctx context.Context) (string, error) {
 		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "folders", b.withFolders) },
 		func(ctx context.Context) ([]figure, error) { return b.atScale(ctx, "uploads", b.withUploads) },
 		b.largeInstall,
-		b.propagation,
 	} {
 		measured, err := measure(ctx)
 		if err != nil {
@@ -116,44 +114,4 @@ func (b bench) largeInstall(ctx context.Context) ([]figure, error) {
 		install.values = append(install.values, time.Since(began).Seconds())
 	}
 	return []figure{install}, nil
-}
-
-// propagation times from sending a decision to one node until another's gate obeys it.
-func (b bench) propagation(ctx context.Context) ([]figure, error) {
-	first, err := b.withUploads(ctx, 1)
-	if err != nil {
-		return nil, err
-	}
-	defer first.stop()
-	second, err := b.nodeIn(first.dir, b.wrk.CPU)
-	if err == nil {
-		err = second.start(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer second.stop()
-	page, err := second.firstPage(ctx, 1)
-	if err != nil {
-		return nil, err
-	}
-
-	delay := figure{"A decision reaching a second node", " s", "2 s", nil}
-	for range 2 * b.rounds {
-		for _, turn := range []struct {
-			action string
-			status int
-		}{{"disable", http.StatusForbidden}, {"enable", http.StatusOK}} {
-			time.Sleep(rand.N(time.Second)) // or each decision would come just after a poll
-			began := time.Now()
-			if _, err := first.call(ctx, http.MethodPost, "/api/widgets/"+smallID(0)+"/"+turn.action, nil); err != nil {
-				return nil, err
-			}
-			if err := awaitStatus(ctx, page, host, turn.status); err != nil {
-				return nil, err
-			}
-			delay.values = append(delay.values, time.Since(began).Seconds())
-		}
-	}
-	return []figure{delay}, nil
 }

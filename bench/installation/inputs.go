@@ -27,6 +27,7 @@ var inputs = []input{
 	{"lines", 2000, editedLines},
 	{"widgets", 200, manyWidgets},
 	{"audit entries", 200, longAudit},
+	{"MB stored", 5, storedFiles},
 	{"catalog entries", 100, largeCatalog},
 	{"", 0, noInput},
 }
@@ -85,6 +86,21 @@ func lifeOf(t *trial, p signed) func(int) {
 		t.approve(p)
 		t.route("POST /api/widgets/{id}/sessions", p.ID, []byte(`{"user": "a"}`)...)
 		t.route("DELETE /api/widgets/{id}", p.ID)
+	}
+}
+
+// storedFiles backs up an installation that has uploads of 1 MB, and restores it over itself.
+func storedFiles(t *trial, megabytes int) func(int) {
+	next := filler(1e6)
+	for i := range megabytes {
+		files := smallPackage(i)
+		files["app.js"].Data = next()
+		t.check(t.install(t.ctx, smallID(i), files))
+	}
+	return func(round int) {
+		file := fmt.Sprint("backup-", round)
+		t.command("backup", file, "--database", t.defaultDatabase())
+		t.command("restore", file, "--database", t.defaultDatabase(), "--replace")
 	}
 }
 

@@ -110,12 +110,16 @@ func (b bench) withUploads(ctx context.Context, widgets int) (*node, error) {
 }
 
 func (n *node) installSmall(ctx context.Context, i int) error {
-	zip, hash, err := pack(smallPackage(i))
+	return n.install(ctx, smallID(i), smallPackage(i))
+}
+
+func (n *node) install(ctx context.Context, id string, files fstest.MapFS) error {
+	zip, hash, err := pack(files)
 	if err == nil {
 		_, err = n.call(ctx, http.MethodPost, "/api/widgets", zip)
 	}
 	if err == nil {
-		_, err = n.call(ctx, http.MethodPost, "/api/widgets/"+smallID(i)+"/approve", fmt.Appendf(nil, `{"hash": %q, "fingerprint": ""}`, hash))
+		_, err = n.call(ctx, http.MethodPost, "/api/widgets/"+id+"/approve", fmt.Appendf(nil, `{"hash": %q, "fingerprint": ""}`, hash))
 	}
 	return err
 }

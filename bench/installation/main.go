@@ -20,22 +20,24 @@ import (
 
 // bench is the settings of a run, and the folder that its nodes live in.
 type bench struct {
-	caddy, serverCPU string
-	rounds, widgets  int
-	wrk              rig.Wrk
-	dir              string
+	caddy, earlier, serverCPU string
+	rounds, widgets           int
+	wrk                       rig.Wrk
+	dir                       string
 }
 
 var suites = map[string]func(bench, context.Context) (table string, err error){
 	"console": bench.console,
 	"calls":   bench.calls,
 	"growth":  bench.growth,
+	"storage": bench.storage,
 }
 
 func main() {
 	var b bench
-	suite := flag.String("suite", "console", "what to measure: console (a large installation), calls (a widget's) or growth (each route and command, at two sizes)")
+	suite := flag.String("suite", "console", "what to measure: console (a large installation), calls (a widget's), growth (each route and command, at two sizes) or storage (both databases)")
 	flag.StringVar(&b.caddy, "caddy", "bin/caddy", "the Caddy binary")
+	flag.StringVar(&b.earlier, "earlier", "", "for the storage suite, a Caddy binary of format 1")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each thing is timed")
 	flag.IntVar(&b.widgets, "widgets", 2000, "how many widgets the large installation has")
 	flag.IntVar(&b.wrk.Seconds, "seconds", 1, "the length of one timing with wrk")
@@ -69,7 +71,7 @@ func (b bench) run(suite string) (err error) {
 
 	table, err := suites[suite](b, ctx)
 	if err == nil {
-		fmt.Printf("Rounds: %d. Each server is on one core, with file storage.\n\n%s", b.rounds, table)
+		fmt.Printf("Rounds: %d. Each server is on one core.\n\n%s", b.rounds, table)
 	}
 	return err
 }

@@ -190,3 +190,15 @@ func parseCPUTime(stat string) (time.Duration, error) {
 	_, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
 	return (user + system) * 10 * time.Millisecond, err
 }
+
+// peakMiB returns the most memory that the node has had.
+func (n *node) peakMiB() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.process.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, err = fmt.Sscan(peak, &kib)
+	return kib / 1024, err
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,6 +25,7 @@ const (
 
 var (
 	errAgents   = errors.New("the agents' endpoint failed")
+	errNotTaken = fmt.Errorf("%w without taking the request", errAgents)
 	errNoAgents = &rpcError{Code: codeUnavailable, Message: "this host has no agents"}
 	errNoAgent  = &rpcError{Code: codeNotFound, Message: "there is no such agent; take its id from agents.list"}
 )
@@ -61,7 +63,9 @@ func (a *Agents) ask(ctx context.Context, method string, address *url.URL, body 
 		request.Header.Set("Authorization", "Bearer "+a.token)
 	}
 	response, err := a.http.Do(request)
-	if err != nil {
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		return fmt.Errorf("%w: %s", errNotTaken, safefetch.Describe(err))
+	} else if err != nil {
 		return fmt.Errorf("%w: %s", errAgents, safefetch.Describe(err))
 	}
 	defer response.Body.Close()
@@ -69,7 +73,7 @@ func (a *Agents) ask(ctx context.Context, method string, address *url.URL, body 
 	case response.StatusCode == http.StatusNotFound && method == http.MethodPost:
 		return errNoAgent
 	case response.StatusCode/100 != 2:
-		return fmt.Errorf("%w: it answered %d", errAgents, response.StatusCode)
+		return fmt.Errorf("%w: it answered %d", errNotTaken, response.StatusCode)
 	}
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(answer); err != nil {
 		return fmt.Errorf("%w: its answer is not the expected JSON of at most 1 MiB: %w", errAgents, err)
@@ -114,12 +118,6 @@ func (b *Broker) agentsSend(c *call) (any, error) {
 	case len(params.Text) > maxMessageBytes:
 		return nil, overLimit(maxMessageBytes, "a message is at most 8 KiB; shorten it")
 	}
-	if err := b.spaceOf(c).CountMessage(c.Context()); err != nil {
-		return nil, err
-	}
-	if err := b.authenticate(c, 0); err != nil { // counting may have waited on another node
-		return nil, err
-	}
 	message, err := json.Marshal(map[string]any{
 		"from": "widget:" + c.ID, "trust": "unverified", "user": c.User,
 		"agent": params.Agent, "text": params.Text, "sensitive": isSensitive(params.Text),
@@ -127,9 +125,23 @@ func (b *Broker) agentsSend(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	space, now := b.spaceOf(c), time.Now()
+	if err := space.CountMessage(c.Context(), now); err != nil {
+		return nil, err
+	}
 	var receipt struct {
 		ID json.RawMessage `json:"id"`
 	}
-	err = b.Agents.ask(c.Context(), http.MethodPost, b.Agents.url, message, &receipt)
-	return receipt, err
+	if err = b.authenticate(c, 0); err == nil { // counting may have waited on another node
+		err = b.Agents.ask(c.Context(), http.MethodPost, b.Agents.url, message, &receipt)
+		// One that got no answer may have arrived. If it did not count, a widget could hang up on each.
+		if !errors.Is(err, errNotTaken) && !errors.Is(err, errNoAgent) {
+			return receipt, err
+		}
+	}
+	if failed := space.UncountMessage(context.WithoutCancel(c.Context()), now); failed != nil {
+		b.OnError(failed)
+	}
+	return nil, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/internal/until"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 )
@@ -32,7 +33,7 @@ const (
 // Broker is the server's side of the widget API, for one installation.
 type Broker struct {
 	Gate    *gate.Gate
-	Data    *userdata.Store
+	Data    userdata.Data
 	Fetcher *safefetch.Client
 	Agents  *Agents // may be nil
 	Limits  *Limits
@@ -47,6 +48,11 @@ type call struct {
 	gate.Caller
 	params json.RawMessage
 	slots  slots
+	memory slots // of the kind large
+
+	// isLarge says that the call has had its memory. It then takes no further slot,
+	// since waiting for one could deadlock with the calls that have it and wait for memory.
+	isLarge bool
 
 	publisher string // whose widgets alone may call here, if anyone's
 }
@@ -71,9 +77,15 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 
 	ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
 	defer cancel()
-	c := &call{Request: r.WithContext(ctx), slots: slots{limits: b.Limits}, publisher: publisher}
+	c := &call{Request: r.WithContext(ctx), slots: slots{limits: b.Limits}, memory: slots{limits: b.Limits}, publisher: publisher}
 	defer c.slots.release()
 	id, result, err := b.answer(c)
+	if large, ok := result.(streamed); ok {
+		defer large.close()
+	}
+	if errors.Is(err, store.ErrRemoved) { // on another node, whose news has yet to arrive
+		err = gate.ErrDeadToken
+	}
 	if errors.Is(err, gate.ErrDeadToken) {
 		h.Set("WWW-Authenticate", "Bearer")
 		return refuse(w, http.StatusUnauthorized, err)
@@ -85,14 +97,12 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 }
 
 func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
-	// A large body is held only for a widget that may run, and then with a slot.
+	defer func() { // a client that reads its answer slowly does not keep the memory
+		c.params = nil
+		c.memory.release()
+	}()
 	from := until.Reader(c.Context(), c.Body)
-	body, readErr := readBody(from, c.ContentLength, maxCallBytes, func() error {
-		if err := b.authenticate(c, pollPatience); err != nil {
-			return err
-		}
-		return b.await(c.Context(), c, large)
-	})
+	body, readErr := b.readCall(c, from)
 	if readErr != nil { // a browser that is still sending would see a broken connection, and not why
 		_, _ = io.CopyN(io.Discard, from, 2*maxCallBytes)
 	}
@@ -107,6 +117,28 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 	return request.ID, result, err
 }
 
+// readCall takes a large body only from a widget that may run, and brings it into
+// memory only once all of it has arrived.
+func (b *Broker) readCall(c *call, from io.Reader) ([]byte, error) {
+	body, err := receive(from, c.ContentLength, maxCallBytes, func() error {
+		if err := b.authenticate(c, pollPatience); err != nil {
+			return err
+		}
+		return b.await(c.Context(), c, spooling)
+	})
+	defer body.close()
+	if err != nil || body.file == nil {
+		return body.small, err
+	}
+	if _, err := c.memory.take(c.Context(), large, c.Caller); err != nil {
+		return nil, err
+	}
+	c.isLarge = true
+	whole := make([]byte, body.file.Size())
+	_, err = io.ReadFull(body.file, whole)
+	return whole, err
+}
+
 func (b *Broker) authenticate(c *call, patience time.Duration) (err error) {
 	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	c.Caller, err = b.Gate.Authenticate(c.Context(), token, patience)
@@ -118,6 +150,9 @@ func (b *Broker) authenticate(c *call, patience time.Duration) (err error) {
 
 // await takes a slot. The widget may have been stopped while the call waited for it.
 func (b *Broker) await(ctx context.Context, c *call, k *kind) error {
+	if c.isLarge {
+		return nil
+	}
 	waited, err := c.slots.take(ctx, k, c.Caller)
 	if waited && err == nil {
 		return b.authenticate(c, 0)

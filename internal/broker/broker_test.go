@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -30,12 +31,14 @@ func TestSensitiveTextIsMarked(t *testing.T) {
 	}
 }
 
-func TestBodyIsHeldLargeOnlyWithASlot(t *testing.T) {
+func TestBodyIsSpooledOnlyWithASlot(t *testing.T) {
 	const limit = 1 << 20
 	for _, size := range []int{0, smallBody, smallBody + 1, limit, limit + 1} {
 		for _, length := range []int64{int64(size), -1} {
 			large := false
-			body, err := readBody(bytes.NewReader(make([]byte, size)), length, limit, func() error { large = true; return nil })
+			received, err := receive(bytes.NewReader(make([]byte, size)), length, limit, func() error { large = true; return nil })
+			body, _ := io.ReadAll(received.reader())
+			received.close()
 			if refusal, _ := errors.AsType[*rpcError](err); size > limit && (refusal == nil || refusal.Code != codeLimit) {
 				t.Errorf("%d bytes: got %v", size, err)
 			} else if size <= limit && (len(body) != size || err != nil || large != (size > smallBody)) {

@@ -59,24 +59,45 @@ func (b *Broker) fetch(c *call) (any, error) {
 
 	result := &fetchResult{response: response}
 	if response.Request.Method != http.MethodHead { // whose Content-Length is of no body
-		result.body, err = readBody(response.Body, response.ContentLength, safefetch.MaxBody, func() error { return b.await(ctx, c, large) })
+		result.body, err = receive(response.Body, response.ContentLength, safefetch.MaxBody, func() error { return b.await(ctx, c, spooling) })
 	}
 	return result, err
 }
 
 type fetchResult struct {
 	response *http.Response
-	body     []byte
+	body     payload
 }
+
+func (f *fetchResult) close() { f.body.close() }
 
 func (f *fetchResult) isText() bool {
 	kind, _, _ := strings.Cut(strings.ToLower(f.response.Header.Get("Content-Type")), ";")
 	for _, textual := range []string{"text/", "json", "xml", "script", "yaml", "x-www-form-urlencoded"} {
-		if kind == "" || len(f.body) == 0 || strings.Contains(kind, textual) {
-			return utf8.Valid(f.body)
+		if kind == "" || f.body.reader().Size() == 0 || strings.Contains(kind, textual) {
+			return f.eachPiece(true, utf8.Valid)
 		}
 	}
 	return false
+}
+
+// eachPiece reports whether it has read the whole body, and visit has accepted each piece.
+func (f *fetchResult) eachPiece(betweenCharacters bool, visit func([]byte) bool) bool {
+	const size = 48 << 10 // a multiple of 3, so that base64 needs no padding between pieces
+	body := f.body.reader()
+	buffer := make([]byte, min(size+utf8.UTFMax, body.Size()))
+	for offset := int64(0); offset < body.Size(); {
+		read, err := body.ReadAt(buffer, offset)
+		n := min(size, read)
+		for betweenCharacters && n < read && !utf8.RuneStart(buffer[n]) {
+			n++
+		}
+		if err != nil && err != io.EOF || n == 0 || !visit(buffer[:n]) {
+			return false
+		}
+		offset += int64(n)
+	}
+	return true
 }
 
 // writeJSON encodes the body piece by piece. Whole, it could take six times its size.
@@ -94,26 +115,23 @@ func (f *fetchResult) writeJSON(w io.Writer) {
 	}{f.response.StatusCode, statusText, headers, f.response.Request.URL.String()})
 	_, _ = w.Write(start[:len(start)-1])
 
-	const piece = 48 << 10 // a multiple of 3, so that base64 needs no padding between pieces
 	member, isText := `,"bodyBase64":"`, f.isText()
 	if isText {
 		member = `,"body":"`
 	}
-	_, err := io.WriteString(w, member)
+	_, _ = io.WriteString(w, member)
 	var encoded []byte
-	for rest := f.body; len(rest) > 0 && err == nil; {
-		n := min(piece, len(rest))
+	whole := f.eachPiece(isText, func(piece []byte) bool {
 		if isText {
-			for n < len(rest) && !utf8.RuneStart(rest[n]) {
-				n++
-			}
-			quoted, _ := json.Marshal(string(rest[:n]))
+			quoted, _ := json.Marshal(string(piece))
 			encoded = quoted[1 : len(quoted)-1]
 		} else {
-			encoded = base64.StdEncoding.AppendEncode(encoded[:0], rest[:n])
+			encoded = base64.StdEncoding.AppendEncode(encoded[:0], piece)
 		}
-		_, err = w.Write(encoded)
-		rest = rest[n:]
+		_, err := w.Write(encoded)
+		return err == nil
+	})
+	if whole { // otherwise the answer must not parse
+		_, _ = io.WriteString(w, `"}`)
 	}
-	_, _ = io.WriteString(w, `"}`)
 }

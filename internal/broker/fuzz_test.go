@@ -21,7 +21,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
-	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
@@ -51,7 +51,7 @@ func newOffline(tb testing.TB) *offline {
 			tb.Fatal(err)
 		}
 	}
-	root, storage := tb.TempDir(), storagetest.NewMemory()
+	root, storage := tb.TempDir(), storetest.Open(tb, storetest.SQLite(tb))
 	var versions []approvals.Version
 	for id, permissions := range map[string]string{"acme.bare": "", "acme.granted": `"storage", "agents:read", "agents:send", "net:https://api.example"`} {
 		files := fstest.MapFS{"index.html": {}, widget.ManifestName: {Data: []byte(`{"manifestVersion": 1, "id": "` + id + `", "name": "A", "version": "1.0.0",
@@ -60,20 +60,20 @@ func newOffline(tb testing.TB) *offline {
 		must(errors.Join(err, os.CopyFS(filepath.Join(root, id), files)))
 		versions = append(versions, pkg.Version())
 	}
-	ledger, err := approvals.NewLedger(storage, approvals.Options{Name: "default", Configured: versions, MaxStaleness: time.Hour})
-	must(err)
+	ledger := approvals.NewLedger(approvals.NewReplica(storage), approvals.Options{Configured: versions, MaxStaleness: time.Hour})
 	must(ledger.Sync(tb.Context()))
 
 	o := new(offline)
-	o.Gate = gate.New(ledger, gate.NewShelf(root), nil, func(approvals.ID) string { return "" })
+	o.Gate = gate.New(ledger, storage, gate.NewShelf(root), nil, func(approvals.ID) string { return "" })
 	tb.Cleanup(o.Gate.Close)
-	o.Data, o.Limits, o.OnError = userdata.New(storage, "default"), new(Limits), func(error) {}
+	o.Data, o.Limits, o.OnError = userdata.Data{Store: storage, Quota: 1 << 30}, new(Limits), func(error) {}
 	o.Fetcher = safefetch.New(safefetch.Options{
 		Lookup: func(ctx context.Context, host string) ([]netip.Addr, error) { return nil, reach(ctx, host) },
 		Dial:   func(ctx context.Context, to netip.AddrPort) (net.Conn, error) { return nil, reach(ctx, to.String()) },
 
 		IsAdminPort: func(uint16) bool { return false },
 	})
+	var err error
 	o.Agents, err = NewAgents("https://app.example/agents", "")
 	must(err)
 	o.Agents.http.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
@@ -160,7 +160,7 @@ func FuzzFetchedBodyArrivesWhole(f *testing.F) {
 		body := bytes.Repeat(piece[:min(len(piece), 16)], int(times))
 		var out bytes.Buffer
 		response := &http.Response{Header: http.Header{"Content-Type": {contentType}}, Request: httptest.NewRequest(http.MethodGet, "/", nil)}
-		(&fetchResult{response, body}).writeJSON(&out)
+		(&fetchResult{response, payload{small: body}}).writeJSON(&out)
 		var got struct {
 			Body       string
 			BodyBase64 []byte

@@ -14,9 +14,11 @@ import (
 type kind struct{ perUser, perWidget, inAll int }
 
 var (
-	fetching = &kind{32, 256, 2048}
-	storing  = &kind{4, 32, 64} // and talking to agents: each may hold a value or an answer of 1 MiB
-	large    = &kind{2, 4, 8}
+	fetching  = &kind{32, 256, 2048}
+	storing   = &kind{4, 64, 128} // each may hold a value of 1 MiB
+	messaging = &kind{4, 32, 256} // the host's endpoint may hang, which must not stop storage
+	spooling  = &kind{2, 32, 128} // a large body on disk, for as long as it takes to arrive or to be sent on
+	large     = &kind{2, 4, 8}    // a large call in memory
 )
 
 // Limits bounds the calls that are under way. The zero value has every slot free.
@@ -32,18 +34,11 @@ type share struct {
 
 // slots are those that one call holds.
 type slots struct {
-	limits  *Limits
-	held    []func()
-	isLarge bool
+	limits *Limits
+	held   []func()
 }
 
-// take needs no further slot for a call that is large already. Waiting for one
-// could deadlock with the calls that have it and wait to become large.
 func (s *slots) take(ctx context.Context, k *kind, caller gate.Caller) (waited bool, err error) {
-	if s.isLarge {
-		return false, nil
-	}
-	s.isLarge = k == large
 	shares := [...]share{{k, caller.ID, caller.User}, {k, caller.ID, ""}, {k, "", ""}}
 	for i, limit := range [...]int{k.perUser, k.perWidget, k.inAll} {
 		done, slow, err := s.limits.lines.Take(ctx, shares[i], limit)

@@ -24,8 +24,8 @@ var methods = map[string]method{
 	"storage.delete": {widget.Storage, storing, (*Broker).storageDelete},
 	"storage.list":   {widget.Storage, storing, (*Broker).storageList},
 	"net.fetch":      {"", nil, (*Broker).fetch},
-	"agents.list":    {widget.AgentsRead, storing, (*Broker).agentsList},
-	"agents.send":    {widget.AgentsSend, storing, (*Broker).agentsSend},
+	"agents.list":    {widget.AgentsRead, messaging, (*Broker).agentsList},
+	"agents.send":    {widget.AgentsSend, messaging, (*Broker).agentsSend},
 
 	"ui.openUrl":          {widget.LinksOpen, nil, inPage},
 	"panes.open":          {widget.Panes, nil, inPage},

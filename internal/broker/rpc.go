@@ -81,7 +81,11 @@ func (b *Broker) explain(r *http.Request, err error) *rpcError {
 		return &rpcError{codeDenied, denied.Error(), map[string]any{"permission": denied.Permission}}
 	}
 	if limit, ok := errors.AsType[*userdata.LimitError](err); ok {
-		return overLimit(limit.Limit, "%s", limit.Message)
+		data := map[string]any{"limit": limit.Limit}
+		if limit.RetryAfter > 0 {
+			data["retryAfterMs"] = limit.RetryAfter.Milliseconds() + 1
+		}
+		return &rpcError{codeLimit, limit.Message, data}
 	}
 	if r.Context().Err() != nil {
 		return &rpcError{Code: codeCancelled, Message: "the call was given up"}
@@ -90,7 +94,7 @@ func (b *Broker) explain(r *http.Request, err error) *rpcError {
 		return &rpcError{Code: codeUnavailable, Message: "the server cannot read its approvals at the moment; try again later"}
 	}
 	b.OnError(err)
-	if errors.Is(err, approvals.ErrStorage) || errors.Is(err, errAgents) {
+	if errors.Is(err, approvals.ErrStorage) || errors.Is(err, approvals.ErrUnreadable) || errors.Is(err, errAgents) {
 		return &rpcError{Code: codeUnavailable, Message: "the server cannot do this at the moment, and its log says why; try again later"}
 	}
 	return &rpcError{Code: codeInternal, Message: "the server failed; its log says why"}
@@ -99,6 +103,7 @@ func (b *Broker) explain(r *http.Request, err error) *rpcError {
 // streamed is a result too large to encode in memory.
 type streamed interface {
 	writeJSON(w io.Writer)
+	close()
 }
 
 // respond ignores errors of the writer: a client that has left is no error of ours.

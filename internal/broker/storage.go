@@ -8,7 +8,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 )
 
-func (b *Broker) spaceOf(c *call) userdata.Space { return b.Data.Space(c.ID, c.Life, c.User) }
+func (b *Broker) spaceOf(c *call) userdata.Space { return b.Data.Space(c.ID, c.Generation, c.User) }
 
 func readItem(c *call) (key string, value json.RawMessage, err error) {
 	var params struct {

@@ -39,6 +39,7 @@ func addCommands(widgets *cobra.Command) {
 		initCommand(), hashCommand(), verifyCommand(), packCommand(),
 		keygenCommand(), signCommand(), signDocumentCommand(), catalogCommand(),
 		tokenCommand(), labelCommand(), doctorCommand(), listCommand(),
+		backupCommand(), restoreCommand(),
 		installCommand(), diffCommand(), approveCommand(),
 		decisionCommand("decline", "Turns down the version of a widget that waits"),
 		decisionCommand("revoke", "Withdraws a widget's approval"),

@@ -31,21 +31,24 @@ func readFile(name string, limit int64) ([]byte, error) {
 
 // replaceFile writes a file for others to read, whole or not at all.
 func replaceFile(name string, data []byte) error {
-	if err := writeAndRename(name, data); err != nil {
+	write := func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+	if err := writeAndRename(name, 0o644, write); err != nil {
 		return fmt.Errorf("cannot write %s: %w; check that its folder exists and is writable", name, withoutPath(err))
 	}
 	return nil
 }
 
-func writeAndRename(name string, data []byte) error {
+func writeAndRename(name string, mode fs.FileMode, write func(io.Writer) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(name), ".caddy-widgets-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temp.Name())
 
-	_, err = temp.Write(data)
-	if err := cmp.Or(err, temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
+	if err := cmp.Or(write(temp), temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), name)

@@ -18,6 +18,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/turns"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/web"
 )
@@ -40,8 +41,8 @@ type Config struct {
 // Console is an http.Handler for a whole origin. Its caller adds policy.Console to each response.
 type Console struct {
 	Config
-	mux       *http.ServeMux
-	receiving chan struct{}
+	mux   *http.ServeMux
+	turns turns.Lines[turn]
 }
 
 // An endpoint returns the body of its answer.
@@ -103,7 +104,7 @@ var pageFiles = map[string]string{"/": "index.html", "/console.js": "console.js"
 
 // New returns a console.
 func New(config Config) *Console {
-	c := &Console{Config: config, mux: http.NewServeMux(), receiving: make(chan struct{}, maxReceiving)}
+	c := &Console{Config: config, mux: http.NewServeMux()}
 	methods := map[string][]string{}
 	for _, route := range Routes() {
 		c.mux.Handle(route.Method+" "+route.Path, c.handler(route))

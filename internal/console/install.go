@@ -12,13 +12,18 @@ import (
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/spool"
 	"github.com/caddywidgets/caddy-widgets/internal/until"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
 const (
-	// maxReceiving bounds the disk and memory that zips take. More wait their turn.
-	maxReceiving  = 4
+	// maxReceiving bounds the disk that one holder's zips take. More wait their turn.
+	maxReceiving = 4
+
+	// maxChecking bounds the memory and time of all holders' zips, once they have arrived.
+	maxChecking = 4
+
 	uploadTimeout = 5 * time.Minute
 )
 
@@ -44,32 +49,34 @@ func (c *Console) upload(call *call) (any, error) {
 	})
 }
 
+// turn is a stage of an upload, for one holder or with none for all.
+type turn struct{ stage, who string }
+
 // install checks a zip on disk, so that one that is refused takes no memory.
 func (c *Console) install(call *call, check func(*widget.Package) error, receive func(io.Writer) error) (any, error) {
-	select {
-	case c.receiving <- struct{}{}:
-		defer func() { <-c.receiving }()
-	case <-call.Context().Done():
-		return nil, call.Context().Err()
-	}
-	zip, err := os.CreateTemp("", "widget-*.zip")
+	received, _, err := c.turns.Take(call.Context(), turn{"receiving", call.Who}, maxReceiving)
 	if err != nil {
 		return nil, err
 	}
-	// Where an open file can be removed, not even a kill leaves it behind.
-	if os.Remove(zip.Name()) != nil {
-		defer os.Remove(zip.Name())
+	defer received()
+	zip, err := spool.Receive(receive)
+	if err != nil {
+		return nil, err
 	}
 	defer zip.Close()
 
-	if err := receive(zip); err != nil {
-		return nil, err
+	// A holder has half of the checks at most.
+	for _, share := range []struct {
+		turn
+		limit int
+	}{{turn{"checking", call.Who}, maxChecking / 2}, {turn{"checking", ""}, maxChecking}} {
+		checked, _, err := c.turns.Take(call.Context(), share.turn, share.limit)
+		if err != nil {
+			return nil, err
+		}
+		defer checked()
 	}
-	size, err := zip.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return nil, err
-	}
-	version, err := c.Gate.Install(call.Context(), call.Who, io.NewSectionReader(zip, 0, size), check)
+	version, err := c.Gate.Install(call.Context(), call.Who, zip.SectionReader, check)
 	if err != nil {
 		return nil, err
 	}

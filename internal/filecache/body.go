@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
+	"io"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,8 @@ type Body struct {
 	compressed [codings]lazyForm // in the order of the menu
 
 	key *Key // if the cache was given it
+
+	unread *io.SectionReader // in the place of plain, for a range
 }
 
 // form is a body in one content coding.

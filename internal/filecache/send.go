@@ -53,6 +53,9 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 		return nil
 	}
 
+	if body.unread != nil {
+		return sendRange(w, r, body.unread)
+	}
 	if coding != "" {
 		set("Content-Encoding", coding)
 	}

@@ -35,13 +35,12 @@ func (f Folder) Open(name string) (*os.File, error) {
 	}
 	// A path with no link in it is what it says, and most have none.
 	target := filepath.Join(f.Dir, local)
-	file, err := openLinkless(target)
-	switch {
-	case err != nil:
-		return f.openThroughLinks(local)
-	case f.hides(target):
-		_ = file.Close()
+	if f.hides(target) { // before it is opened, since closing a database's file would drop this process's locks on it
 		return nil, fs.ErrNotExist
+	}
+	file, err := openLinkless(target)
+	if err != nil {
+		return f.openThroughLinks(local)
 	}
 	return ifOrdinary(file, name)
 }

@@ -1,15 +1,15 @@
 package gate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
-	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/copies"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -39,11 +39,15 @@ func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, c
 	if g.shelf.has(id) {
 		return none, approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
 	}
-	content, err := folder.ReadUpTo(io.NewSectionReader(zip, 0, zip.Size()), zip.Size())
-	if err != nil {
-		return none, err
-	}
-	return pkg.Version(), g.ledger.Install(ctx, who, packageOf(pkg), content)
+	p, content := copyOf(pkg, fsys)
+	return p.Version, g.ledger.Install(ctx, who, p, content)
+}
+
+// copyOf returns a package as it is to be stored, with its files from fsys.
+func copyOf(pkg *widget.Package, fsys fs.FS) (p approvals.Package, content approvals.Content) {
+	p = packageOf(pkg)
+	p.Copy, content = copies.Of(fsys, pkg.AllFiles)
+	return p, content
 }
 
 // current is lookUp after catching up with the other nodes, as a decision needs.
@@ -77,32 +81,26 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, 
 		return err
 	}
 	defer root.Close()
-	var zip bytes.Buffer
-	pkg, err := widget.Pack(&zip, packageFS{root: root})
-	if err != nil {
-		return approvals.Refusal(approvals.ErrConflict, "%s changed while it was being approved: %v", seen.ID, err)
+	// Another writer may swap the files at any moment, so the copy is checked as it is read.
+	p, content := copyOf(s.found.pkg, packageFS{root: root})
+	err = g.ledger.Approve(ctx, who, p, content, shown)
+	if errors.Is(err, copies.ErrMismatch) {
+		return approvals.Refusal(approvals.ErrConflict, "%s changed while it was being approved; look at it again", seen.ID)
 	}
-	if err := approvals.CheckSeen(seen, pkg.Version()); err != nil {
-		return err
-	}
-	return g.ledger.Approve(ctx, who, packageOf(pkg), zip.Bytes(), shown)
+	return err
 }
 
 // approveUpload looks for secrets again, since storage may hold an upload that
 // was not checked for them, or one whose approval was revoked.
 func (g *Gate) approveUpload(ctx context.Context, who string, s status, seen approvals.Version, shown approvals.SignatureState) error {
 	if s.unapproved != nil && s.unapproved.Version == seen {
-		var err error
-		opened, cached := g.archives.GetIfPresent(s.unapproved.Copy) // as it is after a diff
-		if !cached {
-			opened, err = g.readCopy(ctx, s.unapproved)
-		}
+		files, err := g.storedFiles(ctx, s.unapproved)
 		if g.overtaken(ctx, s.snapshot, err) {
 			return g.Approve(ctx, who, seen, shown)
 		} else if err != nil {
 			return err
 		}
-		if err := widget.CheckSecrets(opened.files); err != nil {
+		if err := widget.CheckSecrets(files); err != nil {
 			return errNotApprovable(seen.ID, err.Error())
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/copies"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
@@ -98,7 +99,7 @@ func (g *Gate) diff(ctx context.Context, s status, only string) (*Diff, error) {
 	}
 	d.Permissions.Added = Permissions(missingFrom(had, to.About.Permissions))
 	d.Permissions.Removed = Permissions(missingFrom(to.About.Permissions, had))
-	if d.Files, err = compareTrees(ctx, before, after, only); errors.Is(err, errMismatch) {
+	if d.Files, err = compareTrees(ctx, before, after, only); errors.Is(err, copies.ErrMismatch) {
 		err = approvals.Refusal(approvals.ErrConflict, "%s changed while it was being compared; ask again", id)
 	}
 	return d, err
@@ -123,11 +124,8 @@ func (g *Gate) treeOf(ctx context.Context, s status, p *approvals.Package) (tree
 	if p.Copy == "" {
 		return tree{s.found.pkg.Files, func(path string) ([]byte, error) { return s.found.files[path].read(s.slot.dir) }}, nil
 	}
-	opened, err := g.open(ctx, p)
-	if err != nil {
-		return tree{}, err
-	}
-	return tree{opened.files, opened.read}, nil
+	files, err := g.storedFiles(ctx, p)
+	return tree{files, func(path string) ([]byte, error) { return g.readStored(ctx, p, path) }}, err
 }
 
 func missingFrom(list, candidates []string) []string {

@@ -1,8 +1,8 @@
 // Package gate decides whether a file of a widget may be sent.
 //
 // Whoever can write to the packages' folder can change a file between any two
-// system calls. So no check of the folder is trusted on its own: a file is read
-// once, hashed, and only that buffer is ever sent.
+// system calls. So no check of the folder is trusted on its own: a file, or a piece
+// of a large one, is read once and hashed, and only that buffer is ever sent.
 package gate
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/copies"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/normalize"
@@ -36,13 +37,22 @@ var (
 	ErrStale    = &Refusal{http.StatusServiceUnavailable, "The approvals cannot be read at the moment. Try again later."}
 )
 
+// Store has what the ledger's snapshots leave out.
+type Store interface {
+	copies.Blobs
+
+	// NoteSession records that a version has had a session under an approve line.
+	NoteSession(ctx context.Context, v approvals.Version) error
+}
+
 // Gate joins an installation's approvals to its packages. A package is a
 // folder on the shelf or, if there is none of that name, an upload.
 type Gate struct {
 	ledger    *approvals.Ledger
+	store     Store
 	shelf     *Shelf
 	cache     *filecache.Cache
-	archives  *otter.Cache[string, *archive]
+	lists     *otter.Cache[string, []widget.File]
 	manifests *otter.Cache[approvals.Hash, *widget.Manifest]
 	labels    labels
 	origin    func(approvals.ID) string
@@ -50,14 +60,14 @@ type Gate struct {
 
 // New returns a gate. For its reports, origin returns the URL under which a
 // widget is served, or nothing.
-func New(ledger *approvals.Ledger, shelf *Shelf, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
-	return &Gate{ledger: ledger, shelf: shelf, cache: cache, origin: origin, archives: newArchiveCache(), manifests: newManifestCache()}
+func New(ledger *approvals.Ledger, store Store, shelf *Shelf, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
+	return &Gate{ledger: ledger, store: store, shelf: shelf, cache: cache, origin: origin, lists: newListCache(), manifests: newManifestCache()}
 }
 
 // Close frees the gate's memory.
 func (g *Gate) Close() {
-	g.archives.InvalidateAll()
-	g.archives.StopAllGoroutines()
+	g.lists.InvalidateAll()
+	g.lists.StopAllGoroutines()
 }
 
 // inFolder reports whether a widget that the snapshot knows is to be looked for on the shelf.
@@ -100,9 +110,17 @@ func (g *Gate) Running(id approvals.ID) (Address, error) {
 	return Address{}, ErrChanged
 }
 
+// Form is how a file is wanted.
+type Form struct {
+	// Runtime, if set, is what a page is normalized with.
+	Runtime *normalize.Runtime
+
+	// OneRange says that only a part will be sent. The body is then for one use.
+	OneRange bool
+}
+
 // File returns the approved file at an address, and its path in the package.
-// A page is normalized if there is a runtime.
-func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) (*filecache.Body, string, error) {
+func (g *Gate) File(ctx context.Context, a Address, form Form) (*filecache.Body, string, error) {
 	snapshot, err := g.ledger.Snapshot()
 	switch {
 	case err != nil:
@@ -112,9 +130,9 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 	case !snapshot.Covers(a.ID, a.Hash) || snapshot.Record(a.ID).Disabled:
 		return nil, "", ErrRevoked
 	case !g.inFolder(a.ID, snapshot):
-		body, path, err := g.uploadedFile(ctx, a, snapshot, runtime)
+		body, path, err := g.uploadedFile(ctx, a, snapshot, form)
 		if g.overtaken(ctx, snapshot, err) {
-			return g.File(ctx, a, runtime)
+			return g.File(ctx, a, form)
 		}
 		return body, path, err
 	}
@@ -132,9 +150,12 @@ func (g *Gate) File(ctx context.Context, a Address, runtime *normalize.Runtime) 
 		return nil, "", err
 	}
 
-	key := filecache.Key{Dir: slot.dir, Name: file.Path, Digest: file.Digest, Runtime: runtime}
+	key := filecache.Key{Dir: slot.dir, Name: file.Path, Digest: file.Digest, Runtime: form.Runtime}
+	if form.OneRange && isReadInPieces(file.File) && g.cache.Held(key) == nil {
+		return rangeBody(file.File, file.open(slot.dir)), file.Path, nil
+	}
 	body, err := g.body(ctx, key, func() ([]byte, error) { return file.read(slot.dir) })
-	if errors.Is(err, errMismatch) {
+	if errors.Is(err, copies.ErrMismatch) {
 		slot.since(now)
 		return nil, "", ErrChanged
 	}

@@ -3,8 +3,10 @@ package gate
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
+	"net/http"
 	"path"
 	"strings"
 	"testing"
@@ -13,7 +15,8 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
-	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -28,21 +31,41 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// node is a gate for uploads, with its own way to a storage.
+// node is a gate for uploads, with its own way to a database.
 type node struct {
 	*Gate
-	*storagetest.Link
+	database string
+	link     *link
 }
 
-func startNode(t testing.TB, storage *storagetest.Memory) node {
+// link counts what a node reads of its files.
+type link struct {
+	*store.Store
+	beforeBlob func() // is called once
+	bytesRead  int
+}
+
+func (l *link) Blob(ctx context.Context, digest [sha256.Size]byte) ([]byte, error) {
+	if do := l.beforeBlob; do != nil {
+		l.beforeBlob = nil
+		do()
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	data, err := l.Store.Blob(ctx, digest)
+	l.bytesRead += len(data)
+	return data, err
+}
+
+func startNode(t testing.TB, database string) node {
 	t.Helper()
-	link := &storagetest.Link{Storage: storage}
-	ledger, err := approvals.NewLedger(link, approvals.Options{Name: "default", MaxStaleness: time.Hour})
-	must(t, err)
+	way := &link{Store: storetest.Open(t, database)}
+	ledger := approvals.NewLedger(approvals.NewReplica(way), approvals.Options{MaxStaleness: time.Hour})
 	must(t, ledger.Sync(context.Background()))
-	g := New(ledger, NewShelf(""), filecache.New(1<<20, nil), func(approvals.ID) string { return "" })
+	g := New(ledger, way, NewShelf(""), filecache.New(1<<20, func(*http.Request, []string) []string { return nil }), func(approvals.ID) string { return "" })
 	t.Cleanup(g.Close)
-	return node{g, link}
+	return node{g, database, way}
 }
 
 // run uploads and approves a version of notes.
@@ -62,30 +85,23 @@ func (n node) run(t *testing.T, page string) Address {
 	return address
 }
 
-// beforeReadingACopy runs do once, when the node has chosen a zip and is about to load it.
-func (n node) beforeReadingACopy(do func()) {
-	n.Inject(func(op, key string) storagetest.Fault {
-		if op == "Load" && strings.HasSuffix(key, ".zip") {
-			n.Inject(nil)
-			do()
-		}
-		return storagetest.Works
-	})
-}
-
 func TestAnUpdateDuringARequestIsNoStorageFailure(t *testing.T) {
 	for name, c := range map[string]struct {
 		ask  func(node, Address) error
 		want error
 	}{
-		"file":    {func(n node, a Address) error { _, _, err := n.File(t.Context(), a, nil); return err }, ErrRevoked},
+		"file":    {func(n node, a Address) error { _, _, err := n.File(t.Context(), a, Form{}); return err }, ErrRevoked},
 		"session": {func(n node, _ Address) error { _, err := n.OpenSession(t.Context(), notes, "u1"); return err }, nil},
 		"diff":    {func(n node, _ Address) error { _, err := n.Diff(t.Context(), notes, ""); return err }, nil},
 	} {
-		other := startNode(t, storagetest.NewMemory())
+		other := startNode(t, storetest.SQLite(t))
 		address := other.run(t, "first")
-		n, updated := startNode(t, other.Storage), false
-		n.beforeReadingACopy(func() { other.run(t, "second"); updated = true })
+		n, updated := startNode(t, other.database), false
+		n.link.beforeBlob = func() {
+			must(t, other.Remove(t.Context(), "reviewer", notes))
+			other.run(t, "second")
+			updated = true
+		}
 		if err := c.ask(n, address); !errors.Is(err, c.want) || !updated {
 			t.Errorf("a %s gave %v, want %v", name, err, c.want)
 		}
@@ -93,26 +109,26 @@ func TestAnUpdateDuringARequestIsNoStorageFailure(t *testing.T) {
 }
 
 func TestACopyThatIsLostIsAStorageFailure(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+	n := startNode(t, storetest.SQLite(t))
 	address := n.run(t, "first")
-	n.Storage.Remove("widgets/default/packages")
-	if _, _, err := n.File(t.Context(), address, nil); !errors.Is(err, ErrStale) {
+	storetest.Exec(t, n.database, "DELETE FROM blobs")
+	if _, _, err := n.File(t.Context(), address, Form{}); !errors.Is(err, ErrStale) {
 		t.Errorf("got %v, want %v", err, ErrStale)
 	}
 }
 
 // All who ask meanwhile share that read, and would share its failure.
 func TestAVisitorWhoLeavesDoesNotEndTheReadOfACopy(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+	n := startNode(t, storetest.SQLite(t))
 	address := n.run(t, "first")
 	ctx, leave := context.WithCancel(t.Context())
-	n.beforeReadingACopy(leave)
-	_, _, err := n.File(ctx, address, nil)
+	n.link.beforeBlob = leave
+	_, _, err := n.File(ctx, address, Form{})
 	must(t, err)
 }
 
 func FuzzOnlyATokenAsItWasIssuedIsRead(f *testing.F) {
-	snapshot, err := startNode(f, storagetest.NewMemory()).ledger.Snapshot()
+	snapshot, err := startNode(f, storetest.SQLite(f)).ledger.Snapshot()
 	must(f, err)
 	f.Add("u1", uint64(7), "~", uint(3), uint(0))
 	f.Add("a~b\x00\xff", uint64(1<<63), "", uint(200), uint(1))

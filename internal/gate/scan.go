@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/copies"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
 	"github.com/caddywidgets/caddy-widgets/internal/stamp"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
@@ -173,19 +175,34 @@ func (s *scan) contentOf(path string) []byte {
 	return nil
 }
 
-var errMismatch = errors.New("the file is not the one that was hashed")
-
 // read returns the file's bytes only if they have the digest that was approved.
 func (f *scannedFile) read(dir string) ([]byte, error) {
+	content, err := f.readPart(dir, widget.Piece{Size: f.Size})
+	if err == nil && sha256.Sum256(content) != f.Digest {
+		return nil, copies.ErrMismatch
+	}
+	return content, err
+}
+
+// open returns a reader that checks each piece that it reads.
+func (f *scannedFile) open(dir string) *copies.Reader {
+	return copies.NewReader(f.File, func(piece widget.Piece) ([]byte, error) { return f.readPart(dir, piece) })
+}
+
+func (f *scannedFile) readPart(dir string, part widget.Piece) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, errors.Join(errMismatch, err)
+		return nil, errors.Join(copies.ErrMismatch, err)
 	}
 	defer root.Close()
 	file, err := folder.OpenIn(root, f.Path)
 	if err != nil {
-		return nil, errors.Join(errMismatch, err)
+		return nil, errors.Join(copies.ErrMismatch, err)
 	}
 	defer file.Close()
-	return readExactly(file, f.File)
+	content := make([]byte, part.Size)
+	if _, err := file.ReadAt(content, part.Offset); err != nil {
+		return nil, errors.Join(copies.ErrMismatch, err)
+	}
+	return content, nil
 }

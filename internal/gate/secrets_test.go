@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"archive/zip"
-	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
-	"github.com/caddywidgets/caddy-widgets/internal/storagetest"
+	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -36,16 +34,13 @@ func (n node) storeUnchecked(t *testing.T, more map[string]string) approvals.Ver
 	}
 	pkg, err := widget.ReadAllowingSecrets(files)
 	must(t, err)
-	var stored bytes.Buffer
-	archive := zip.NewWriter(&stored)
-	must(t, archive.AddFS(files))
-	must(t, archive.Close())
-	must(t, n.ledger.Install(t.Context(), "ci", packageOf(pkg), stored.Bytes()))
+	p, content := copyOf(pkg, files)
+	must(t, n.ledger.Install(t.Context(), "ci", p, content))
 	return pkg.Version()
 }
 
 func TestAStoredPackageWithSecretsRunsWithoutThem(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+	n := startNode(t, storetest.SQLite(t))
 	v := n.storeUnchecked(t, map[string]string{"data/a.json": newKeyFile(t), "data/b.json": "{}", ".env": "secret"})
 	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Unsigned))
 
@@ -53,7 +48,7 @@ func TestAStoredPackageWithSecretsRunsWithoutThem(t *testing.T) {
 	must(t, err)
 	for path, want := range map[string]error{"": nil, "data/b.json": nil, "data/a.json": ErrNotFound, ".env": ErrNotFound} {
 		address.File = path
-		if _, _, err := n.File(t.Context(), address, nil); !errors.Is(err, want) {
+		if _, _, err := n.File(t.Context(), address, Form{}); !errors.Is(err, want) {
 			t.Errorf("%q gave %v, want %v", path, err, want)
 		}
 	}
@@ -63,7 +58,7 @@ func TestAStoredPackageWithSecretsRunsWithoutThem(t *testing.T) {
 }
 
 func TestAStoredUploadWithSecretsCannotBeApproved(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+	n := startNode(t, storetest.SQLite(t))
 	must(t, n.Approve(t.Context(), "reviewer", n.storeUnchecked(t, map[string]string{"a.json": "{}"}), approvals.Unsigned))
 	for path, cause := range map[string]string{"a.json": "is a private signing key", ".env": "may hold secrets"} {
 		content := map[string]string{"a.json": newKeyFile(t), ".env": "secret"}[path]
@@ -75,7 +70,7 @@ func TestAStoredUploadWithSecretsCannotBeApproved(t *testing.T) {
 }
 
 func TestADiffShowsNoSecretAndHidesNothingElse(t *testing.T) {
-	n := startNode(t, storagetest.NewMemory())
+	n := startNode(t, storetest.SQLite(t))
 	v := n.storeUnchecked(t, map[string]string{"removed": newKeyFile(t), "was.js": newKeyFile(t), "becomes": "old", ".env": "A=1"})
 	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Unsigned))
 	n.storeUnchecked(t, map[string]string{"added": newKeyFile(t), "was.js": "run()", "becomes": newKeyFile(t), ".env": "A=2", "plain": "run()"})

@@ -44,8 +44,10 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 	} else if err != nil {
 		return nil, err
 	}
-	if err := g.ledger.NoteSession(ctx, s.approved.Version); err != nil {
-		return nil, err
+	if s.snapshot.Configures(s.approved.Version) {
+		if err := g.store.NoteSession(ctx, s.approved.Version); err != nil {
+			return nil, err
+		}
 	}
 
 	expires := time.Now().Add(approvals.MaxSession).UTC().Truncate(time.Second)
@@ -68,18 +70,26 @@ func (g *Gate) manifestOf(ctx context.Context, s status) (*widget.Manifest, erro
 		return &s.found.pkg.Manifest, nil
 	}
 	return g.manifests.Get(ctx, s.approved.Hash, loader(func(ctx context.Context, _ approvals.Hash) (*widget.Manifest, error) {
-		opened, err := g.open(ctx, s.approved)
+		files, err := g.storedFiles(ctx, s.approved)
 		if err != nil {
 			return nil, err
 		}
-		return new(opened.manifest), nil
+		manifest, err := g.readStored(ctx, s.approved, widget.ManifestName)
+		if err != nil {
+			return nil, err
+		}
+		pkg, err := widget.Verify(files, manifest, nil)
+		if err != nil {
+			return nil, err
+		}
+		return new(pkg.Manifest), nil
 	}))
 }
 
 // Caller is a widget that may run at this moment, and for whom.
 type Caller struct {
 	ID          approvals.ID
-	Life        uint64
+	Generation  uint64
 	User        string
 	Permissions []string
 }
@@ -103,11 +113,12 @@ func (g *Gate) Authenticate(ctx context.Context, token string, patience time.Dur
 			return Caller{}, err
 		}
 	}
-	if !snapshot.Covers(c.id, c.hash) || snapshot.Record(c.id).Disabled || snapshot.Interrupted(c.id, c.hash, c.seq) {
+	// A session from beyond the last decision was opened before a restore.
+	if c.seq > snapshot.Seq() || !snapshot.Covers(c.id, c.hash) || snapshot.Record(c.id).Disabled || snapshot.Interrupted(c.id, c.hash, c.seq) {
 		return Caller{}, ErrDeadToken
 	}
 
-	caller := Caller{ID: c.id, Life: snapshot.Life(c.id), User: c.user}
+	caller := Caller{ID: c.id, Generation: snapshot.Generation(c.id), User: c.user}
 	if !g.inFolder(c.id, snapshot) {
 		upload, _ := snapshot.Uploads(c.id)
 		if upload == nil || upload.Hash != c.hash {

@@ -13,7 +13,7 @@ import (
 )
 
 // A token is these fields, then their signature, with tildes between:
-// id, hash, the user in base64url, the log entry it was opened after, and when it expires.
+// id, hash, the user in base64url, the event that it was opened after, and when it expires.
 const (
 	tokenPurpose  = "widget-session-v1"
 	tokenFields   = 5

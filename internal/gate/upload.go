@@ -1,47 +1,38 @@
 package gate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/maypok86/otter/v2"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/copies"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
-	"github.com/caddywidgets/caddy-widgets/internal/folder"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
-	"github.com/caddywidgets/caddy-widgets/normalize"
 )
 
-// archive is a copy from storage that has been found to be the package that its record names.
-type archive struct {
-	fsys  fs.FS
-	files []widget.File // sorted by path
-	size  int
-
-	manifest widget.Manifest
-}
-
-// newArchiveCache keeps a zip at hand while a widget's first visitors ask for its files.
-func newArchiveCache() *otter.Cache[string, *archive] {
-	const perFile = 512
-	return otter.Must(&otter.Options[string, *archive]{
-		MaximumWeight:    widget.MaxZipBytes + (widget.MaxFiles+1)*perFile,
-		Weigher:          func(_ string, a *archive) uint32 { return uint32(a.size + len(a.files)*perFile) },
-		ExpiryCalculator: otter.ExpiryAccessing[string, *archive](time.Minute),
+// newListCache keeps the list of a stored package's files while its first visitors ask for them.
+func newListCache() *otter.Cache[string, []widget.File] {
+	const size, perFile = 16 << 20, 128
+	return otter.Must(&otter.Options[string, []widget.File]{
+		MaximumWeight: size,
+		Weigher: func(_ string, files []widget.File) (weight uint32) {
+			for _, f := range files {
+				weight += uint32(perFile + len(f.Path) + len(f.Pieces))
+			}
+			return weight
+		},
+		ExpiryCalculator: otter.ExpiryAccessing[string, []widget.File](time.Minute),
 		Logger:           &otter.NoopLogger{},
 	})
 }
 
-// newManifestCache lets a session open without its widget's whole zip.
+// newManifestCache lets a session open without reading the store.
 func newManifestCache() *otter.Cache[approvals.Hash, *widget.Manifest] {
 	return otter.Must(&otter.Options[approvals.Hash, *widget.Manifest]{MaximumSize: 256, Logger: &otter.NoopLogger{}})
 }
@@ -50,25 +41,29 @@ func loader[K comparable, V any](load func(context.Context, K) (V, error)) otter
 	return load
 }
 
-func (g *Gate) open(ctx context.Context, p *approvals.Package) (*archive, error) {
-	return g.archives.Get(ctx, p.Copy, loader(func(ctx context.Context, _ string) (*archive, error) {
-		return g.readCopy(context.WithoutCancel(ctx), p) // others may be waiting for it too
+// storedFiles returns the files of a package's copy, without its signature.
+func (g *Gate) storedFiles(ctx context.Context, p *approvals.Package) ([]widget.File, error) {
+	return g.lists.Get(ctx, p.Copy, loader(func(ctx context.Context, _ string) ([]widget.File, error) {
+		files, err := copies.List(context.WithoutCancel(ctx), g.store, p) // others may be waiting for it too
+		return without(files, isSignature), err
 	}))
 }
 
-func (g *Gate) readCopy(ctx context.Context, p *approvals.Package) (*archive, error) {
-	zip, err := g.ledger.Copy(ctx, p)
+// readStored returns a file's bytes only if they have the digest that was approved.
+func (g *Gate) readStored(ctx context.Context, p *approvals.Package, path string) ([]byte, error) {
+	files, err := g.storedFiles(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	fsys, err := widget.OpenZip(bytes.NewReader(zip), int64(len(zip)))
-	if err == nil {
-		var pkg *widget.Package
-		if pkg, err = widget.ReadAllowingSecrets(fsys); err == nil && pkg.Version() == p.Version {
-			return &archive{fsys, pkg.Files, len(zip), pkg.Manifest}, nil
-		}
+	file, ok := widget.Find(files, path)
+	if !ok {
+		return nil, ErrNotFound
 	}
-	return nil, fmt.Errorf("%w: the stored copy %s of %s is damaged; restore it, or remove the widget and upload it again", errMismatch, p.Copy, p.ID)
+	content, err := copies.Open(context.WithoutCancel(ctx), g.store, file).ReadAll()
+	if errors.Is(err, copies.ErrMismatch) {
+		err = fmt.Errorf("the stored copy of %s is damaged; restore a backup, or remove the widget and upload it again: %w", p.ID, err)
+	}
+	return content, err
 }
 
 // overtaken reports whether err is that of a copy which a decision after the
@@ -81,47 +76,33 @@ func (g *Gate) overtaken(ctx context.Context, snapshot *approvals.Snapshot, err 
 	return err == nil && latest.Seq() != snapshot.Seq()
 }
 
-// read returns a file's bytes only if they have the digest that was approved.
-func (a *archive) read(path string) ([]byte, error) {
-	i, ok := slices.BinarySearchFunc(a.files, path, func(f widget.File, path string) int { return strings.Compare(f.Path, path) })
-	if !ok {
-		return nil, ErrNotFound
-	}
-	file, err := a.fsys.Open(path)
-	if err != nil {
-		return nil, errors.Join(errMismatch, err)
-	}
-	defer file.Close()
-	return readExactly(file, a.files[i])
-}
-
-func readExactly(file fs.File, want widget.File) ([]byte, error) {
-	content, err := folder.ReadUpTo(file, want.Size)
-	if err != nil || sha256.Sum256(content) != want.Digest {
-		return nil, errors.Join(errMismatch, err)
-	}
-	return content, nil
-}
-
-func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.Snapshot, runtime *normalize.Runtime) (*filecache.Body, string, error) {
+func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.Snapshot, form Form) (*filecache.Body, string, error) {
 	upload, _ := snapshot.Uploads(a.ID)
 	if upload == nil || upload.Hash != a.Hash {
 		return nil, "", ErrChanged
 	}
 	// No folder is named like a hash, and the hash settles every file's bytes.
-	key := filecache.Key{Dir: string(upload.Hash), Name: cmp.Or(a.File, upload.About.Entry), Runtime: runtime}
-	body, err := g.body(ctx, key, func() ([]byte, error) {
-		opened, err := g.open(ctx, upload)
+	key := filecache.Key{Dir: string(upload.Hash), Name: cmp.Or(a.File, upload.About.Entry), Runtime: form.Runtime}
+	if form.OneRange && upload.About.Bytes > widget.LargestWhole && g.cache.Held(key) == nil {
+		files, err := g.storedFiles(ctx, upload)
 		if err != nil {
-			return nil, err
+			return nil, "", refusalFor(err)
 		}
-		return opened.read(key.Name)
-	})
-	switch {
-	case errors.Is(err, errMismatch):
-		err = errors.Join(ErrChanged, err)
-	case errors.Is(err, approvals.ErrStorage):
-		err = errors.Join(ErrStale, err)
+		if file, _ := widget.Find(files, key.Name); isReadInPieces(file) {
+			return rangeBody(file, copies.Open(ctx, g.store, file)), key.Name, nil
+		}
 	}
-	return body, key.Name, err
+	body, err := g.body(ctx, key, func() ([]byte, error) { return g.readStored(ctx, upload, key.Name) })
+	return body, key.Name, refusalFor(err)
+}
+
+// refusalFor adds what a client is told to the failure of a read.
+func refusalFor(err error) error {
+	switch {
+	case errors.Is(err, copies.ErrMismatch):
+		return errors.Join(ErrChanged, err)
+	case errors.Is(err, approvals.ErrStorage), errors.Is(err, approvals.ErrUnreadable):
+		return errors.Join(ErrStale, err)
+	}
+	return err
 }

@@ -2,9 +2,11 @@ package userdata
 
 import (
 	"context"
-	"fmt"
+	"math"
 	"slices"
 	"time"
+
+	"github.com/caddywidgets/caddy-widgets/internal/store"
 )
 
 // The limit on a widget's messages to one user's agents.
@@ -13,20 +15,31 @@ const (
 	MessageWindow = time.Minute
 )
 
-type messages struct {
-	counter
-	Sent []time.Time `json:"sent"`
+// CountMessage records that a message is about to be sent, or refuses one too
+// many. Counting first keeps messages that are sent together within the limit.
+func (s Space) CountMessage(ctx context.Context, now time.Time) error {
+	return s.updateMessages(ctx, func(sent []time.Time) ([]time.Time, error) {
+		sent = slices.DeleteFunc(sent, func(t time.Time) bool { return now.Sub(t).Abs() >= MessageWindow })
+		if len(sent) < MaxMessages {
+			return append(sent, now.UTC()), nil
+		}
+		wait := slices.MinFunc(sent, time.Time.Compare).Add(MessageWindow).Sub(now)
+		refusal := overLimit(MaxMessages, "a widget sends at most %d messages a minute for a user; wait %.0f s, and send it again", MaxMessages, math.Ceil(wait.Seconds()))
+		refusal.RetryAfter = wait
+		return nil, refusal
+	})
 }
 
-// CountMessage records that a message is about to be sent, or refuses one too many.
-func (s Space) CountMessage(ctx context.Context) error {
-	return update(ctx, s, "messages.json", func(_ context.Context, m *messages) (func() error, error) {
-		now := time.Now()
-		m.Sent = slices.DeleteFunc(m.Sent, func(sent time.Time) bool { return now.Sub(sent).Abs() >= MessageWindow })
-		if len(m.Sent) >= MaxMessages {
-			return nil, &LimitError{MaxMessages, fmt.Sprintf("a widget sends at most %d messages a minute for a user; wait, and send it again", MaxMessages)}
+// UncountMessage takes back the count that was made at a time, for a message that was not delivered.
+func (s Space) UncountMessage(ctx context.Context, counted time.Time) error {
+	return s.updateMessages(ctx, func(sent []time.Time) ([]time.Time, error) {
+		if i := slices.IndexFunc(sent, counted.Equal); i >= 0 {
+			sent = slices.Delete(sent, i, i+1)
 		}
-		m.Sent = append(m.Sent, now.UTC())
-		return nil, nil
+		return sent, nil
 	})
+}
+
+func (s Space) updateMessages(ctx context.Context, change func([]time.Time) ([]time.Time, error)) error {
+	return s.Store.Update(ctx, s.name, func(edit store.Edit) error { return edit.UpdateMessages(change) })
 }

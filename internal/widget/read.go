@@ -2,7 +2,6 @@ package widget
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -95,18 +94,6 @@ func copyFile(w io.Writer, fsys fs.FS, path string, size int64) (File, error) {
 		return File{}, errChanged(path)
 	}
 	return file, nil
-}
-
-// HashFile describes a file by its content, of which it reads at most limit bytes.
-func HashFile(path string, content io.Reader, limit int64) (File, error) {
-	sum := sha256.New()
-	content = io.LimitReader(content, limit)
-	start, err := io.ReadAll(io.TeeReader(io.LimitReader(content, MaxKeyFileBytes+1), sum))
-	if err != nil {
-		return File{}, err
-	}
-	rest, err := io.Copy(sum, content)
-	return File{path, int64(len(start)) + rest, [sha256.Size]byte(sum.Sum(nil)), IsKeyFile(start)}, err
 }
 
 func errChanged(path string) error {

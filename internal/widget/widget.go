@@ -27,6 +27,9 @@ type File struct {
 	Size   int64
 	Digest [sha256.Size]byte
 	IsKey  bool // see [IsKeyFile]
+
+	// Pieces are the digests of its pieces, joined, if it is over [LargestWhole].
+	Pieces string
 }
 
 // Package is a package that keeps every rule of the format.
@@ -35,6 +38,9 @@ type Package struct {
 	Hash     approvals.Hash
 	Files    []File            // sorted by path, without the signature
 	Signer   ed25519.PublicKey // nil if unsigned
+
+	// AllFiles is Files with the signature.
+	AllFiles []File
 }
 
 // Version returns what an approval of exactly this package names.
@@ -71,7 +77,7 @@ func Verify(files []File, manifest, signature []byte) (*Package, error) {
 	}
 	signed := signature != nil || contains(files, SignatureName)
 
-	pkg := &Package{Hash: ContentHash(files), Files: withoutSignature(files)}
+	pkg := &Package{Hash: ContentHash(files), Files: withoutSignature(files), AllFiles: files}
 	var err error
 	if pkg.Manifest, err = parseManifest(manifest, pkg.Files); err != nil {
 		return nil, fmt.Errorf("%s: %w", ManifestName, err)
@@ -102,7 +108,7 @@ func checkFiles(sorted []File) error {
 
 // checkKept makes sure that the bytes about to be parsed are those that were hashed.
 func checkKept(sorted []File, name string, data []byte, limit int64) error {
-	file, listed := find(sorted, name)
+	file, listed := Find(sorted, name)
 	if max(file.Size, int64(len(data))) > limit {
 		return tooLarge("%s is over %d KiB; make it smaller", name, limit>>10)
 	}
@@ -120,7 +126,8 @@ func withoutSignature(files []File) []File {
 	return slices.DeleteFunc(slices.Clone(files), func(file File) bool { return file.Path == SignatureName })
 }
 
-func find(sorted []File, path string) (File, bool) {
+// Find returns the file that has a path, among files that are sorted by it.
+func Find(sorted []File, path string) (File, bool) {
 	i, ok := slices.BinarySearchFunc(sorted, path, func(file File, path string) int { return strings.Compare(file.Path, path) })
 	if !ok {
 		return File{}, false
@@ -129,6 +136,6 @@ func find(sorted []File, path string) (File, bool) {
 }
 
 func contains(sorted []File, path string) bool {
-	_, ok := find(sorted, path)
+	_, ok := Find(sorted, path)
 	return ok
 }

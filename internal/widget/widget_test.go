@@ -104,7 +104,7 @@ func TestManifestSwappedAfterHashingIsNotTheOneParsed(t *testing.T) {
 		permission Permission
 	}{0: {swapped, Files}, 1: {notesManifest, Storage}} {
 		pkg := mustRead(t, &swappingFS{notes(), ManifestName, swapped, opens})
-		file, _ := find(pkg.Files, ManifestName)
+		file, _ := Find(pkg.Files, ManifestName)
 		if file.Digest != sha256.Sum256([]byte(want.manifest)) || pkg.Manifest.Permissions[0] != want.permission {
 			t.Errorf("swapped after %d opens: got %v with digest %x", opens, pkg.Manifest.Permissions, file.Digest)
 		}

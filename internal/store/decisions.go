@@ -1,0 +1,240 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+)
+
+// SecretSize is the length of an installation's secret.
+const SecretSize = 32
+
+// Read implements [approvals.Store].
+func (s *Store) Read(ctx context.Context, since approvals.Position) (changes approvals.Changes, err error) {
+	err = s.run(ctx, func(q *session) error {
+		// Nearly always nothing has changed, which one statement tells.
+		q.checkInPlace()
+		if changes = q.readPosition(s.name, since); !changes.Whole && changes.Seq == since.Seq {
+			return nil
+		}
+		return q.transact(q.readers, q.dialect.readOptions, func(q *session) error {
+			changes = q.readChanges(s.name, since)
+			return nil
+		})
+	})
+	return changes, err
+}
+
+// Append implements [approvals.Store].
+func (s *Store) Append(ctx context.Context, since approvals.Position, decide func(approvals.Changes) (*approvals.Decision, error)) error {
+	return s.write(ctx, func(q *session) error {
+		q.exec(`UPDATE installation SET seq = seq`) // this locks the row
+		changes := q.readChanges(s.name, since)
+		if q.err != nil {
+			return q.err
+		}
+		d, err := decide(changes)
+		if d == nil || err != nil {
+			return err
+		}
+		if d.Content != nil {
+			if err := q.addCopy(d.Package.ID, d.Package.Copy, d.Content); err != nil {
+				return err
+			}
+		}
+		q.addEvent(d.Event)
+		q.writeState(d.Outcome)
+		switch d.Event.Action {
+		case approvals.ActionApprove:
+			q.keepVersion(d.Package, d.Event.Seq)
+		case approvals.ActionRemove:
+			q.exec(`DELETE FROM versions WHERE widget = $1`, d.Event.ID)
+		}
+		for id, record := range d.Outcome.Records {
+			q.deleteUnusedCopies(id, record)
+		}
+		q.exec(q.dialect.announce)
+		return nil
+	})
+}
+
+// Audit implements [approvals.Store].
+func (s *Store) Audit(ctx context.Context, before uint64, limit int) ([]approvals.Event, error) {
+	if before == 0 || before > math.MaxInt64 {
+		before = math.MaxInt64
+	}
+	events := []approvals.Event{}
+	err := s.run(ctx, func(q *session) error {
+		var (
+			e  approvals.Event
+			at int64
+		)
+		q.each(`SELECT seq, time, who, action, widget, version, hash, fingerprint, publisher, catalog
+			FROM audit WHERE seq < $1 ORDER BY seq DESC LIMIT $2`, []any{before, limit},
+			[]any{&e.Seq, &at, &e.Who, &e.Action, &e.ID, &e.Version, &e.Hash, &e.Fingerprint, &e.Publisher, &e.Catalog}, func() {
+				e.Time = timeOf(at)
+				events = append(events, e)
+			})
+		return nil
+	})
+	return events, err
+}
+
+func timeOf(milliseconds int64) time.Time { return time.UnixMilli(milliseconds).UTC() }
+
+func (q *session) addEvent(e approvals.Event) {
+	q.exec(`INSERT INTO audit (seq, time, who, action, widget, version, hash, fingerprint, publisher, catalog)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		e.Seq, e.Time.UnixMilli(), e.Who, e.Action, e.ID, e.Version, e.Hash, e.Fingerprint, e.Publisher, e.Catalog)
+}
+
+// readPosition returns where the installation stands, and whether since is of another history.
+func (q *session) readPosition(name string, since approvals.Position) (c approvals.Changes) {
+	var (
+		format     int
+		storedName string
+		at         int64
+		hasEvent   bool
+	)
+	found := q.one(`SELECT format, name, secret, seq, time, EXISTS (SELECT 1 FROM audit WHERE seq = $1 AND time = $2) FROM installation`,
+		[]any{since.Seq, since.Time.UnixMilli()}, &format, &storedName, &c.Secret, &c.Seq, &at, &hasEvent)
+	switch {
+	case format > Format:
+		q.fail(fmt.Errorf("%w: the database has format %d, and this build reads up to %d; upgrade it", approvals.ErrUnreadable, format, Format))
+	case !found || len(c.Secret) != SecretSize:
+		q.fail(damaged("the table installation"))
+	case storedName != name:
+		q.fail(fmt.Errorf("%w: the database is that of the installation %.80q; give %q a file of its own", approvals.ErrUnreadable, storedName, name))
+	}
+	c.Time = timeOf(at)
+	c.Whole = !bytes.Equal(c.Secret, since.Secret) || since.Seq > 0 && !hasEvent
+	return c
+}
+
+func (q *session) readChanges(name string, since approvals.Position) approvals.Changes {
+	c := q.readPosition(name, since)
+	if c.Whole {
+		since.Seq = 0
+	} else if c.Seq == since.Seq {
+		return c
+	}
+	c.Records = changed[approvals.ID, approvals.Record](q, `SELECT widget, record FROM widgets WHERE seq > $1`, since.Seq)
+	for id, record := range c.Records {
+		if record.Check(id) != nil {
+			q.fail(damaged(fmt.Sprintf("the record of %.80q", id)))
+		}
+	}
+	c.Pins = changed[string, approvals.Pin](q, `SELECT publisher, pin FROM publishers WHERE seq > $1`, since.Seq)
+	c.Catalogs = changed[string, time.Time](q, `SELECT url, generated FROM catalogs WHERE seq > $1`, since.Seq)
+	c.SignedOut = changed[string, uint64](q, `SELECT who, seq FROM sign_outs WHERE seq > $1`, since.Seq)
+	c.Removed = changed[approvals.ID, uint64](q, `SELECT widget, generation FROM widget_usage WHERE generation > $1`, since.Seq)
+
+	var (
+		subject string
+		seq     uint64
+		at      int64
+	)
+	c.Ended = map[string]approvals.Ending{}
+	q.each(`SELECT subject, seq, time FROM endings WHERE seq > $1`, []any{since.Seq}, []any{&subject, &seq, &at}, func() {
+		c.Ended[subject] = approvals.Ending{Seq: seq, Time: timeOf(at)}
+	})
+	return c
+}
+
+// changed reads rows of a name and a JSON value. A number is one too.
+func changed[K ~string, V any](q *session, query string, since uint64) map[K]V {
+	var (
+		name K
+		text string
+	)
+	values := map[K]V{}
+	q.each(query, []any{since}, []any{&name, &text}, func() {
+		var value V
+		if json.Unmarshal([]byte(text), &value) != nil {
+			q.fail(damaged(fmt.Sprintf("the record of %.80q", name)))
+		}
+		values[name] = value
+	})
+	return values
+}
+
+func (q *session) json(value any) string {
+	text, err := json.Marshal(value)
+	q.fail(err)
+	return string(text)
+}
+
+// writeState stores the outcome of a decision, or all that an import has read.
+func (q *session) writeState(s approvals.Decided) {
+	q.exec(`UPDATE installation SET seq = $1, time = $2`, s.Seq, s.Time.UnixMilli())
+	for id, record := range s.Records {
+		q.exec(`INSERT INTO widgets (widget, seq, record) VALUES ($1, $2, $3)
+			ON CONFLICT (widget) DO UPDATE SET seq = $2, record = $3`, id, s.Seq, q.json(record))
+	}
+	for publisher, pin := range s.Pins {
+		q.exec(`INSERT INTO publishers (publisher, seq, pin) VALUES ($1, $2, $3)
+			ON CONFLICT (publisher) DO UPDATE SET seq = $2, pin = $3`, publisher, s.Seq, q.json(pin))
+	}
+	for url, generated := range s.Catalogs {
+		q.exec(`INSERT INTO catalogs (url, seq, generated) VALUES ($1, $2, $3)
+			ON CONFLICT (url) DO UPDATE SET seq = $2, generated = $3`, url, s.Seq, q.json(generated))
+	}
+	for who, seq := range s.SignedOut {
+		q.exec(`INSERT INTO sign_outs (who, seq) VALUES ($1, $2) ON CONFLICT (who) DO UPDATE SET seq = $2`, who, seq)
+	}
+	for id, seq := range s.Removed {
+		q.exec(`INSERT INTO widget_usage (widget, generation, cost) VALUES ($1, $2, 0)
+			ON CONFLICT (widget) DO UPDATE SET generation = $2, cost = 0`, id, seq)
+	}
+	for subject, end := range s.Ended {
+		q.exec(`INSERT INTO endings (subject, seq, time) VALUES ($1, $2, $3)
+			ON CONFLICT (subject) DO UPDATE SET seq = $2, time = $3`, subject, end.Seq, end.Time.UnixMilli())
+	}
+	q.exec(`DELETE FROM endings WHERE time < $1`, s.Time.Add(-approvals.EndingLife).UnixMilli())
+}
+
+// NoteSession records that a version has had a session under an approve line. The
+// decisions do not show what a configuration approves, so a later process could not tell.
+func (s *Store) NoteSession(ctx context.Context, v approvals.Version) error {
+	noted := false
+	err := s.run(ctx, func(q *session) error {
+		noted = q.one(`SELECT 1 FROM line_sessions WHERE widget = $1 AND hash = $2`, []any{v.ID, v.Hash}, new(int))
+		return nil
+	})
+	if noted || err != nil {
+		return err
+	}
+	return s.write(ctx, func(q *session) error {
+		q.noteSession(v)
+		return nil
+	})
+}
+
+func (q *session) noteSession(v approvals.Version) {
+	q.exec(`INSERT INTO line_sessions (widget, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING`, v.ID, v.Hash)
+}
+
+// NotedSessions returns the versions that [Store.NoteSession] was given, with no signer.
+func (s *Store) NotedSessions(ctx context.Context) (versions []approvals.Version, err error) {
+	err = s.run(ctx, func(q *session) error {
+		var v approvals.Version
+		q.each(`SELECT widget, hash FROM line_sessions`, nil, []any{&v.ID, &v.Hash}, func() { versions = append(versions, v) })
+		return nil
+	})
+	return versions, err
+}
+
+// ForgetSession undoes [Store.NoteSession].
+func (s *Store) ForgetSession(ctx context.Context, v approvals.Version) error {
+	return s.write(ctx, func(q *session) error {
+		q.exec(`DELETE FROM line_sessions WHERE widget = $1 AND hash = $2`, v.ID, v.Hash)
+		return nil
+	})
+}
+
+var _ approvals.Store = (*Store)(nil)
