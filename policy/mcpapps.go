@@ -77,6 +77,9 @@ func (a *Apps) Hosts() []string { return a.ancestors.list() }
 // Reports says whether browsers are asked to report violations.
 func (a *Apps) Reports() bool { return a.reports }
 
+// AllowsEval says whether an app may use eval and WebAssembly.
+func (a *Apps) AllowsEval() bool { return a.eval }
+
 // Declaration is the origins that an app asks for, by field. It is untrusted.
 type Declaration map[string][]string
 

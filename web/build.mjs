@@ -20,15 +20,23 @@ const bundles = [
   { name: "console/index.html", entry: "src/console/index.html", verbatim: true },
   { name: "console/icon.svg", entry: "src/console/icon.svg", verbatim: true },
   { name: "scf-shim.js", entry: "src/sandbox/shim.ts", format: "iife", inlined: true, maxGzipped: 3000 },
-  { name: "mcp-proxy.js", entry: "src/sandbox/mcp-proxy.ts", format: "iife", inlined: true, maxGzipped: 3000 },
+  { name: "mcp-opaque-view.js", entry: "src/sandbox/opaque-view.ts", format: "iife", inlined: true },
+  {
+    name: "mcp-proxy.js",
+    entry: "src/sandbox/mcp-proxy.ts",
+    format: "iife",
+    inlined: true,
+    maxGzipped: 5000,
+    oneLine: true,
+  },
   { name: "sandbox-refusal.js", entry: "src/sandbox/refusal.ts", format: "iife", inlined: true },
 ];
 
-/** The code of the bundles so far, by name. The host carries the runtime, to inline it. */
+/** The code of the bundles so far, by name. The host and the proxy each carry one, to inline it. */
 const built = new Map();
 
 /** @returns {Promise<string>} */
-async function compile({ entry, format, verbatim }) {
+async function compile({ entry, format, verbatim, oneLine }) {
   if (verbatim) return fs.readFileSync(path.join(web, entry), "utf8");
   const { outputFiles, metafile } = await build({
     absWorkingDir: web,
@@ -38,9 +46,14 @@ async function compile({ entry, format, verbatim }) {
     minify: true,
     target: "es2022",
     charset: "ascii",
+    // The minifier writes "\n" as a template literal with a real line break.
+    supported: oneLine ? { "template-literal": false } : {},
     write: false,
     metafile: true,
-    define: { RUNTIME_SOURCE: JSON.stringify(built.get("rc-runtime.js") ?? "") },
+    define: {
+      RUNTIME_SOURCE: JSON.stringify(built.get("rc-runtime.js") ?? ""),
+      OPAQUE_VIEW_SOURCE: JSON.stringify(built.get("mcp-opaque-view.js") ?? ""),
+    },
   });
   return outputFiles[0].text.trimEnd() + notices(web, Object.keys(metafile.inputs));
 }

@@ -16,6 +16,7 @@ const STOCK_HOST = `
   import { createElement } from "react";
   import { createRoot } from "react-dom/client";
 
+  window.logged = [];
   window.showApp = async (url, csp, text) => {
     const uri = "ui://adder/view.html";
     const server = new Server({ name: "adder", version: "1" }, { capabilities: { tools: {}, resources: {} } });
@@ -32,6 +33,8 @@ const STOCK_HOST = `
     const [near, far] = InMemoryTransport.createLinkedPair();
     await Promise.all([server.connect(far), client.connect(near)]);
     const props = { client, toolName: "add", toolInput: { a: 19, b: 23 }, sandbox: { url: new URL(url), csp } };
+    props.onLoggingMessage = (entry) => logged.push(entry);
+    props.onError = (error) => logged.push({ error: error.message });
     createRoot(document.body.appendChild(document.createElement("div"))).render(createElement(AppRenderer, props));
   };`;
 
@@ -43,6 +46,28 @@ const STOCK_VIEW = `
     top.postMessage({ sum: content[0].text + " from " + app.getHostVersion().name }, "*");
   };
   app.connect();`;
+
+// Gathers the entries about views in `problems`, apart from the proxy's other messages.
+const PROBLEM_HOST = `${PROXY_HOST}
+  window.problems = [];
+  addEventListener("message", (event) => {
+    if (event.data.params?.logger !== "sandbox-view") return;
+    problems.push(event.data.params.data);
+    if (!window.showApp) event.stopImmediatePropagation();
+  });`;
+
+// Each line's number is in the name of what fails there.
+const BROKEN_VIEW = `<!doctype html><script>line1()</script>
+<script src="https://other.test/line2.js"></script>
+<script src="https://cdn.test/missing/line3.js"></script>
+<script>
+  fetch("https://api.test/line5").catch(() => {});
+                                                  Promise.reject(new Error("line6"));
+  setTimeout(() => new Function(""));
+  setTimeout(() => line8());
+</script>
+<script src="https://cdn.test/throws.js" crossorigin></script>
+<iframe src="https://embed.test/frame"></iframe>`.replaceAll("\n", "\r\n");
 
 const API = "https://api.test";
 const WIDE = { connectDomains: [API] };
@@ -57,14 +82,15 @@ const run = (options, host = page) => host.evaluate((given) => openProxy(given).
 const probe = (source, options, host) => run({ html: probePage(source), ...options }, host);
 
 before(async () => {
-  [proxyHost, stockHost, stockView] = await Promise.all([PROXY_HOST, STOCK_HOST, STOCK_VIEW].map(bundle));
+  [proxyHost, stockHost, stockView] = await Promise.all([PROBLEM_HOST, STOCK_HOST, STOCK_VIEW].map(bundle));
   const host = hostSite(proxyHost);
   const proxy = (domain, more = "") =>
     `scf_origin {\ndomain ${domain}\nmcp_apps {\nframe_ancestors https://app.test https://*.portal.test:* http://localhost:*\n${more}\n}\n}`;
   caddy = await startTlsCaddy({
     "app.test, eu.portal.test, stranger.test": host,
     "api.test": 'header Access-Control-Allow-Origin *\nrespond "{header.Origin}"',
-    "cdn.test, other.test": 'header Content-Type text/javascript\nrespond "window.loaded = true"',
+    "cdn.test, other.test": `header Content-Type text/javascript\nheader Access-Control-Allow-Origin *
+      respond /missing/* 404\nrespond /throws.js "\ninLibrary()"\nrespond "window.loaded = true"`,
     "embed.test": `header Content-Type text/html\nrespond "<script>parent.postMessage({report: 'forged'}, '*')</script>"`,
     "*.sandbox.test": proxy("sandbox.test"),
     "*.strict.test": proxy("strict.test", "allow_eval off\nnetwork https://cdn.test"),
@@ -137,7 +163,11 @@ for (const engine of BROWSERS) {
       assert.deepEqual(await run({ html: `<!doctype html>${html}` }), ["CSS1Compat", new URL(ADDRESS).origin]);
       const passed = await page.evaluate(() => proxy.received.slice(1, -1));
       assert.deepEqual(passed, [{ id: 1, result: {} }]);
-      const echoed = await page.evaluate(() => proxy.send({ id: 2, result: 3 }) ?? proxy.outcome());
+      const echoed = await page.evaluate(() => {
+        proxy.send({ method: "ui/notifications/sandbox-other", params: {} });
+        proxy.send({ id: 2, result: 3 });
+        return proxy.outcome();
+      });
       assert.deepEqual(echoed, { jsonrpc: "2.0", id: 2, result: 3 });
       const second = probePage(() => [onmessage, parent.length]);
       assert.deepEqual(await page.evaluate((html) => proxy.show({ html }) ?? proxy.outcome(), second), [null, 1]);
@@ -146,6 +176,104 @@ for (const engine of BROWSERS) {
     test("a host may take the view's origin away", async () => {
       assert.equal(await probe(() => origin, { sandbox: "allow-scripts" }), "null");
     });
+
+    for (const [mode, sandbox] of [["with its origin"], ["that is opaque", "allow-scripts"]]) {
+      describe(`the problems of a view ${mode}`, () => {
+        const show = (options) =>
+          page.evaluate(
+            (given) => {
+              document.body.replaceChildren();
+              problems.length = 0;
+              openProxy(given);
+            },
+            { sandbox, ...options },
+          );
+        async function problemWith(text) {
+          let all;
+          return until(
+            () => `${text} in ${JSON.stringify(all)}`,
+            async () => {
+              all = await page.evaluate(() => problems);
+              return all.find(({ message }) => message.includes(text));
+            },
+          );
+        }
+        async function assertProblem(text, want) {
+          const problem = await problemWith(text);
+          assert.deepEqual(problem, { ...problem, ...want });
+        }
+
+        test("each has its place, and the setting at fault", async () => {
+          await show({ html: BROKEN_VIEW, domain: "strict.test", csp: { resourceDomains: ["https://cdn.test"] } });
+          // WebKit hides what the inline scripts of an opaque document throw, but not what they reject.
+          const isHidden = engine === "webkit" && sandbox;
+          for (const line of isHidden ? [6] : [1, 6, 8]) {
+            await assertProblem(`line${line}`, { kind: "uncaught", file: "view", line });
+          }
+          if (isHidden) await assertProblem("Safari also needs allow-same-origin", { kind: "uncaught" });
+          else await assertProblem("allow_eval off", { setting: "allow_eval" });
+          await assertProblem("inLibrary", { kind: "uncaught", file: "https://cdn.test/throws.js", line: 2 });
+          await assertProblem("line3", { kind: "failed", url: "https://cdn.test/missing/line3.js", line: 3 });
+          await assertProblem("Add https://other.test to resourceDomains", {
+            kind: "blocked",
+            url: "https://other.test/line2.js",
+            setting: "resourceDomains",
+          });
+          await assertProblem("api.test", { url: "https://api.test/line5", setting: "connectDomains", line: 5 });
+          await assertProblem("Add https://embed.test", { kind: "blocked", setting: "frameDomains" });
+        });
+
+        test("a view that leaves for an undeclared origin is reported", async () => {
+          await show({ html: '<script>location = "https://embed.test/"</script>' });
+          await assertProblem("Add https://embed.test", { kind: "blocked", setting: "frameDomains" });
+        });
+
+        test("an error in an attribute is not given the line of a script", async () => {
+          const html = `\n\n<script>const long = "${"x".repeat(500)}";</script>
+            <button onclick="Promise.reject(new Error('attribute'))"></button>
+            <script>document.querySelector("button").click()</script>`;
+          await show({ html });
+          assert.ok(![3, 5].includes((await problemWith("attribute")).line));
+        });
+
+        test("of several scripts, the line that threw is named", async () => {
+          const html = `<script>\nconst fine = "a line that is long enough";\n</script><script>\nPromise.reject(new Error("fourth"))</script>`;
+          await show({ html });
+          assert.match((await problemWith("fourth")).message, /\(view, line (2 or )?4\)/);
+        });
+
+        test("a view's own policy is not blamed on a setting", async () => {
+          const html = `<meta http-equiv="Content-Security-Policy" content="connect-src 'none'">
+            <script>fetch("${API}/own").catch(() => {})</script>`;
+          await show({ html, csp: WIDE });
+          assert.equal((await problemWith("own Content-Security-Policy")).setting, undefined);
+        });
+
+        test("a flood is cut in number and in length", async () => {
+          const html = `<script>
+            for (let i = 0; i < 500; i++) Promise.reject(new Error(i + "x".repeat(10_000)));
+            let left = 500;
+            onunhandledrejection = (event) => {
+              event.preventDefault();
+              if (--left === 0) parent.postMessage({ report: "done" }, "*");
+            };
+          </script>`;
+          const started = Date.now();
+          await show({ html });
+          await page.evaluate(() => proxy.outcome());
+          const lengths = await page.evaluate(() => problems.map((problem) => JSON.stringify(problem).length));
+          assert.ok(lengths.length >= 20 && lengths.length <= 21 + (Date.now() - started) / 500, `${lengths.length}`);
+          assert.ok(Math.max(...lengths) < 2000);
+        });
+
+        test("watching leaves no trace in the view", async () => {
+          const html = `<!doctype html><html lang="pt"><title>A</title><body><script>
+            parent.postMessage({ report: [document.compatMode, document.documentElement.lang, document.head.innerHTML] }, "*");
+          </script>`;
+          assert.deepEqual(await run({ html, sandbox }), ["CSS1Compat", "pt", "<title>A</title>"]);
+        });
+      });
+    }
 
     describe("a view cannot widen its policy", () => {
       const wide = JSON.stringify(`/mcp-apps?csp=${encodeURIComponent(JSON.stringify(WIDE))}`);
@@ -189,7 +317,7 @@ for (const engine of BROWSERS) {
     });
 
     // Last, since the host's policy stays.
-    test("an ext-apps view in @mcp-ui/client initializes and calls a tool", async () => {
+    test("an ext-apps view in @mcp-ui/client initializes and calls a tool, and its error is logged", async () => {
       await page.run(stockHost);
       const sum = await page.evaluate(
         (...args) => {
@@ -202,9 +330,12 @@ for (const engine of BROWSERS) {
         },
         ADDRESS,
         WIDE,
-        `<!doctype html><script>${stockView}</script>`,
+        `<!doctype html><script>beforeInitialize()</script><script>${stockView}</script>`,
       );
       assert.equal(sum, "42 from MCP-UI Host");
+      const [entry, ...others] = await page.evaluate(() => logged);
+      assert.deepEqual([entry.level, entry.logger, others], ["error", "sandbox-view", []]);
+      assert.match(entry.data.message, /beforeInitialize.* \(view, line 1\)/);
     });
   });
 }

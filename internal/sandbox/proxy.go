@@ -49,7 +49,13 @@ func (p *Proxy) Grant(header http.Header, rawQuery string) (policy.Grant, *Refus
 // Page returns the proxy for a grant. The page is told what was granted, and
 // does not read its own address: two parsers could be made to disagree.
 func (p *Proxy) Page(grant policy.Grant) []byte {
-	return page(web.MCPProxy, map[string]any{"domain": p.domain, "hosts": p.apps.Hosts(), "granted": grant.Granted, "omitted": grant.Omitted})
+	return page(web.MCPProxy, map[string]any{
+		"domain":     p.domain,
+		"hosts":      p.apps.Hosts(),
+		"allowsEval": p.apps.AllowsEval(),
+		"granted":    grant.Granted,
+		"omitted":    grant.Omitted,
+	})
 }
 
 // parseDeclaration reads the csp parameter, and has a sentence for each field that is of no use.

@@ -1,20 +1,33 @@
 // The MCP Apps sandbox proxy: shows a view in an inner frame, and relays between it and the host.
 
 import { covers } from "../common/origins.ts";
-import { anything, isObject, object, optional, string, stringOfLength } from "../rpc/shape.ts";
+import { rateLimit, watchProblems } from "../common/problems.ts";
+import { anything, integer, isObject, object, oneOf, optional, string, stringOfLength } from "../rpc/shape.ts";
+import { RESERVED, VIEW_PROBLEM } from "./app-messages.ts";
 import { isFramed, readSettings, showRefusal, TOP_LEVEL, tellAppsHost } from "./page.ts";
+import { type Allowed, explain, type Report, VIEW_FILE } from "./view-problems.ts";
+import { writeView } from "./written-view.ts";
 
-interface Settings {
+/** The code of opaque-view.ts, which the build fills in. */
+declare const OPAQUE_VIEW_SOURCE: string;
+
+interface Settings extends Allowed {
   domain: string;
   /** The origins that may be the host; null for any. */
   hosts: string[] | null;
-  /** The entries of the address that are in this page's policy, by field, as they were written. */
-  granted: Record<string, string[]>;
-  /** A sentence for each entry that is not. */
+  /** A sentence for each entry of the address that is not in this page's policy. */
   omitted: string[];
 }
 
-const RESERVED = "ui/notifications/sandbox-";
+interface View {
+  frame: HTMLIFrameElement;
+  origin: string;
+  hostOrigin: string;
+  report: Report;
+}
+
+// A srcdoc is never in quirks mode, so this may come before the doctype. It has no line break, so lines keep their numbers.
+const WATCHER = `<script>${OPAQUE_VIEW_SOURCE}</script>`;
 const DEFAULT_SANDBOX = "allow-scripts allow-same-origin allow-forms";
 const FEATURES = {
   camera: "camera",
@@ -30,8 +43,19 @@ const resource = object({
   permissions: anything,
 });
 
-const { domain, hosts, granted, omitted } = readSettings<Settings>();
-let view: { frame: HTMLIFrameElement; origin: string; hostOrigin: string } | undefined;
+const postedProblem = object({
+  kind: oneOf("uncaught", "failed", "blocked"),
+  message: string,
+  file: optional(string),
+  line: optional(integer),
+  column: optional(integer),
+  url: optional(string),
+  directive: optional(string),
+});
+
+const settings = readSettings<Settings>();
+const { domain, hosts, granted, omitted } = settings;
+let view: View | undefined;
 
 function isHost(origin: string): boolean {
   if (!origin.includes("://") || `.${new URL(origin).hostname}`.endsWith(`.${domain}`)) return false;
@@ -67,6 +91,26 @@ function warnOfGaps(csp: unknown): void {
   }
 }
 
+/** Returns a function that tells the host of a problem, for as long as `frame` is the view. */
+function reporter(frame: HTMLIFrameElement, html: string): Report {
+  const passes = rateLimit();
+  return (problem, place) => {
+    if (view?.frame !== frame || !passes(`${problem.line} ${problem.message}`)) return;
+    const params = { level: "error", logger: "sandbox-view", data: explain(place?.() ?? problem, html, settings) };
+    window.parent.postMessage({ jsonrpc: "2.0", method: "notifications/message", params }, view.hostOrigin);
+  };
+}
+
+function reportPosted(posted: unknown): void {
+  if (!postedProblem(posted)) return;
+  const { kind, message, file, line, column, url, directive } = posted;
+  // A violation names about:srcdoc by its scheme alone.
+  const isInView = file === "about:srcdoc" || file === "about";
+  const shift = isInView && line === 1 ? WATCHER.length : 0;
+  const place = { file: isInView ? VIEW_FILE : file, line, column: column && Math.max(column - shift, 0) };
+  view?.report({ kind, message, url, directive, ...place });
+}
+
 function show(params: unknown, hostOrigin: string): void {
   if (!resource(params)) {
     refuse("sandbox-resource-ready needs html as text of up to 64 MiB, and any sandbox as text of up to 1 KiB.");
@@ -89,14 +133,10 @@ function show(params: unknown, hostOrigin: string): void {
     .map(([name, feature]) => (isObject(permissions) && permissions[name] ? feature : `${feature} 'none'`))
     .join("; ");
   const isOpaque = !frame.sandbox.contains("allow-same-origin");
-  if (isOpaque) frame.srcdoc = html;
-  view = { frame, origin: isOpaque ? "null" : window.origin, hostOrigin };
+  if (isOpaque) frame.srcdoc = WATCHER + html;
+  view = { frame, origin: isOpaque ? "null" : window.origin, hostOrigin, report: reporter(frame, html) };
   document.body.replaceChildren(frame);
-  // Unlike srcdoc, this gives the view a real location, which routers and map libraries read.
-  if (!isOpaque) {
-    frame.contentDocument?.write(html);
-    frame.contentDocument?.close();
-  }
+  if (!isOpaque) writeView(frame, html, view.report);
 }
 
 function fromHost({ data, origin, ports }: MessageEvent<unknown>): void {
@@ -104,7 +144,7 @@ function fromHost({ data, origin, ports }: MessageEvent<unknown>): void {
     refuse(`${origin} may not use this proxy. Add it to frame_ancestors in mcp_apps.`);
   } else if (isObject(data) && methodOf(data) === `${RESERVED}resource-ready`) {
     show(data.params, origin);
-  } else {
+  } else if (!methodOf(data).startsWith(RESERVED)) {
     view?.frame.contentWindow?.postMessage(data, view.origin === "null" ? "*" : view.origin, [...ports]);
   }
 }
@@ -114,12 +154,17 @@ function receive(event: MessageEvent<unknown>): void {
   if (source === window.parent) {
     fromHost(event);
   } else if (view && source === view.frame.contentWindow && origin === view.origin) {
-    if (!methodOf(data).startsWith(RESERVED)) window.parent.postMessage(data, view.hostOrigin, [...ports]);
+    if (isObject(data) && data.method === VIEW_PROBLEM) reportPosted(data.params);
+    else if (!methodOf(data).startsWith(RESERVED)) window.parent.postMessage(data, view.hostOrigin, [...ports]);
   }
 }
 
 if (isFramed()) {
   addEventListener("message", receive);
+  // A view's own navigation is blocked here, not in the view. In Firefox, so is a frame inside a written view.
+  watchProblems(window, ({ kind, message, url, directive }) => {
+    if (kind === "blocked") view?.report({ kind, message, url, directive });
+  });
   window.parent.postMessage({ jsonrpc: "2.0", method: `${RESERVED}proxy-ready`, params: {} }, "*");
 } else {
   refuse(TOP_LEVEL);
