@@ -36,7 +36,7 @@ const bundles = [
 const built = new Map();
 
 /** @returns {Promise<string>} */
-async function compile({ entry, format, verbatim, oneLine }) {
+async function compile({ entry, format, verbatim, oneLine, name }) {
   if (verbatim) return fs.readFileSync(path.join(web, entry), "utf8");
   const { outputFiles, metafile } = await build({
     absWorkingDir: web,
@@ -55,7 +55,10 @@ async function compile({ entry, format, verbatim, oneLine }) {
       OPAQUE_VIEW_SOURCE: JSON.stringify(built.get("mcp-opaque-view.js") ?? ""),
     },
   });
-  return outputFiles[0].text.trimEnd() + notices(web, Object.keys(metafile.inputs));
+  // A page may bundle the runtime, and then a server that renders the page imports it too.
+  const guard = name === "rc-runtime.js" ? "globalThis.document&&" : "";
+  const code = outputFiles[0].text.replace(/^"use strict";/, `$&${guard}`);
+  return code.trimEnd() + notices(web, Object.keys(metafile.inputs));
 }
 
 /** @returns {string | undefined} why `code` cannot be shipped */

@@ -1,20 +1,18 @@
-import { configure } from "caddy-widgets";
+import { RemoteComponent, RemoteComponentProvider } from "caddy-widgets/react";
 import { StrictMode, useState } from "react";
 import { createRoot } from "react-dom/client";
-
-configure({ overlayOrigins: [] });
 
 function App() {
   const [count, setCount] = useState(0);
   const [status, setStatus] = useState("Loading…");
   return (
     <main>
-      <remote-component
+      <RemoteComponent
         src={`http://widgets.localhost:${location.port}/counter.html`}
         frameTitle="Counter"
         props={{ count, onIncrement: () => setCount((before) => before + 1) }}
-        onready={() => setStatus("The counter is ready.")}
-        onerror={({ detail }) => setStatus(detail.message)}
+        onReady={() => setStatus("The counter is ready.")}
+        onError={(error) => setStatus(error.message)}
       />
       <p>{status}</p>
     </main>
@@ -23,6 +21,8 @@ function App() {
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
-    <App />
+    <RemoteComponentProvider overlayOrigins={[]}>
+      <App />
+    </RemoteComponentProvider>
   </StrictMode>,
 );

@@ -1,0 +1,3 @@
+// caddy-widgets/page has types alone. The server adds the runtime to a page.
+
+export type * from "../runtime/api.ts";

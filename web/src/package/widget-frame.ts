@@ -1,0 +1,3 @@
+// caddy-widgets/widget-frame has types alone. The element loads its own script again by URL, so it cannot be bundled.
+
+export type { WidgetFrameElement } from "../frame/main.ts";
