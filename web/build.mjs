@@ -5,11 +5,12 @@ import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { notices } from "./notices.mjs";
+import { shrink } from "./shrink.mjs";
 
 const web = path.dirname(fileURLToPath(import.meta.url));
 
 const bundles = [
-  { name: "rc-runtime.js", entry: "src/runtime/main.ts", format: "iife", inlined: true, maxGzipped: 14_000 },
+  { name: "rc-runtime.js", entry: "src/runtime/main.ts", format: "iife", inlined: true, maxGzipped: 12_000 },
   { name: "rc-host.js", entry: "src/host/main.ts", format: "esm" },
   { name: "widget-frame.js", entry: "src/frame/main.ts", format: "esm" },
   { name: "sdk.js", entry: "src/sdk/main.ts", format: "esm" },
@@ -56,8 +57,9 @@ async function compile({ entry, format, verbatim, oneLine, name }) {
     },
   });
   // A page may bundle the runtime, and then a server that renders the page imports it too.
-  const guard = name === "rc-runtime.js" ? "globalThis.document&&" : "";
-  const code = outputFiles[0].text.replace(/^"use strict";/, `$&${guard}`);
+  const [{ text }] = outputFiles;
+  const code =
+    name === "rc-runtime.js" ? await shrink(text.replace(/^"use strict";/, "$&globalThis.document&&")) : text;
   return code.trimEnd() + notices(web, Object.keys(metafile.inputs));
 }
 

@@ -110,7 +110,9 @@ for (const browser of BROWSERS) {
         const working = workingIn(browser, place.channels).filter((each) => !impossible.includes(each));
         await (await probe(page, place, "open.test")).allReached(working);
         await sleep(300);
-        closed.assertOnly(t, browser === "chromium" ? [] : [...BEYOND_CSP, ...NAVIGATION]);
+        // In WebKit, a Blob that navigates to a data: URL leaves its policy behind.
+        const leaving = browser === "webkit" ? [...NAVIGATION, "data-navigation"] : NAVIGATION;
+        closed.assertOnly(t, browser === "chromium" ? [] : [...BEYOND_CSP, ...leaving]);
       });
     }
   });

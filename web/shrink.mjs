@@ -1,0 +1,20 @@
+// A second minifier for the runtime, which every page loads before anything else.
+import { minify } from "terser";
+
+/** The properties to shorten. A name that a page, the host or the browser also knows must never be here. */
+const INTERNAL = `
+  accepts admits announce busyCode cancelMethod channel checkSoon current decodeError dismissed encodeError events fault
+  functions handle ifStreaming isRequestId looping maxInFlight measure notifications notify overhangs overlays owner
+  parsed presentable progress proxy publish refusalOf report request requests reveal run setLayout signals wire`;
+
+/** @returns {Promise<string>} */
+export async function shrink(source) {
+  const regex = new RegExp(`^(${INTERNAL.trim().split(/\s+/).join("|")})$`);
+  const { code } = await minify(source, {
+    ecma: 2022,
+    compress: { passes: 3 },
+    mangle: { properties: { builtins: true, regex } },
+    format: { ascii_only: true },
+  });
+  return code;
+}
