@@ -1,5 +1,5 @@
 // How long from adding elements to a loaded host page until all are ready.
-import { SHIM_SITE, shimBase } from "../../integration/browser/support/components.mjs";
+import { shimBase, shimSite } from "../../integration/browser/support/components.mjs";
 import { startGate } from "../../integration/browser/support/frames.mjs";
 import { makeFolder } from "../../integration/browser/support/processes.mjs";
 
@@ -84,7 +84,7 @@ export async function* elementCases(page) {
         (size) => pageOf(size, PLAIN_SCRIPT),
       ),
     )}\nfile_server`,
-    shim: SHIM_SITE,
+    shim: shimSite(),
   };
   const gate = await startGate(packages, { sites });
   const { host, components, plain, shim } = gate.origins;

@@ -76,7 +76,7 @@ async function open(contender) {
   await page.addScriptTag({ url: `host${index}.js` });
   const src = `${caddy.origins[contender.hasRuntime ? "components" : "plain"]}/remote${index}.html`;
   await page.evaluate(async (url) => void Object.assign(window, { slot: await setUp(url) }), src);
-  return { page, frame: page.frames()[1] };
+  return { page, frame: page.frames().at(-1) };
 }
 
 async function compare(title, pair, measure) {

@@ -35,7 +35,10 @@ describe("<widget-frame> with real input", () => {
   }
 
   before(async () => {
-    gate = await startGate({ "test.puppet": puppet(MANIFEST), "test.mute": { "index.html": "<p>No script" } });
+    gate = await startGate({
+      "test.puppet": puppet(MANIFEST),
+      "test.mute": { "index.html": '<script>onmessage = () => top.postMessage("offered", "*")</script>' },
+    });
     host = await openHost("playwright", gate);
     tab = host.tab;
   });
@@ -222,10 +225,9 @@ describe("<widget-frame> with real input", () => {
     const status = (frame) => frame.element((element) => element.error?.reason ?? element.status);
     const checks = () => host.evaluate(() => calls.filter((call) => call.status === 200).length);
 
+    await host.evaluate(() => addEventListener("message", ({ data }) => Object.assign(window, { said: data })));
     const frame = await host.add("test.mute");
-    const policies = ({ shadowRoot }) =>
-      shadowRoot.querySelector("iframe")?.contentDocument.querySelectorAll("meta").length;
-    await until("the port to be offered", async () => (await frame.element(policies)) === 2);
+    await until("the port to be offered", () => host.evaluate(() => window.said === "offered"));
     for (let second = 1; second < 10; second++) {
       await tab.clock.runFor(1000);
       await until(`check ${second}`, async () => (await checks()) === second + 1);

@@ -159,8 +159,11 @@ describe("auto height", () => {
     }
     await frame.hover("nav");
     await reaches(121);
-    await rig.page.mouse.move(500, 80);
-    await reaches(21);
+    // The browser routes the pointer to a frame only once it has drawn that at its new size.
+    await until(
+      "the menu to close",
+      async () => (await rig.page.mouse.move(500, 80, { steps: 2 })) ?? (await height()) === 21,
+    );
     await frame.evaluate(() => document.querySelector("dialog").showModal());
     await eventually(frame, () => document.querySelector("dialog").clientHeight > 200);
   });

@@ -51,7 +51,7 @@ async function show(module, settings, image) {
   element.style.cssText = "color: rgb(1, 2, 3); font: 10px/1.5 serif";
   const outcome = await new Promise((resolve) => {
     const ready = new Promise((onReady) => element.addEventListener("ready", onReady));
-    element.addEventListener("error", ({ detail }) => resolve({ error: detail.code }));
+    element.addEventListener("error", () => element.error && resolve({ error: element.error.code }));
     element.props = { image, add: (a, b) => a + b, report: (found) => void ready.then(() => resolve(found)) };
     document.body.replaceChildren(element);
   });

@@ -105,7 +105,7 @@ async function showGreeter(hostScript, attributes) {
   document.body.append(element);
   const error = await new Promise((resolve) => {
     element.addEventListener("ready", () => resolve());
-    element.addEventListener("error", ({ detail }) => resolve(detail));
+    element.addEventListener("error", () => element.error && resolve(element.error));
   });
   return error ? { code: error.code, message: error.message } : { ...(await replied), height: element.offsetHeight };
 }
