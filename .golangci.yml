@@ -16,7 +16,7 @@ linters:
     - unconvert
     - unparam
   settings:
-    # Imports point one way: the root, then internal, then the public packages.
+    # Imports point down through the layers of docs/architecture.md.
     depguard:
       rules:
         public:
@@ -26,13 +26,64 @@ linters:
               desc: a public package works in any Go server
             - pkg: github.com/caddywidgets/caddy-widgets/internal
               desc: internal packages build on the public ones
-        internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/cli/**", "!$test"]
+        handlers:
+          files:
+            - "${base-path}/internal/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/origins
+              desc: only the root imports a handler
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/components
+              desc: only the root imports a handler
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/widgetserver
+              desc: only the root imports a handler
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/consoleserver
+              desc: only the root imports a handler
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/adminapi
+              desc: only the root imports a handler
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/cli
+              desc: only the root imports a handler
+        core:
+          files:
+            - "${base-path}/internal/**"
+            - "!${base-path}/internal/origins/**"
+            - "!${base-path}/internal/components/**"
+            - "!${base-path}/internal/widgetserver/**"
+            - "!${base-path}/internal/consoleserver/**"
+            - "!${base-path}/internal/adminapi/**"
+            - "!${base-path}/internal/cli/**"
+            - "!${base-path}/internal/guard/**"
+            - "!${base-path}/internal/installation/**"
+            - "!${base-path}/internal/site/**"
+            - "!${base-path}/internal/observe/**"
+            - "!${base-path}/internal/respond/**"
+            - "!${base-path}/internal/grammar/**"
+            - "!${base-path}/internal/undocumented/**"
+            - "!$test"
           deny:
             - pkg: github.com/caddyserver
-              desc: only the root and internal/cli know Caddy
-            - pkg: github.com/caddywidgets/caddy-widgets/internal/cli
+              desc: rules, formats and storage work without Caddy
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/guard
               desc: it would bring Caddy with it
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/installation
+              desc: it would bring Caddy with it
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/site
+              desc: it would bring Caddy with it
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/observe
+              desc: it would bring Caddy with it
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/respond
+              desc: it would bring Caddy with it
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/grammar
+              desc: it would bring Caddy with it
+            - pkg: github.com/caddywidgets/caddy-widgets/internal/undocumented
+              desc: it would bring Caddy with it
+        undocumented:
+          files:
+            - "${base-path}/internal/undocumented/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/caddywidgets/caddy-widgets
+              desc: it is about Caddy alone
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -2,18 +2,29 @@ package widgets
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/dustin/go-humanize"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/console"
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/grammar"
+	"github.com/caddywidgets/caddy-widgets/internal/installation"
+	"github.com/caddywidgets/caddy-widgets/internal/origins"
+	"github.com/caddywidgets/caddy-widgets/internal/scripts"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -28,23 +39,23 @@ import (
 //		<policy>
 //	}
 func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
-	return policyGrammar(&rc.Settings, nil).with(grammar{
-		"root": text("<dir>", &rc.Root, nil),
-		"runtime_base": text("<path>", &rc.RuntimeBase, func(base string) error {
-			_, err := newPageRuntime("", base)
+	return policyGrammar(&rc.Settings, nil).With(grammar.Block{
+		"root": grammar.Text("<dir>", &rc.Root, nil),
+		"runtime_base": grammar.Text("<path>", &rc.RuntimeBase, func(base string) error {
+			_, err := scripts.NewRuntime("", base)
 			return err
 		}),
-		"runtime": text("<url>|inline|off", &rc.Runtime, func(setting string) error {
-			_, err := newPageRuntime(setting, "")
+		"runtime": grammar.Text("<url>|inline|off", &rc.Runtime, func(setting string) error {
+			_, err := scripts.NewRuntime(setting, "")
 			return err
 		}),
-		"cache_size": text("<size>", new(string), func(size string) (err error) {
+		"cache_size": grammar.Text("<size>", new(string), func(size string) (err error) {
 			if rc.CacheSize, err = humanize.ParseBytes(size); err != nil || rc.CacheSize == 0 || rc.CacheSize > math.MaxInt64 {
 				return fmt.Errorf("cache_size %q is not a size above zero; write one such as 256MiB", size)
 			}
 			return nil
 		}),
-	}).parseDirective(d)
+	}).ParseDirective(d)
 }
 
 // UnmarshalCaddyfile reads this syntax:
@@ -69,62 +80,63 @@ func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		}
 //	}
 func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	var parsedDomain string
 	// The domain may come after the lines that must be held to it.
 	embedders := map[*policy.Settings]caddyfile.Token{}
-	err := policyGrammar(&s.Settings, func() { embedders[&s.Settings] = d.Token() }).with(grammar{
-		"domain": text("<domain>", &s.Domain, func(domain string) (err error) {
+	err := policyGrammar(&s.Settings, func() { embedders[&s.Settings] = d.Token() }).With(grammar.Block{
+		"domain": grammar.Text("<domain>", &s.Domain, func(domain string) (err error) {
 			if !strings.Contains(domain, "{") { // a placeholder is checked once it is known
-				s.domain, err = parseDomain(domain)
+				parsedDomain, err = origins.ParseDomain(domain)
 			}
 			return err
 		}),
-		"root": text("<dir>", &s.Root, nil),
-		"publisher": {form: "<id> [{ ... }]", least: 1, most: 1, repeatable: true, hasBlock: true, set: func(args []string) error {
+		"root": grammar.Text("<dir>", &s.Root, nil),
+		"publisher": {Usage: "<id> [{ ... }]", MinArgs: 1, MaxArgs: 1, Repeatable: true, HasBlock: true, Set: func(args []string) error {
 			if _, repeated := s.Publishers[args[0]]; repeated {
 				return fmt.Errorf("publisher %q is given twice; put its settings in one block", args[0])
 			}
-			if err := checkPublisherID(args[0]); err != nil {
+			if err := origins.CheckPublisherID(args[0]); err != nil {
 				return err
 			}
 			var p Publisher
 			err := policyGrammar(&p.Settings, func() { embedders[&p.Settings] = d.Token() }).
-				with(grammar{"root": text("<dir>", &p.Root, nil)}).parseBlock(d)
+				With(grammar.Block{"root": grammar.Text("<dir>", &p.Root, nil)}).ParseBlock(d)
 			if s.Publishers == nil {
 				s.Publishers = map[string]Publisher{}
 			}
 			s.Publishers[args[0]] = p
 			return err
 		}},
-		"shim": {form: "{ ... }", hasBlock: true, set: func([]string) error {
+		"shim": {Usage: "{ ... }", HasBlock: true, Set: func([]string) error {
 			s.Shim = new(Shim)
 			settings := &s.Shim.Settings
-			err := policyGrammar(settings, func() { embedders[settings] = d.Token() }).parseBlock(d)
+			err := policyGrammar(settings, func() { embedders[settings] = d.Token() }).ParseBlock(d)
 			return cmp.Or(err, settings.ValidateShim())
 		}},
-		"mcp_apps": {form: "{ ... }", hasBlock: true, set: func([]string) error {
+		"mcp_apps": {Usage: "{ ... }", HasBlock: true, Set: func([]string) error {
 			s.MCPApps = new(MCPApps)
 			var settings policy.Settings
 			shared := policyGrammar(&settings, func() { embedders[&settings] = d.Token() })
-			err := grammar{
+			err := grammar.Block{
 				"frame_ancestors":   shared["frame_ancestors"],
 				"network":           shared["network"],
-				"allow_eval":        toggle("allow_eval", &s.MCPApps.AllowEval),
-				"report_violations": flag(func() { s.MCPApps.ReportViolations = true }),
-			}.parseBlock(d)
+				"allow_eval":        grammar.Toggle("allow_eval", &s.MCPApps.AllowEval),
+				"report_violations": grammar.Flag(func() { s.MCPApps.ReportViolations = true }),
+			}.ParseBlock(d)
 			s.MCPApps.FrameAncestors, s.MCPApps.Network = settings.FrameAncestors, settings.Network
 			return cmp.Or(err, s.MCPApps.Validate())
 		}},
-	}).parseDirective(d)
+	}).ParseDirective(d)
 	if err != nil {
 		return err
 	}
 	if s.Domain == "" {
-		_, err := parseDomain("")
+		_, err := origins.ParseDomain("")
 		return d.WrapErr(err)
 	}
 	for settings, line := range embedders {
-		if err := checkOutside(s.domain, *settings); err != nil {
-			return errorAt(line, err)
+		if err := origins.CheckOutside(parsedDomain, *settings); err != nil {
+			return grammar.ErrorAt(line, err)
 		}
 	}
 	return nil
@@ -148,34 +160,34 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //	}
 func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	var settings policy.Settings
-	err := grammar{
-		"name": text("<name>", &wa.Name, approvals.CheckName),
-		"root": text("<dir>", &wa.Root, nil),
-		"approve": {form: "<id> <hash> [<fingerprint>]", least: 2, most: 3, repeatable: true, set: func(args []string) error {
+	err := grammar.Block{
+		"name": grammar.Text("<name>", &wa.Name, approvals.CheckName),
+		"root": grammar.Text("<dir>", &wa.Root, nil),
+		"approve": {Usage: "<id> <hash> [<fingerprint>]", MinArgs: 2, MaxArgs: 3, Repeatable: true, Set: func(args []string) error {
 			version, err := approvals.ParseVersion(args[0], args[1], strings.Join(args[2:], ""))
 			wa.Approve = append(wa.Approve, version)
 			return err
 		}},
-		"public": flag(func() { wa.Public = true }),
-		"origin": text("<url>", &wa.Origin, func(origin string) error {
-			_, err := parseLinkOrigin(origin)
+		"public": grammar.Flag(func() { wa.Public = true }),
+		"origin": grammar.Text("<url>", &wa.Origin, func(origin string) error {
+			_, err := installation.ParseOrigin(origin)
 			return err
 		}),
 		"frame_ancestors": policyGrammar(&settings, nil)["frame_ancestors"],
-		"agents": {form: "<url> [{ token <token> }]", least: 1, most: 1, hasBlock: true, set: func(args []string) error {
+		"agents": {Usage: "<url> [{ token <token> }]", MinArgs: 1, MaxArgs: 1, HasBlock: true, Set: func(args []string) error {
 			wa.Agents = &Agents{URL: args[0]}
 			if _, err := broker.NewAgents(args[0], ""); err != nil && !strings.Contains(args[0], "{") {
 				return err
 			}
-			return grammar{"token": text("<token>", &wa.Agents.Token, nil)}.parseBlock(d)
+			return grammar.Block{"token": grammar.Text("<token>", &wa.Agents.Token, nil)}.ParseBlock(d)
 		}},
-		"database": text("<postgres url>|<file>", &wa.Database, func(setting string) (err error) {
+		"database": grammar.Text("<postgres url>|<file>", &wa.Database, func(setting string) (err error) {
 			if !strings.Contains(setting, "{") {
 				_, err = store.ParseLocation(setting)
 			}
 			return err
 		}),
-		"storage_quota": text("<size>", new(string), func(value string) error {
+		"storage_quota": grammar.Text("<size>", new(string), func(value string) error {
 			size, err := humanize.ParseBytes(value)
 			if err != nil || size == 0 || size > math.MaxInt64 {
 				return fmt.Errorf("storage_quota %q is not a size; write one such as 1GiB", value)
@@ -183,15 +195,15 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			wa.StorageQuota = int64(size)
 			return nil
 		}),
-		"max_staleness": text("<duration>", new(string), func(value string) error {
+		"max_staleness": grammar.Text("<duration>", new(string), func(value string) error {
 			duration, err := caddy.ParseDuration(value)
 			if err != nil {
 				return fmt.Errorf("max_staleness %q is not a duration; write one such as 1m", value)
 			}
 			wa.MaxStaleness = caddy.Duration(duration)
-			return checkMaxStaleness(duration)
+			return installation.CheckMaxStaleness(duration)
 		}),
-	}.parseDirective(d)
+	}.ParseDirective(d)
 	wa.FrameAncestors = settings.FrameAncestors
 	return err
 }
@@ -207,8 +219,8 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //	}
 func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	known := console.Credentials{}
-	credential := func(role console.Role, form string, list *[]Credential) subdirective {
-		return subdirective{form: form, least: 2, most: math.MaxInt, repeatable: true, set: func(args []string) error {
+	credential := func(role console.Role, form string, list *[]Credential) grammar.Subdirective {
+		return grammar.Subdirective{Usage: form, MinArgs: 2, MaxArgs: math.MaxInt, Repeatable: true, Set: func(args []string) error {
 			c := Credential{Who: args[0], SHA256: args[1]}
 			if len(args) > 2 {
 				c.Publishers = args[2:]
@@ -217,21 +229,21 @@ func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			return known.Add(role, c.Who, c.SHA256, c.Publishers)
 		}}
 	}
-	err := grammar{
-		"name":     text("<name>", &wc.Name, approvals.CheckName),
+	err := grammar.Block{
+		"name":     grammar.Text("<name>", &wc.Name, approvals.CheckName),
 		"approver": credential(console.Approver, "<who> <sha256 of token>", &wc.Approvers),
 		"api_key":  credential(console.APIKey, "<who> <sha256 of token> [<publisher>...]", &wc.APIKeys),
 		"host_key": credential(console.HostKey, "<who> <sha256 of token>", &wc.HostKeys),
-		"catalog": {form: "<index url> <public key>...", least: 2, most: math.MaxInt, set: func(args []string) error {
+		"catalog": {Usage: "<index url> <public key>...", MinArgs: 2, MaxArgs: math.MaxInt, Set: func(args []string) error {
 			wc.Catalog = &Catalog{URL: args[0], Keys: args[1:]}
 			_, err := catalog.NewClient(args[0], args[1:])
 			return err
 		}},
-	}.parseDirective(d)
+	}.ParseDirective(d)
 	if err != nil {
 		return err
 	}
-	if _, err := wc.parse(); err != nil {
+	if _, err := wc.settings(); err != nil {
 		return d.WrapErr(err)
 	}
 	return nil
@@ -257,9 +269,9 @@ func (*PublisherPermission) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //	inline_code     on|off
 //	unsafe_service_workers
 //	report_violations
-func policyGrammar(s *policy.Settings, sawAncestors func()) grammar {
-	origins := func(form string, list *[]string, saw func()) subdirective {
-		return subdirective{form: form, least: 1, most: math.MaxInt, repeatable: true, set: func(args []string) error {
+func policyGrammar(s *policy.Settings, sawAncestors func()) grammar.Block {
+	originList := func(form string, list *[]string, saw func()) grammar.Subdirective {
+		return grammar.Subdirective{Usage: form, MinArgs: 1, MaxArgs: math.MaxInt, Repeatable: true, Set: func(args []string) error {
 			if saw != nil {
 				saw()
 			}
@@ -267,20 +279,110 @@ func policyGrammar(s *policy.Settings, sawAncestors func()) grammar {
 			return s.Validate()
 		}}
 	}
-	return grammar{
-		"network":         origins("public|none|<origin>...", &s.Network, nil),
-		"resources":       origins("<url>...", &s.Resources, nil),
-		"frame_ancestors": origins("any|none|<origin>...", &s.FrameAncestors, sawAncestors),
-		"opaque":          flag(func() { s.Opaque = new(true) }),
-		"inline_code": text("on|off", new(string), func(value string) error {
-			if s.InlineCode = new(strings.EqualFold(value, "on")); !*s.InlineCode && !strings.EqualFold(value, "off") {
+	return grammar.Block{
+		"network":         originList("public|none|<origin>...", &s.Network, nil),
+		"resources":       originList("<url>...", &s.Resources, nil),
+		"frame_ancestors": originList("any|none|<origin>...", &s.FrameAncestors, sawAncestors),
+		"opaque":          grammar.Flag(func() { s.Opaque = new(true) }),
+		"inline_code": grammar.Text("on|off", new(string), func(value string) error {
+			s.InlineCode = new(strings.EqualFold(value, "on"))
+			if !*s.InlineCode && !strings.EqualFold(value, "off") {
 				return fmt.Errorf("inline_code %q is not understood; write inline_code on|off", value)
 			}
 			return nil
 		}),
-		"unsafe_service_workers": flag(func() { s.UnsafeServiceWorkers = new(true) }),
-		"report_violations":      flag(func() { s.ReportViolations = new(true) }),
+		"unsafe_service_workers": grammar.Flag(func() { s.UnsafeServiceWorkers = new(true) }),
+		"report_violations":      grammar.Flag(func() { s.ReportViolations = new(true) }),
 	}
+}
+
+// The functions below make routes of the directives.
+
+func parseSCFOrigin(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
+	s := new(SCFOrigin)
+	matcher, err := parseHandler(h, s)
+	return h.NewRoute(matcher, s), err
+}
+
+func parseRemoteComponents(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
+	rc := &RemoteComponents{Hide: h.Caddyfiles()}
+	matcher, err := parseHandler(h, rc)
+	if err != nil || matcher == nil {
+		return h.NewRoute(matcher, rc), err
+	}
+	// The pages that match load the built-in scripts, which may not.
+	runtime, err := scripts.NewRuntime(rc.Runtime, rc.RuntimeBase)
+	if err != nil {
+		return nil, err
+	}
+	paths := runtime.Paths()
+	if rc.ReportViolations != nil {
+		paths = append(paths, policy.ReportPath(rc.RuntimeBase))
+	}
+	scriptsMatcher := caddy.ModuleMap{"path": caddyconfig.JSON(paths, nil)}
+	return append(h.NewRoute(matcher, rc), h.NewRoute(scriptsMatcher, rc)...), nil
+}
+
+func parseWidgetApproval(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
+	wa := new(WidgetApproval)
+	matcher, err := parseHandler(h, wa)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := installation.Settings(wa.InstallationSettings).Normalized()
+	if err = cmp.Or(err, checkAddressable(matcher)); err != nil {
+		return nil, h.WrapErr(err)
+	}
+	// Provision would find this too, but could not name the line.
+	key := "widget_approval " + settings.Name
+	if settings.Root, err = filepath.Abs(settings.Root); err != nil || strings.Contains(wa.Root, "{") {
+		return h.NewRoute(matcher, wa), err // only Provision can tell which folder it is
+	}
+	if earlier, ok := h.State[key].(installation.Settings); ok {
+		if err := earlier.MustEqual(settings); err != nil {
+			return nil, h.WrapErr(err)
+		}
+	}
+	h.State[key] = settings
+	return h.NewRoute(matcher, wa), nil
+}
+
+// checkAddressable refuses a path matcher that no widget's address can match.
+func checkAddressable(matcher caddy.ModuleMap) error {
+	var paths []string
+	if json.Unmarshal(matcher["path"], &paths) != nil || len(paths) == 0 {
+		return nil //nolint:nilerr // it has no path matcher
+	}
+	for _, path := range paths {
+		if first := gate.ParseAddress(path).ID; strings.ContainsAny(string(first), "*.{") || first == "_widgets" || first == "agentmux" {
+			return nil
+		}
+	}
+	return fmt.Errorf("a widget's address starts with its id, so none matches %s; to serve under a prefix, put widget_approval inside handle_path %[1]s", paths[0])
+}
+
+func parseWidgetConsole(h httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
+	wc := new(WidgetConsole)
+	return wc, wc.UnmarshalCaddyfile(h.Dispenser)
+}
+
+// parseHandler reads a directive into handler, and returns its matcher.
+func parseHandler(h httpcaddyfile.Helper, handler caddyfile.Unmarshaler) (caddy.ModuleMap, error) {
+	h.Next()
+	directive := h.Val()
+	// Caddy takes a folder for a path matcher, which would leave the site unprotected.
+	if h.NextArg() {
+		if arg := h.Val(); strings.HasPrefix(arg, "/") && !strings.Contains(arg, "*") && !filecache.IsPage(arg) {
+			return nil, h.Errf("%s would apply to the one URL %q and leave the rest of the site as it is; "+
+				"for a folder write root %[2]s inside its block, and for the URLs under it write %[1]s %[3]s/*", directive, arg, strings.TrimSuffix(arg, "/"))
+		}
+		h.Prev()
+	}
+	matcher, err := h.ExtractMatcherSet()
+	if err != nil {
+		return nil, h.WrapErr(err)
+	}
+	return matcher, handler.UnmarshalCaddyfile(h.Dispenser)
 }
 
 // Interface guards

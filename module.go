@@ -7,21 +7,28 @@
 //   - [WidgetApproval] sends a widget's file only as the bytes that were approved.
 //
 // [WidgetConsole], on an origin of its own, is where people approve.
+//
+// This package has their settings. The work is in the internal packages, of which
+// docs/architecture.md is the map.
 package widgets
 
 import (
-	"context"
-	"time"
-
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/encode"
 	"go.uber.org/zap"
 
+	"github.com/caddywidgets/caddy-widgets/internal/adminapi"
 	"github.com/caddywidgets/caddy-widgets/internal/cli"
+	"github.com/caddywidgets/caddy-widgets/internal/consoleserver"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
-	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
+	"github.com/caddywidgets/caddy-widgets/internal/guard"
+	"github.com/caddywidgets/caddy-widgets/internal/installation"
+	"github.com/caddywidgets/caddy-widgets/internal/observe"
+	"github.com/caddywidgets/caddy-widgets/internal/origins"
+	"github.com/caddywidgets/caddy-widgets/internal/scripts"
+	"github.com/caddywidgets/caddy-widgets/internal/site"
+	"github.com/caddywidgets/caddy-widgets/internal/undocumented"
 )
 
 func init() {
@@ -31,8 +38,8 @@ func init() {
 	caddy.RegisterModule(new(WidgetApproval))
 	caddy.RegisterModule(new(WidgetConsole))
 	caddy.RegisterModule(new(PublisherPermission))
-	caddy.RegisterModule(adminAPI{})
-	caddy.RegisterModule(provisioned{})
+	caddy.RegisterModule(adminapi.Router{Active: activeInstallations})
+	caddy.RegisterModule(undocumented.Hook{})
 
 	// After root, so that a publisher's folder replaces the site's.
 	httpcaddyfile.RegisterDirective("scf_origin", parseSCFOrigin)
@@ -58,27 +65,20 @@ const (
 	defaultCacheSize = 256 << 20
 )
 
-// App holds what the handlers of one config share: the file cache and the
-// installations of widget_approval. It has no settings, and the handlers load it.
+// App holds what the handlers of one config share. It has no settings, and the
+// handlers load it. They add to it while they are provisioned, and afterwards only read it.
 type App struct {
-	logger   *zap.Logger
-	observer *observer
-	fetcher  *safefetch.Client
-	born     time.Time
+	logger    *zap.Logger
+	observer  *observe.Observer
+	scripts   scripts.Bodies
+	cache     *filecache.Cache
+	cacheSize uint64 // the most that a handler has asked for
 
-	// Handlers add to these while they are provisioned. Afterwards they are only read.
-	cache         *filecache.Cache
-	cacheSize     uint64
-	installations map[string]*installation
-	origins       []*SCFOrigin
-	sites         map[any]*site
-	consoles      []*WidgetConsole
-	guards        map[*caddyhttp.Server]*guard
-	awaited       map[*caddyhttp.Server]bool // not yet provisioned
-
-	started chan struct{}
-	running context.Context // ends when the config is stopped, or has failed to load
-	stop    context.CancelFunc
+	guards        *guard.Guards
+	sites         site.Registry
+	origins       origins.Set
+	installations *installation.Set
+	consoles      *consoleserver.Set
 }
 
 // CaddyModule returns the Caddy module information.
@@ -90,106 +90,50 @@ func (*App) CaddyModule() caddy.ModuleInfo {
 func (a *App) Provision(ctx caddy.Context) (err error) {
 	a.logger = ctx.Logger()
 	a.cache = filecache.New(defaultCacheSize, encode.AcceptedEncodings)
-	a.installations = map[string]*installation{}
-	a.sites = map[any]*site{}
-	a.guards = map[*caddyhttp.Server]*guard{}
-	a.awaited = map[*caddyhttp.Server]bool{}
-	a.started = make(chan struct{})
-	a.running, a.stop = context.WithCancel(context.Background())
-	a.born = time.Now()
-	a.fetcher = safefetch.New(safefetch.Options{IsAdminPort: isAdminPort})
-	if a.observer, err = newObserver(ctx); err != nil {
+	if a.observer, err = observe.New(ctx, a.cache); err != nil {
 		return err
 	}
-	a.cache.OnEviction = a.observer.cacheFull
-	return a.observer.register(a.cache)
+	a.guards = guard.New(a.observer, a.finishProvisioning)
+	a.installations = installation.NewSet(a.cache, a.observer, a.logger, activeInstallations)
+	a.consoles = consoleserver.NewSet(a.installations, a.observer, activeConsoles)
+	a.scripts, err = scripts.Load()
+	return err
 }
 
-// finish does what needs the whole config, once its last server is provisioned.
-func (a *App) finish(ctx caddy.Context) (err error) {
-	for block := range a.sites {
-		if subroute, ok := block.(*caddyhttp.Subroute); ok {
-			if subroute.Routes, err = announceComponents(ctx, subroute.Routes, false); err != nil {
-				return err
-			}
-		}
-	}
+// finishProvisioning does what needs every handler of the config.
+func (a *App) finishProvisioning() error {
 	// A database's file may lie in the folder of any site, on any server.
-	for _, in := range a.installations {
-		for _, s := range a.sites {
-			s.privateFiles = append(s.privateFiles, in.place.Setting.Files()...)
-		}
-	}
-	for _, console := range a.consoles {
-		if err := console.join(); err != nil {
-			return err
-		}
-	}
-	return nil
+	a.sites.HideEverywhere(a.installations.DatabaseFiles())
+	return a.consoles.Connect()
 }
 
 // Start reads each installation's approvals, and keeps them current.
 func (a *App) Start() error {
-	// Storage that does not answer makes widgets unavailable, but not the rest of the config.
-	patience, cancel := context.WithTimeout(a.running, storagePatience)
-	defer cancel()
-	for _, in := range a.installations {
-		in.start(a.running, activeApp())
+	if err := a.guards.CheckInstalled(); err != nil {
+		return err
 	}
-	for _, in := range a.installations {
-		select {
-		case <-in.tried:
-		case <-patience.Done():
-		}
-	}
-	close(a.started)
+	a.installations.Start()
 	return nil
 }
 
 // Stop ends the work that Start began.
 func (a *App) Stop() error {
-	a.stop()
-	// Otherwise Caddy is exiting, or this is the config that has failed to load.
-	if next := activeApp(); next.born.After(a.born) {
-		patience, done := context.WithTimeout(context.Background(), storagePatience)
-		go func() {
-			defer done()
-			for _, in := range a.installations {
-				in.withdraw(next)
-			}
-		}()
-		<-patience.Done()
-	}
+	a.installations.Stop()
 	return nil
 }
 
-// Cleanup frees what Provision took.
+// Cleanup frees what Provision took, even if that failed halfway.
 func (a *App) Cleanup() error {
-	a.stop()
-	a.cache.Close()
-	a.fetcher.Close()
-	for _, in := range a.installations {
-		in.release()
+	if a.installations != nil {
+		a.installations.Close()
 	}
+	a.origins.Close()
+	a.cache.Close()
 	return nil
 }
 
-// isCurrent waits for Start, since Caddy starts its apps in any order. It
-// reports false for a request whose connection has outlived this config.
-func (a *App) isCurrent() bool {
-	select {
-	case <-a.started:
-	default:
-		select {
-		case <-a.started:
-		case <-a.running.Done():
-		}
-	}
-	return a.running.Err() == nil
-}
-
-// askForCache makes the cache as large as the most that any handler asks for.
-func (a *App) askForCache(size uint64) {
+// growCache makes the cache as large as the most that any handler asks for.
+func (a *App) growCache(size uint64) {
 	if size > a.cacheSize {
 		a.cacheSize = size
 		a.cache.Resize(size)
@@ -204,14 +148,26 @@ func loadApp(ctx caddy.Context) (*App, error) {
 	return app.(*App), nil
 }
 
+// guardedApp returns the app of the handler being provisioned, and sees that its server is guarded.
+func guardedApp(ctx caddy.Context) (*App, error) {
+	app, err := loadApp(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return app, app.guards.Install(ctx)
+}
+
 // activeApp returns the app of the config that is running now, or an empty one.
 func activeApp() *App {
 	app, err := caddy.ActiveContext().AppIfConfigured(appID)
 	if err != nil {
-		return new(App)
+		return &App{installations: new(installation.Set), consoles: new(consoleserver.Set)}
 	}
 	return app.(*App)
 }
+
+func activeInstallations() *installation.Set { return activeApp().installations }
+func activeConsoles() *consoleserver.Set     { return activeApp().consoles }
 
 // Interface guards
 var (

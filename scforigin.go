@@ -1,24 +1,17 @@
 package widgets
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net/http"
-	"path/filepath"
-	"reflect"
-	"slices"
-	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
+	"github.com/caddyserver/caddy/v2/modules/caddytls"
 
-	"github.com/caddywidgets/caddy-widgets/internal/folder"
+	"github.com/caddywidgets/caddy-widgets/internal/origins"
 	"github.com/caddywidgets/caddy-widgets/policy"
-	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
-
-const maxPublisherID = 1024
 
 // SCFOrigin gives each publisher an origin of its own, `<label>.<domain>`, where
 // the label is a hash of the publisher's id. It can serve sandbox origins too.
@@ -50,17 +43,7 @@ type SCFOrigin struct {
 	// Serve the MCP Apps sandbox proxy, on `<32 hex digits>.<domain>`.
 	MCPApps *MCPApps `json:"mcp_apps,omitempty"`
 
-	sandboxes  *sandboxes // nil with neither
-	domain     string
-	root       string
-	rules      *rules
-	configured map[string]*publisher // by label
-	folders    *folder.Index[*publisher]
-	site       *site
-	hidden     func() hiddenPaths
-	fileSystem string // confines the publishers in root
-	logger     *zap.Logger
-	observer   *observer
+	handler *origins.Handler
 }
 
 // Publisher is the settings of one publisher.
@@ -72,12 +55,16 @@ type Publisher struct {
 	policy.Settings
 }
 
-// publisher is who a request's host names.
-type publisher struct {
-	id    string
-	root  string // empty if it has no folder
-	rules *rules
-	vars  siteVars
+// Shim is the settings of the Safe Content Frame shim.
+type Shim struct {
+	// The policy that every document inherits. `frame_ancestors` is required.
+	// Nothing comes from the handler's own policy, which is for publishers.
+	policy.Settings
+}
+
+// MCPApps is the settings of the MCP Apps sandbox proxy.
+type MCPApps struct {
+	policy.AppSettings
 }
 
 // CaddyModule returns the Caddy module information.
@@ -90,158 +77,71 @@ func (*SCFOrigin) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the settings and prepares each publisher's policy.
 func (s *SCFOrigin) Provision(ctx caddy.Context) error {
-	app, err := enlist(ctx)
+	app, err := guardedApp(ctx)
 	if err != nil {
 		return err
 	}
-	s.logger, s.observer = ctx.Logger(), app.observer
-	if s.domain, err = parseDomain(caddy.NewReplacer().ReplaceKnown(s.Domain, "")); err != nil {
-		return err
-	}
-	s.noteSharedSite()
-	if s.rules, err = s.newRules(s.Settings); err != nil {
-		return err
-	}
-	if s.root, err = provisionRoot(s.Root, s.logger); err != nil {
-		return err
-	}
-	if s.root != "" {
-		s.folders = folder.NewIndex(s.root, s.publisherInRoot)
-	}
-	s.fileSystem = s.confine(ctx, "", s.folderInRoot)
-	s.configured = make(map[string]*publisher, len(s.Publishers))
-	for id, settings := range s.Publishers {
-		if s.configured[scfhash.Publisher(id)], err = s.provisionPublisher(ctx, id, settings); err != nil {
-			return fmt.Errorf("publisher %.80q: %w", id, err)
-		}
-	}
+	config := origins.Config{
+		Domain:     s.Domain,
+		Root:       s.Root,
+		Publishers: make(map[string]origins.PublisherConfig, len(s.Publishers)),
+		Policy:     s.Settings,
 
-	if s.sandboxes, err = s.provisionSandboxes(app); err != nil {
-		return err
+		Site:     app.sites.Around(ctx),
+		Cache:    app.cache,
+		Scripts:  app.scripts,
+		Observer: app.observer,
 	}
-
-	sites := app.sitesAround(ctx)
-	s.site = sites[0]
-	s.hidden = sync.OnceValue(func() hiddenPaths {
-		server := sites[len(sites)-1]
-		return newHiddenPaths(slices.Concat(s.site.privateFiles, server.packageDirs), server.storageDir)
-	})
-	s.site.origins = append(s.site.origins, s)
-	app.origins = append(app.origins, s)
-	return notePrivateFiles(ctx, sites, nil)
-}
-
-func (s *SCFOrigin) provisionPublisher(ctx caddy.Context, id string, settings Publisher) (p *publisher, err error) {
-	if err := checkPublisherID(id); err != nil {
-		return nil, err
+	for id, p := range s.Publishers {
+		config.Publishers[id] = origins.PublisherConfig{Root: p.Root, Policy: p.Settings}
 	}
-	root, err := provisionRoot(settings.Root, s.logger)
-	if err != nil {
-		return nil, err
+	if s.Shim != nil {
+		config.Shim = &s.Shim.Settings
 	}
-	fileSystem := s.fileSystem
-	if root != "" {
-		fileSystem = s.confine(ctx, id, func(string) string { return root })
+	if s.MCPApps != nil {
+		config.MCPApps = &s.MCPApps.AppSettings
 	}
-	p = s.newPublisher(id, root, fileSystem)
-	if !reflect.ValueOf(settings.Settings).IsZero() {
-		p.rules, err = s.newRules(settings.Or(s.Settings))
-	}
-	return p, err
-}
-
-func (s *SCFOrigin) newPublisher(id, root, fileSystem string) *publisher {
-	return &publisher{id: id, root: root, rules: s.rules, vars: newSiteVars(root, fileSystem)}
-}
-
-// publisherInRoot describes the publisher whose folder has that name.
-func (s *SCFOrigin) publisherInRoot(id string) (label string, p *publisher) {
-	label, p = scfhash.Publisher(id), s.newPublisher(id, filepath.Join(s.root, id), s.fileSystem)
-	if configured := s.configured[label]; configured != nil {
-		p.rules = configured.rules
-	}
-	return label, p
-}
-
-func checkPublisherID(id string) error {
-	if id == "" || len(id) > maxPublisherID {
-		return errors.New("a publisher's id is 1 to 1024 bytes long")
-	}
-	return nil
-}
-
-func (s *SCFOrigin) newRules(settings policy.Settings) (*rules, error) {
-	if err := s.checkEmbedders(settings); err != nil {
-		return nil, err
-	}
-	return newRules(settings, policy.Options{Publisher: true}, "")
+	s.handler, err = app.origins.Add(ctx, config)
+	return err
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (s *SCFOrigin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	x := exchangeOf(r)
-	label, p := s.find(r.Host)
-	if p == nil {
-		if served, err := s.sandboxes.serve(x, w, r); served {
-			return err
-		}
-		x.enforce(s.rules)
-		x.announced = nil
-		return s.observer.refuse(originHandler, w, http.StatusNotFound, "There is no publisher at this host.")
-	}
-	x.publisher, x.label, x.hostOnlyCookies = p, label, true
-	x.enforce(p.rules)
-	if x.refusesRequest() && !s.site.allowsServiceWorkers {
-		return s.observer.refuse(originHandler, w, http.StatusForbidden, serviceWorkerRefusal)
-	}
-	if x.isReport(p.rules.policy) {
-		return s.observer.receiveReport(originHandler, w, r)
-	}
-
-	r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer).Map(x.placeholder)
-	p.vars.set(r)
-	return next.ServeHTTP(w, r)
+	return s.handler.ServeHTTP(w, r, next)
 }
 
-// placeholder is a caddy.ReplacerFunc. Few requests use these, and setting them would cost all a map.
-func (x *exchange) placeholder(name string) (any, bool) {
-	switch name {
-	case "scf.publisher":
-		return x.publisher.id, true
-	case "scf.label":
-		return x.label, true
-	}
-	return nil, false
+// PublisherPermission allows on-demand certificates for the origins of the
+// publishers that the config's scf_origin handlers know, and for no other name.
+type PublisherPermission struct {
+	app *App
 }
 
-// find returns the publisher that host names, or nil.
-func (s *SCFOrigin) find(host string) (label string, p *publisher) {
-	label, ok := scfhash.Label(host, s.domain)
-	if !ok || !scfhash.IsPublisher(label) {
-		return "", nil
+// CaddyModule returns the Caddy module information.
+func (*PublisherPermission) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{
+		ID:  "tls.permission.scf_origin",
+		New: func() caddy.Module { return new(PublisherPermission) },
 	}
-	p = s.configured[label]
-	if p != nil && p.root != "" {
-		return label, p
+}
+
+// Provision implements caddy.Provisioner.
+func (p *PublisherPermission) Provision(ctx caddy.Context) (err error) {
+	p.app, err = loadApp(ctx)
+	return err
+}
+
+// CertificateAllowed implements caddytls.OnDemandPermission.
+func (p *PublisherPermission) CertificateAllowed(_ context.Context, name string) error {
+	if p.app.origins.IsPublisherHost(name) {
+		return nil
 	}
-	if s.folders != nil {
-		if found, ok := s.folders.Lookup(label); ok {
-			return label, found
-		}
-	}
-	if p != nil {
-		return label, p
-	}
-	for _, in := range s.site.installations {
-		if id, ok := in.gate.Publisher(label); ok {
-			return label, s.newPublisher(id, "", s.fileSystem)
-		}
-	}
-	return "", nil
+	return fmt.Errorf("%q is not the origin of a known publisher: %w", name, caddytls.ErrPermissionDenied)
 }
 
 // Interface guards
 var (
 	_ caddy.Provisioner           = (*SCFOrigin)(nil)
 	_ caddyhttp.MiddlewareHandler = (*SCFOrigin)(nil)
+	_ caddy.Provisioner           = (*PublisherPermission)(nil)
+	_ caddytls.OnDemandPermission = (*PublisherPermission)(nil)
 )

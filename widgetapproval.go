@@ -1,18 +1,15 @@
 package widgets
 
 import (
-	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
 
-	"github.com/caddywidgets/caddy-widgets/internal/filecache"
-	"github.com/caddywidgets/caddy-widgets/internal/gate"
-	"github.com/caddywidgets/caddy-widgets/internal/rewrite"
-	"github.com/caddywidgets/caddy-widgets/policy"
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/installation"
+	"github.com/caddywidgets/caddy-widgets/internal/site"
+	"github.com/caddywidgets/caddy-widgets/internal/widgetserver"
 )
 
 // WidgetApproval serves a widget only as the exact bytes that were approved, at
@@ -20,10 +17,52 @@ import (
 type WidgetApproval struct {
 	InstallationSettings
 
-	app          *App
-	installation *installation
-	policies     *widgetPolicies
+	handler *widgetserver.Handler
 }
+
+// InstallationSettings must be the same in every handler that has one name.
+type InstallationSettings struct {
+	// With the database, or else Caddy's storage, the name makes an installation. Default: `default`.
+	Name string `json:"name,omitempty"`
+
+	// The folder of packages, each in a folder named for its id. It is only
+	// ever read. Default: none, which leaves the console's uploads.
+	Root string `json:"root,omitempty"`
+
+	// The versions that may run. `caddy widgets hash` prints one.
+	Approve []approvals.Version `json:"approve,omitempty"`
+
+	// Answer `/<id>/` with a redirect to the running version. Anyone can then
+	// learn its address. Default: false.
+	Public bool `json:"public,omitempty"`
+
+	// Where browsers reach this handler, for absolute links. A `*` stands for
+	// the publisher's label. Default: none.
+	Origin string `json:"origin,omitempty"`
+
+	// Who may frame a widget: `["any"]`, `["none"]`, or a list of origins and
+	// `'self'`. Default: as in scf_origin or remote_components, or else any.
+	FrameAncestors []string `json:"frame_ancestors,omitempty"`
+
+	// Where widgets with the agents permissions find them. Default: nowhere.
+	Agents *Agents `json:"agents,omitempty"`
+
+	// Where decisions, uploads and widgets' data are kept: a `postgres://` URL,
+	// which several nodes can share, or the path of a SQLite file. Write a
+	// password as a placeholder such as `{env.DATABASE_URL}`, since the admin API
+	// shows the config. Default: with a console, a SQLite file in Caddy's file storage.
+	Database string `json:"database,omitempty"`
+
+	// How many bytes one widget may store for all its users, counting what the
+	// database adds to each key. Default: 1 GiB.
+	StorageQuota int64 `json:"storage_quota,omitempty"`
+
+	// How long widgets are still served while the database cannot be read. Default: 1m.
+	MaxStaleness caddy.Duration `json:"max_staleness,omitempty"`
+}
+
+// Agents is the host application's endpoint for the agents that widgets may message: its `url`, and a bearer `token`.
+type Agents = installation.Agents
 
 // CaddyModule returns the Caddy module information.
 func (*WidgetApproval) CaddyModule() caddy.ModuleInfo {
@@ -35,125 +74,37 @@ func (*WidgetApproval) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the settings and joins the installation.
 func (wa *WidgetApproval) Provision(ctx caddy.Context) error {
-	settings, err := wa.normalized()
+	settings, err := installation.Settings(wa.InstallationSettings).Normalized()
 	if err != nil {
 		return err
 	}
-	if settings.Root, err = provisionRoot(settings.Root, ctx.Logger()); err != nil {
+	if settings.Root, err = site.ResolveRoot(settings.Root, ctx.Logger()); err != nil {
 		return err
 	}
-	if wa.app, err = enlist(ctx); err != nil {
+	app, err := guardedApp(ctx)
+	if err != nil {
 		return err
 	}
-	if wa.installation, err = wa.app.installation(ctx, settings); err != nil {
+	in, err := app.installations.Join(ctx, settings)
+	if err != nil {
 		return err
 	}
-	wa.policies = newWidgetPolicies(settings)
+	wa.handler, err = widgetserver.New(widgetserver.Config{
+		Installation: in,
 
-	sites := wa.app.sitesAround(ctx)
-	for _, s := range sites {
-		s.installations = append(s.installations, wa.installation)
-		if settings.Root != "" {
-			s.packageDirs = append(s.packageDirs, settings.Root)
-		}
-	}
-	return checkEmbedders(sites, policy.Settings{FrameAncestors: settings.FrameAncestors})
+		Installations: app.installations,
+		Site:          app.sites.Around(ctx),
+		Cache:         app.cache,
+		Scripts:       app.scripts,
+		Observer:      app.observer,
+		Logger:        app.logger,
+	})
+	return err
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (wa *WidgetApproval) ServeHTTP(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
-	x := exchangeOf(r)
-	x.bypassRewriter()
-	err := wa.serve(x, w, r)
-	if err == nil {
-		return nil
-	}
-	if err := wa.policies.enforce(x, r, nil); err != nil {
-		return err
-	}
-	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
-		if err != error(refusal) { //nolint:errorlint // there is more to it than the client is told
-			wa.installation.logger.Error("cannot serve a widget's file", zap.Error(err))
-		}
-		wa.app.observer.refusedWidget(wa.installation.Name, gate.ParseAddress(r.URL.Path).ID, refusal)
-		return wa.app.observer.refuse(approvalHandler, w, refusal.Status, refusal.Reason)
-	}
-	if _, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
-		return err
-	}
-	return wa.app.fileError(w, r, err)
-}
-
-var errServiceWorker = &gate.Refusal{Status: http.StatusForbidden, Reason: serviceWorkerRefusal}
-
-func (wa *WidgetApproval) serve(x *exchange, w http.ResponseWriter, r *http.Request) error {
-	in := wa.installation
-	if !wa.app.isCurrent() {
-		// A connection outlived its config, and the new one may have revoked the widget.
-		in = activeApp().installations[in.Name]
-	}
-	address := gate.ParseAddress(r.URL.Path)
-	switch {
-	case len(r.Header["Service-Worker"]) > 0:
-		return errServiceWorker
-	case in == nil:
-		return gate.ErrNotFound
-	case isWidgetAPI(r.URL.Path):
-		return wa.serveAPI(x, w, r, in)
-	case x.publisher != nil && x.publisher.id != address.ID.Publisher():
-		return gate.ErrNotFound
-	}
-
-	if in.Public && address == (gate.Address{ID: address.ID}) {
-		running, err := in.gate.Running(address.ID)
-		if err != nil {
-			return err
-		}
-		return wa.redirect(x, w, r, mountPath(x, r)+running.Base())
-	}
-
-	form := gate.Form{OneRange: filecache.WantsOneRange(r)}
-	use := rewrite.UseOf(r)
-	if x.components != nil && use.Shows(w.Header()) {
-		form.Runtime = x.components.runtime.tag
-	}
-	body, file, err := in.gate.File(r.Context(), address, form)
-	switch {
-	case err != nil:
-		return err
-	case !isRead(r):
-		return methodNotAllowed(w)
-	case address.File == "" && !strings.HasSuffix(r.URL.Path, "/"):
-		return wa.redirect(x, w, r, mountPath(x, r)+address.Base())
-	case address.File == "" && strings.Contains(file, "/") && strings.Contains(r.Header.Get("Accept"), "text/html"):
-		// A browser resolves the entry's relative links against its address.
-		return wa.redirect(x, w, r, mountPath(x, r)+address.Base()+file)
-	}
-
-	if err := wa.policies.enforce(x, r, &address); err != nil {
-		return err
-	}
-	w.Header()["Content-Type"] = []string{body.ContentType}
-	if x.components != nil && filecache.IsPage(file) {
-		use.AddVary(w.Header())
-	}
-	return wa.app.send(w, r, body, x.policies[0].Fingerprint())
-}
-
-func (wa *WidgetApproval) redirect(x *exchange, w http.ResponseWriter, r *http.Request, to string) error {
-	if err := wa.policies.enforce(x, r, nil); err != nil {
-		return err
-	}
-	return redirect(x, w, http.StatusFound, to)
-}
-
-// mountPath returns what a handle_path has taken off the front of r's path.
-func mountPath(x *exchange, r *http.Request) string {
-	prefix, ok := strings.CutSuffix(x.asked.Path, r.URL.Path)
-	if !ok || len(prefix) > maxURLBytes {
-		return ""
-	}
-	return prefix
+	return wa.handler.ServeHTTP(w, r)
 }
 
 // Interface guards

@@ -167,7 +167,7 @@ func (c *callsBench) checking(ctx context.Context) ([]float64, error) {
 	if err := ledger.Sync(ctx); err != nil {
 		return nil, err
 	}
-	g := gate.New(ledger, db, gate.NewShelf(filepath.Join(c.node.dir, "packages")), nil, nil)
+	g := gate.New(ledger, db, gate.NewPackageIndex(filepath.Join(c.node.dir, "packages")), nil, nil)
 	defer g.Close()
 	return c.inRounds(func() (float64, error) {
 		const checks = 5000

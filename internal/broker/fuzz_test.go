@@ -64,7 +64,7 @@ func newOffline(tb testing.TB) *offline {
 	must(ledger.Sync(tb.Context()))
 
 	o := new(offline)
-	o.Gate = gate.New(ledger, storage, gate.NewShelf(root), nil, func(approvals.ID) string { return "" })
+	o.Gate = gate.New(ledger, storage, gate.NewPackageIndex(root), nil, func(approvals.ID) string { return "" })
 	tb.Cleanup(o.Gate.Close)
 	o.Data, o.Limits, o.OnError = userdata.Data{Store: storage, Quota: 1 << 30}, new(Limits), func(error) {}
 	o.Fetcher = safefetch.New(safefetch.Options{

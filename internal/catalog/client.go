@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 
@@ -51,6 +52,14 @@ func NewClient(indexURL string, keys []string) (*Client, error) {
 		return nil, errors.New("catalog needs the public key that signs its index; write catalog <index url> <public key>")
 	}
 	return c, nil
+}
+
+// Equal reports whether two clients, which may be nil, read the same index with the same keys.
+func (c *Client) Equal(other *Client) bool {
+	if c == nil || other == nil {
+		return c == other
+	}
+	return c.index.String() == other.index.String() && reflect.DeepEqual(c.keys, other.keys)
 }
 
 // URL returns the address of the index, without a query, which may hold a credential.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/database"
+	"github.com/caddywidgets/caddy-widgets/internal/installation"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
 )
 
@@ -55,7 +56,7 @@ func (f *databaseFlags) place() (place database.Place, err error) {
 			return place, err
 		}
 	}
-	place.Setting, err = ParseDatabase(setting)
+	place.Setting, err = installation.ParseDatabase(setting)
 	return place, err
 }
 
@@ -101,16 +102,4 @@ func findGate(value any, name string) map[string]any {
 		}
 	}
 	return nil
-}
-
-// ParseDatabase reads a database setting, with its global placeholders. An empty one gives the zero location.
-func ParseDatabase(setting string) (store.Location, error) {
-	if setting == "" {
-		return store.Location{}, nil
-	}
-	text, err := caddy.NewReplacer().ReplaceOrErr(setting, true, true)
-	if err != nil { // it would quote what stands in braces, which may be part of a password
-		return store.Location{}, errors.New("database has a placeholder that is empty or unknown; set its variable, or write a password's braces as %7B and %7D")
-	}
-	return store.ParseLocation(text)
 }

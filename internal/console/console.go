@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -23,13 +24,23 @@ import (
 	"github.com/caddywidgets/caddy-widgets/web"
 )
 
-// Config is what a console works on.
-type Config struct {
+// Settings are what the operator has said of a console.
+type Settings struct {
 	Name        string
-	Gate        *gate.Gate
-	Ledger      *approvals.Ledger
 	Credentials Credentials
 	Catalog     *catalog.Client // may be nil
+}
+
+// Equal reports whether both admit the same holders with the same rights, to the same things.
+func (s Settings) Equal(other Settings) bool {
+	return s.Name == other.Name && reflect.DeepEqual(s.Credentials, other.Credentials) && s.Catalog.Equal(other.Catalog)
+}
+
+// Config is what a console works on.
+type Config struct {
+	Settings
+	Gate   *gate.Gate
+	Ledger *approvals.Ledger
 
 	// Stopping ends the requests that are waiting for a decision.
 	Stopping context.Context

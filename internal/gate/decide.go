@@ -36,7 +36,7 @@ func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, c
 		return none, invalidError{err}
 	}
 	id := pkg.Manifest.ID
-	if g.shelf.has(id) {
+	if g.packages.has(id) {
 		return none, approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
 	}
 	p, content := copyOf(pkg, fsys)

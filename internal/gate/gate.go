@@ -46,11 +46,11 @@ type Store interface {
 }
 
 // Gate joins an installation's approvals to its packages. A package is a
-// folder on the shelf or, if there is none of that name, an upload.
+// folder in the directory of packages or, if there is none of that name, an upload.
 type Gate struct {
 	ledger    *approvals.Ledger
 	store     Store
-	shelf     *Shelf
+	packages  *PackageIndex
 	cache     *filecache.Cache
 	lists     *otter.Cache[string, []widget.File]
 	manifests *otter.Cache[approvals.Hash, *widget.Manifest]
@@ -60,8 +60,8 @@ type Gate struct {
 
 // New returns a gate. For its reports, origin returns the URL under which a
 // widget is served, or nothing.
-func New(ledger *approvals.Ledger, store Store, shelf *Shelf, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
-	return &Gate{ledger: ledger, store: store, shelf: shelf, cache: cache, origin: origin, lists: newListCache(), manifests: newManifestCache()}
+func New(ledger *approvals.Ledger, store Store, packages *PackageIndex, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
+	return &Gate{ledger: ledger, store: store, packages: packages, cache: cache, origin: origin, lists: newListCache(), manifests: newManifestCache()}
 }
 
 // Close frees the gate's memory.
@@ -70,13 +70,13 @@ func (g *Gate) Close() {
 	g.lists.StopAllGoroutines()
 }
 
-// inFolder reports whether a widget that the snapshot knows is to be looked for on the shelf.
+// inFolder reports whether a widget that the snapshot knows is to be looked for in the directory of packages.
 func (g *Gate) inFolder(id approvals.ID, snapshot *approvals.Snapshot) bool {
-	return g.shelf.dir != "" && (snapshot.Record(id).Installed == nil || g.shelf.has(id))
+	return g.packages.dir != "" && (snapshot.Record(id).Installed == nil || g.packages.has(id))
 }
 
-// Claims reports whether path, under any prefix, leads into a widget of this gate.
-func (g *Gate) Claims(path string) bool {
+// IsWidgetPath reports whether path, under any prefix, leads into a widget of this gate.
+func (g *Gate) IsWidgetPath(path string) bool {
 	if snapshot, err := g.ledger.Snapshot(); err == nil {
 		for name := range strings.SplitSeq(path, "/") {
 			if snapshot.Knows(approvals.ID(name)) {
@@ -100,7 +100,7 @@ func (g *Gate) Running(id approvals.ID) (Address, error) {
 		return Address{}, ErrRevoked
 	}
 	if g.inFolder(id, snapshot) {
-		slot, now := g.shelf.slot(id), time.Now()
+		slot, now := g.packages.slot(id), time.Now()
 		if found := slot.secondLook(slot.recent(now), now); slot.judge(found, snapshot) == approvals.Approved {
 			return addressOf(found.version, snapshot), nil
 		}
@@ -137,7 +137,7 @@ func (g *Gate) File(ctx context.Context, a Address, form Form) (*filecache.Body,
 		return body, path, err
 	}
 
-	slot, now := g.shelf.slot(a.ID), time.Now()
+	slot, now := g.packages.slot(a.ID), time.Now()
 	found := slot.recent(now)
 	file, err := slot.pick(found, a, snapshot)
 	if errors.Is(err, ErrChanged) {

@@ -63,7 +63,7 @@ func startNode(t testing.TB, database string) node {
 	way := &link{Store: storetest.Open(t, database)}
 	ledger := approvals.NewLedger(approvals.NewReplica(way), approvals.Options{MaxStaleness: time.Hour})
 	must(t, ledger.Sync(context.Background()))
-	g := New(ledger, way, NewShelf(""), filecache.New(1<<20, func(*http.Request, []string) []string { return nil }), func(approvals.ID) string { return "" })
+	g := New(ledger, way, NewPackageIndex(""), filecache.New(1<<20, func(*http.Request, []string) []string { return nil }), func(approvals.ID) string { return "" })
 	t.Cleanup(g.Close)
 	return node{g, database, way}
 }

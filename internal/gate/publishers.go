@@ -10,10 +10,10 @@ import (
 
 // Publisher returns the publisher with this label, if it has a widget here.
 func (g *Gate) Publisher(label string) (id string, ok bool) {
-	if id, ok := g.labels.current(g.ledger)[label]; ok || g.shelf.dir == "" {
+	if id, ok := g.labels.current(g.ledger)[label]; ok || g.packages.dir == "" {
 		return id, ok
 	}
-	return g.shelf.publishers.Lookup(label)
+	return g.packages.publishers.Lookup(label)
 }
 
 // labels are those of the publishers that have had a widget approved. An upload

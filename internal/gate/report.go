@@ -82,7 +82,7 @@ func (g *Gate) List(wanted func(approvals.ID) bool) ([]Widget, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := folder.Subfolders(g.shelf.dir)
+	names, err := folder.Subfolders(g.packages.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

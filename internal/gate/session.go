@@ -127,7 +127,7 @@ func (g *Gate) Authenticate(ctx context.Context, token string, patience time.Dur
 		caller.Permissions = upload.About.Permissions
 		return caller, nil
 	}
-	slot := g.shelf.slot(c.id)
+	slot := g.packages.slot(c.id)
 	found := slot.since(time.Now().Add(-patience))
 	if slot.judge(found, snapshot) != approvals.Approved || found.version.Hash != c.hash {
 		return Caller{}, ErrDeadToken

@@ -30,8 +30,8 @@ type status struct {
 func (g *Gate) statusOf(id approvals.ID, snapshot *approvals.Snapshot, now time.Time) status {
 	s := status{id: id, snapshot: snapshot}
 	if g.inFolder(id, snapshot) {
-		slot := g.shelf.slot(id)
-		if found := slot.since(now); !errors.Is(found.err, fs.ErrNotExist) || g.shelf.has(id) {
+		slot := g.packages.slot(id)
+		if found := slot.since(now); !errors.Is(found.err, fs.ErrNotExist) || g.packages.has(id) {
 			s.readFolder(slot, found)
 			return s
 		}
@@ -43,7 +43,7 @@ func (g *Gate) statusOf(id approvals.ID, snapshot *approvals.Snapshot, now time.
 		if s.state = snapshot.Judge(upload.Version); s.state == approvals.Changed {
 			s.reason = "the upload is not the version that is approved; upload that one, or approve this one"
 		}
-	case snapshot.Knows(id) && g.shelf.dir == "":
+	case snapshot.Knows(id) && g.packages.dir == "":
 		s.state, s.reason = approvals.Invalid, "its package is missing; upload it, or give widget_approval a root that holds it"
 	case snapshot.Knows(id):
 		s.state, s.reason = approvals.Invalid, fmt.Sprintf("there is no folder %s in root; put the package there, or upload it", id)
@@ -90,7 +90,7 @@ func (g *Gate) lookUp(id approvals.ID) (status, error) {
 	if _, err := approvals.ParseID(string(id)); err != nil {
 		return status{}, approvals.Refusal(approvals.ErrUnknown, "%v", err)
 	}
-	if !snapshot.Knows(id) && snapshot.Record(id) == (approvals.Record{}) && !g.shelf.has(id) {
+	if !snapshot.Knows(id) && snapshot.Record(id) == (approvals.Record{}) && !g.packages.has(id) {
 		return status{}, approvals.Refusal(approvals.ErrUnknown, "there is no widget %s; check its id, or install it", id)
 	}
 	return g.statusOf(id, snapshot, time.Now()), nil
