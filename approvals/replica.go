@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // turnTimeout bounds the wait for this process's other decisions.
@@ -22,7 +24,7 @@ type Replica struct {
 	OnRewind func(lost uint64)
 
 	store    Store
-	deciding chan struct{} // a lock that can be given up on
+	deciding *semaphore.Weighted // a lock that can be given up on
 
 	publishing sync.Mutex
 	latest     atomic.Pointer[reading]
@@ -44,7 +46,7 @@ type revision struct {
 
 // NewReplica does not touch the store. Call [Replica.Sync] before use, and then often.
 func NewReplica(store Store) *Replica {
-	r := &Replica{store: store, deciding: make(chan struct{}, 1)}
+	r := &Replica{store: store, deciding: semaphore.NewWeighted(1)}
 	r.latest.Store(&reading{})
 	return r
 }
@@ -85,14 +87,15 @@ func (r *Replica) failed(err error) error {
 // decide stores the decision that rule returns for the latest state, if any. Once
 // it returns no error, the replica has that state too.
 func (r *Replica) decide(ctx context.Context, rule func(*revision) (*Decision, error)) (*Decision, error) {
-	select {
-	case r.deciding <- struct{}{}:
-		defer func() { <-r.deciding }()
-	case <-time.After(turnTimeout):
-		return nil, fmt.Errorf("%w: waiting for other decisions: %w", ErrStorage, context.DeadlineExceeded)
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	timeoutCtx, cancel := context.WithTimeout(ctx, turnTimeout)
+	defer cancel()
+	if err := r.deciding.Acquire(timeoutCtx, 1); err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, fmt.Errorf("%w: waiting for other decisions: %w", ErrStorage, err)
 	}
+	defer r.deciding.Release(1)
 
 	var (
 		current  *revision

@@ -54,7 +54,7 @@ var (
 	// These would end a directive or a policy.
 	sourceEscaper = strings.NewReplacer(";", "%3B", ",", "%2C")
 
-	// These have a meaning in a URL pattern. The header's own quoting doubles the backslash.
+	// These have a meaning in a URL pattern.
 	patternSyntax = regexp.MustCompile(`[:*()+]`)
 )
 
@@ -63,9 +63,9 @@ func (r resource) String() string { return r.Origin.String() + sourceEscaper.Rep
 
 // pattern returns the resource as an entry of a Connection-Allowlist.
 func (r resource) pattern() string {
-	path := patternSyntax.ReplaceAllString(r.path, `\\$0`)
+	path := patternSyntax.ReplaceAllString(r.path, `\$0`)
 	if strings.HasSuffix(path, "/") {
 		path += "*"
 	}
-	return `"` + r.asHTTP().String() + path + `"`
+	return r.asHTTP().String() + path
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
-	"github.com/caddywidgets/caddy-widgets/internal/until"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 )
 
@@ -92,7 +91,7 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 	}
 	h.Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusOK)
-	respond(until.Writer(ctx, w), id, result, b.explain(r, err))
+	respond(contextWriter{ctx, w}, id, result, b.explain(r, err))
 	return http.StatusOK
 }
 
@@ -101,7 +100,7 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 		c.params = nil
 		c.memory.release()
 	}()
-	from := until.Reader(c.Context(), c.Body)
+	from := contextReader{c.Context(), c.Body}
 	body, readErr := b.readCall(c, from)
 	if readErr != nil { // a browser that is still sending would see a broken connection, and not why
 		_, _ = io.CopyN(io.Discard, from, 2*maxCallBytes)

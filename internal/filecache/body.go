@@ -22,9 +22,9 @@ type Body struct {
 	// These are in the struct itself because, with many files in use, each
 	// pointer to follow is a miss in the processor's cache.
 	tag        [20]byte
-	menu       *menu // nil if it is not worth compressing
+	encodings  *encodings // nil if it is not worth compressing
 	plain      form
-	compressed [codings]lazyForm // in the order of the menu
+	compressed [codings]lazyForm // in the order of the encodings
 
 	key *Key // if the cache was given it
 
@@ -61,7 +61,7 @@ func NewBody(name string, content []byte, runtime *normalize.Runtime) (*Body, er
 		}
 	}
 	digest := sha256.Sum256(content)
-	body := &Body{ContentType: contentType, plain: newForm(content), menu: menuFor(contentType, len(content))}
+	body := &Body{ContentType: contentType, plain: newForm(content), encodings: encodingsFor(contentType, len(content))}
 	base64.RawURLEncoding.Encode(body.tag[:], digest[:15])
 	return body, nil
 }

@@ -57,10 +57,11 @@ type Cache struct {
 	// OnEviction, if set before first use, is called when an entry is dropped for want of room.
 	OnEviction func()
 
-	bodies    *otter.Cache[Key, *Body]
-	size      atomic.Uint64 // otter takes a lock to tell it
-	counts    *stats.Counter
-	negotiate Negotiator
+	bodies      *otter.Cache[Key, *Body]
+	size        atomic.Uint64 // otter takes a lock to tell it
+	counts      *stats.Counter
+	negotiate   Negotiator
+	compressors compressors
 
 	full      atomic.Bool
 	newcomers newcomers
@@ -72,7 +73,7 @@ type Cache struct {
 
 // New returns a cache that costs the process up to size bytes.
 func New(size uint64, negotiate Negotiator) *Cache {
-	c := &Cache{negotiate: negotiate, counts: stats.NewCounter()}
+	c := &Cache{negotiate: negotiate, counts: stats.NewCounter(), compressors: newCompressors()}
 	c.newcomers.seed, c.newcomers.seen = maphash.MakeSeed(), map[uint64]struct{}{}
 	c.bodies = otter.Must(&otter.Options[Key, *Body]{
 		MaximumWeight: size,
@@ -185,8 +186,8 @@ func (c *Cache) load(u use, read func() ([]byte, error)) (*Body, error) {
 
 	if u.kept {
 		body.key = new(u.key)
-	} else if body.menu != nil {
-		body.menu = hastyMenu
+	} else if body.encodings != nil {
+		body.encodings = fastEncodings
 	}
 	if len(content) >= smallestShared || !c.Fits(int64(len(content))) {
 		held := weak.Make(body)

@@ -150,7 +150,7 @@ func TestLargeFilesAvoidBrotli(t *testing.T) {
 	c := newTestCache(t, 64<<20)
 	for size, best := range map[int]string{largestForBrotli: "br", largestForBrotli + 1: "zstd"} {
 		body := mustLoad(t, c, Key{Dir: best, Name: "a.js"}, strings.Repeat("x", size))
-		if coding := get(t, c, body, http.Header{"Accept-Encoding": body.menu.names[:]}).Header().Get("Content-Encoding"); coding != best {
+		if coding := get(t, c, body, http.Header{"Accept-Encoding": body.encodings.names[:]}).Header().Get("Content-Encoding"); coding != best {
 			t.Errorf("%d bytes: got %q, want %s", size, coding, best)
 		}
 	}
@@ -177,21 +177,21 @@ func TestCompressedFormIsMadeOnceOnDemandAndCounts(t *testing.T) {
 func TestFullCacheKeepsAFileOnlyWhenItIsAskedForAgain(t *testing.T) {
 	c, content := newTestCache(t, 1<<20), strings.Repeat("x", 50_000)
 	for i := 0; !c.full.Load(); i++ {
-		if key := (Key{Name: strconv.Itoa(i) + ".js"}); mustLoad(t, c, key, content).menu == hastyMenu && i < 5 {
+		if key := (Key{Name: strconv.Itoa(i) + ".js"}); mustLoad(t, c, key, content).encodings == fastEncodings && i < 5 {
 			t.Fatal("a cache with room turned a file away")
 		}
 		c.bodies.CleanUp()
 	}
 	key := Key{Name: "new.js"}
-	hasty := get(t, c, mustLoad(t, c, key, content), acceptsGzip).Header().Get("Etag")
+	unkept := get(t, c, mustLoad(t, c, key, content), acceptsGzip).Header().Get("Etag")
 	if c.Held(key) != nil {
 		t.Error("a file was kept at its first request")
 	}
 	kept := mustLoad(t, c, key, content)
-	if etag := get(t, c, kept, acceptsGzip).Header().Get("Etag"); kept.key == nil || hasty != "W/"+etag {
-		t.Errorf("ETags %s, then %s; want a weak one, and the strong one of a kept file", hasty, etag)
+	if etag := get(t, c, kept, acceptsGzip).Header().Get("Etag"); kept.key == nil || unkept != "W/"+etag {
+		t.Errorf("ETags %s, then %s; want a weak one, and the strong one of a kept file", unkept, etag)
 	}
-	if res := get(t, c, kept, http.Header{"Accept-Encoding": {"gzip"}, "If-None-Match": {hasty}}); res.Code != http.StatusNotModified {
+	if res := get(t, c, kept, http.Header{"Accept-Encoding": {"gzip"}, "If-None-Match": {unkept}}); res.Code != http.StatusNotModified {
 		t.Errorf("the first copy gets %d, want 304", res.Code)
 	}
 }

@@ -2,6 +2,7 @@ package filecache
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"runtime"
@@ -10,6 +11,7 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -21,30 +23,30 @@ const (
 	largestForBrotli = 512 << 10
 )
 
-// menu is the codings in which a body is offered, best first.
-type menu struct {
+// encodings are the codings in which a body is offered, best first.
+type encodings struct {
 	names    [codings]string
 	encoders [codings]*sync.Pool // their tables cost more to make than a small file does to compress
 }
 
 var (
-	smallMenu = &menu{[...]string{"br", "zstd", "gzip"}, [...]*sync.Pool{brotliAt(5), usualZstd, usualGzip}}
-	largeMenu = &menu{[...]string{"zstd", "gzip", "br"}, [...]*sync.Pool{usualZstd, usualGzip, quickBrotli}}
+	smallFileEncodings = &encodings{[...]string{"br", "zstd", "gzip"}, [...]*sync.Pool{brotliAt(5), usualZstd, usualGzip}}
+	largeFileEncodings = &encodings{[...]string{"zstd", "gzip", "br"}, [...]*sync.Pool{usualZstd, usualGzip, quickBrotli}}
 
-	// hastyMenu is for a body that is sent once and not kept.
-	hastyMenu = &menu{largeMenu.names, [...]*sync.Pool{zstdAt(zstd.SpeedFastest), gzipAt(gzip.BestSpeed), quickBrotli}}
+	// fastEncodings is for a body that is sent once and not kept.
+	fastEncodings = &encodings{largeFileEncodings.names, [...]*sync.Pool{zstdAt(zstd.SpeedFastest), gzipAt(gzip.BestSpeed), quickBrotli}}
 
 	usualZstd, usualGzip, quickBrotli = zstdAt(zstd.SpeedDefault), gzipAt(gzip.DefaultCompression), brotliAt(1)
 )
 
-func menuFor(contentType string, size int) *menu {
+func encodingsFor(contentType string, size int) *encodings {
 	switch {
 	case size < smallestCompressed || !IsCompressible(contentType):
 		return nil
 	case size <= largestForBrotli:
-		return smallMenu
+		return smallFileEncodings
 	default:
-		return largeMenu
+		return largeFileEncodings
 	}
 }
 
@@ -72,12 +74,17 @@ func zstdAt(level zstd.EncoderLevel) *sync.Pool {
 	}}
 }
 
-// These bound how many encoders there are: more than one a core would finish no
-// sooner, and each takes megabytes. Small files do not wait behind large ones.
-var smallLane, largeLane = make(chan struct{}, runtime.GOMAXPROCS(0)), make(chan struct{}, runtime.GOMAXPROCS(0))
+// compressors bound how many encoders are at work: more than one a core would finish
+// no sooner, and each takes megabytes. Small files do not wait behind large ones.
+type compressors struct{ small, large *semaphore.Weighted }
 
-// in returns the body in the coding at a place in its menu. Of all who ask, one compresses it.
-func (b *Body) in(place int) (_ *form, isNew bool, err error) {
+func newCompressors() compressors {
+	cores := int64(runtime.GOMAXPROCS(0))
+	return compressors{semaphore.NewWeighted(cores), semaphore.NewWeighted(cores)}
+}
+
+// in returns the body in the coding at a place in its encodings. Of all who ask, one compresses it.
+func (b *Body) in(place int, c compressors) (_ *form, isNew bool, err error) {
 	lazy := &b.compressed[place]
 	if lazy.made.Load() {
 		return &lazy.form, false, nil
@@ -88,7 +95,7 @@ func (b *Body) in(place int) (_ *form, isNew bool, err error) {
 		return &lazy.form, false, nil
 	}
 
-	packed, err := compress(b.plain.bytes, b.menu.encoders[place])
+	packed, err := c.compress(b.plain.bytes, b.encodings.encoders[place])
 	if err != nil {
 		return nil, false, err
 	}
@@ -97,13 +104,16 @@ func (b *Body) in(place int) (_ *form, isNew bool, err error) {
 	return &lazy.form, true, nil
 }
 
-func compress(content []byte, encoders *sync.Pool) ([]byte, error) {
-	lane := smallLane
+func (c compressors) compress(content []byte, encoders *sync.Pool) ([]byte, error) {
+	slots := c.small
 	if len(content) > largestForBrotli {
-		lane = largeLane
+		slots = c.large
 	}
-	lane <- struct{}{}
-	defer func() { <-lane }()
+	// Others may be waiting for the result, so the end of one request does not stop this.
+	if err := slots.Acquire(context.Background(), 1); err != nil {
+		return nil, err
+	}
+	defer slots.Release(1)
 	e := encoders.Get().(encoder)
 	defer encoders.Put(e)
 

@@ -83,7 +83,7 @@ func (b *Body) etag(coding, version string) string {
 	opening, dot := `"`, ""
 	if coding != "" {
 		dot = "."
-		if b.menu == hastyMenu { // the same text, but not the same bytes as when it is kept
+		if b.encodings == fastEncodings { // the same text, but not the same bytes as when it is kept
 			opening = `W/"`
 		}
 	}
@@ -101,12 +101,12 @@ func isConditional(r *http.Request) bool {
 	return len(r.Header["If-None-Match"]) > 0 || len(r.Header["Range"]) > 0 || len(r.Header["If-Match"]) > 0
 }
 
-// choose returns the best coding that r accepts and its place in the body's menu, or -1 for none.
+// choose returns the best coding that r accepts and its place in the body's encodings, or -1 for none.
 func (c *Cache) choose(r *http.Request, body *Body) (place int, coding string) {
-	if body.menu == nil || len(r.Header["Range"]) > 0 {
+	if body.encodings == nil || len(r.Header["Range"]) > 0 {
 		return -1, ""
 	}
-	offered := body.menu.names[:]
+	offered := body.encodings.names[:]
 	for _, coding := range c.negotiate(r, offered) {
 		if coding == "identity" {
 			break
@@ -122,7 +122,7 @@ func (c *Cache) form(body *Body, place int) (*form, error) {
 	if place < 0 {
 		return &body.plain, nil
 	}
-	compressed, isNew, err := body.in(place)
+	compressed, isNew, err := body.in(place, c.compressors)
 	if isNew {
 		c.counts.RecordMisses(1)
 		c.reweigh(body)

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
-	"github.com/caddywidgets/caddy-widgets/internal/relay"
 	"github.com/caddywidgets/caddy-widgets/internal/stamp"
 	"github.com/caddywidgets/caddy-widgets/normalize"
 )
@@ -171,6 +170,6 @@ func (f File) Stream(w http.ResponseWriter, r *http.Request, version string) err
 	if w.Header().Get("Cache-Control") == "" {
 		w.Header().Set("Cache-Control", "no-cache")
 	}
-	http.ServeContent(relay.Writer{ResponseWriter: w}, r, "", time.Time{}, file)
+	http.ServeContent(w, r, "", time.Time{}, file)
 	return nil
 }

@@ -4,6 +4,8 @@ package turns
 import (
 	"context"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Lines takes no memory for a key that nobody is using. The zero value is ready.
@@ -13,25 +15,24 @@ type Lines[K comparable] struct {
 }
 
 type line struct {
-	turns   chan struct{}
+	turns   *semaphore.Weighted
 	present int // having a turn, or waiting for one
 }
 
 // Take waits until fewer than limit have a turn for key. Call done when the turn is over.
 func (t *Lines[K]) Take(ctx context.Context, key K, limit int) (done func(), waited bool, err error) {
 	l := t.join(key, limit)
-	select {
-	case l.turns <- struct{}{}:
-	default:
-		select {
-		case l.turns <- struct{}{}:
-			waited = true
-		case <-ctx.Done():
+	waited = !l.turns.TryAcquire(1)
+	if waited {
+		if err := l.turns.Acquire(ctx, 1); err != nil {
 			t.leave(key, l)
-			return nil, true, ctx.Err()
+			return nil, true, err
 		}
 	}
-	return func() { <-l.turns; t.leave(key, l) }, waited, nil
+	return func() {
+		l.turns.Release(1)
+		t.leave(key, l)
+	}, waited, nil
 }
 
 func (t *Lines[K]) join(key K, limit int) *line {
@@ -41,7 +42,7 @@ func (t *Lines[K]) join(key K, limit int) *line {
 		t.lines = map[K]*line{}
 	}
 	if t.lines[key] == nil {
-		t.lines[key] = &line{turns: make(chan struct{}, limit)}
+		t.lines[key] = &line{turns: semaphore.NewWeighted(int64(limit))}
 	}
 	t.lines[key].present++
 	return t.lines[key]
@@ -50,7 +51,8 @@ func (t *Lines[K]) join(key K, limit int) *line {
 func (t *Lines[K]) leave(key K, l *line) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if l.present--; l.present == 0 {
+	l.present--
+	if l.present == 0 {
 		delete(t.lines, key)
 	}
 }
