@@ -25,7 +25,7 @@ FUZZTIME ?= 30s
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
-.PHONY: build widget-host demo test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
+.PHONY: build widget-host demo check test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
 .PHONY: bench bench-console bench-calls bench-growth bench-storage bench-browser bench-browser-growth
 
 # As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
@@ -39,6 +39,10 @@ widget-host:
 
 demo: build widget-host
 	@PORT=$(PORT) examples/demo/run bin/caddy .cache/demo bin/widget-host
+
+# The quick loop. Go skips a package's tests if nothing that they read has changed.
+check: lint
+	go test $$(go list ./... | grep -v '/integration$$')
 
 test: setup lint test-go test-browser test-xcaddy
 

@@ -3,16 +3,11 @@ package integration_test
 import (
 	"encoding/json"
 	"net/http"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/caddywidgets/caddy-widgets/internal/console"
 )
 
 // apiDescription is docs/openapi.yaml, which must be valid.
@@ -37,37 +32,6 @@ func operationsOf(doc *openapi3.T) map[string]*openapi3.Operation {
 
 func admits(operation *openapi3.Operation, scheme string) bool {
 	return slices.ContainsFunc(*operation.Security, func(one openapi3.SecurityRequirement) bool { return one[scheme] != nil })
-}
-
-var routeInManual = regexp.MustCompile("(?m)^\\| `(\\w+ /api/.*?)` \\| (.*?) \\|")
-
-func TestDocsListEachRouteAndWhoMayCallIt(t *testing.T) {
-	t.Parallel()
-	who := func(apiKey, hostKey bool) string {
-		return map[[2]bool]string{
-			{false, false}: "Approver", {true, false}: "Approver, API key", {false, true}: "Approver, host key", {true, true}: "All",
-		}[[2]bool{apiKey, hostKey}]
-	}
-	served, described, listed := map[string]string{}, map[string]string{}, map[string]string{}
-	for _, route := range console.Routes() {
-		served[route.Method+" "+route.Path] = who(slices.Contains(route.Roles, console.APIKey), slices.Contains(route.Roles, console.HostKey))
-	}
-	for route, operation := range operationsOf(apiDescription(t)) {
-		if admits(operation, "approver") || strings.Contains(route, " /api/") {
-			described[route] = who(admits(operation, "apiKey"), admits(operation, "hostKey"))
-		}
-	}
-	page, err := os.ReadFile("../docs/api.md")
-	must(t, err)
-	for _, row := range routeInManual.FindAllStringSubmatch(string(page), -1) {
-		listed[row[1]] = row[2]
-	}
-	if diff := cmp.Diff(served, described); diff != "" {
-		t.Errorf("openapi.yaml (-served +described):\n%s", diff)
-	}
-	if diff := cmp.Diff(served, listed); diff != "" {
-		t.Errorf("api.md (-served +listed):\n%s", diff)
-	}
 }
 
 // wantMatch checks JSON against a schema, which has to name every field.

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,20 +23,34 @@ type production struct {
 	metricsPort int
 }
 
-func serveProduction(t *testing.T, page manualPage) production {
+// codeBlocks returns a page's fenced blocks in one language.
+func codeBlocks(page, language string) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?ms)^```"+language+"\n(.*?)^```$").FindAllStringSubmatch(page, -1) {
+		blocks = append(blocks, match[1])
+	}
+	return blocks
+}
+
+func serveProduction(t *testing.T, page string) production {
 	t.Helper()
 	sockets, err := os.MkdirTemp("", "") // that of the test is too long for a socket
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
 	p := production{newServer(t), filepath.Join(sockets, "admin.sock"), reservePort(t)}
-	p.env = digestVariables
+	p.env = []string{
+		fmt.Sprintf("REVIEWER_SHA256=%x", sha256.Sum256([]byte(reviewerToken))),
+		fmt.Sprintf("CI_SHA256=%x", sha256.Sum256([]byte(ciToken))),
+		fmt.Sprintf("HOST_SHA256=%x", sha256.Sum256([]byte(hostToken))),
+	}
+	// Caddy's own authority stands in for the DNS challenge, which needs a plugin.
+	caddyfile := regexp.MustCompile(`(?m)^\s*dns .*$`).ReplaceAllString(codeBlocks(page, "caddyfile")[0], "issuer internal")
 	p.start(strings.NewReplacer(
 		"admin unix//run/caddy/admin.sock", fmt.Sprintf(
 			"http_port %d\nhttps_port %d\ndefault_bind 127.0.0.1\nlocal_certs\nskip_install_trust\nservers {\nprotocols h1 h2\n}\nadmin unix/%s",
 			p.httpPort, p.httpsPort, p.socket),
 		"/srv/publishers", folderOf(t, files{"acme/index.html": "A page from acme."}),
 		":9180", fmt.Sprint(":", p.metricsPort),
-	).Replace(withoutPlugins(page.code("caddyfile")[0])))
+	).Replace(caddyfile))
 	eventually(t, "each site has its certificate", func() bool { return p.logged("certificate obtained successfully") == 3 })
 	return p
 }
@@ -77,7 +93,9 @@ func (p production) wantPrivate(path string) {
 
 func TestDocsOnProductionHold(t *testing.T) {
 	t.Parallel()
-	page := readManualPage(t, "../docs/production.md")
+	source, err := os.ReadFile("../docs/production.md")
+	must(t, err)
+	page := string(source)
 	p := serveProduction(t, page)
 	const api = "https://console.example/api/widgets"
 
@@ -99,7 +117,7 @@ func TestDocsOnProductionHold(t *testing.T) {
 	}
 	p.mustRun("reload", "--force", "--config", "Caddyfile")
 
-	backup, restore := page.code("sh")[0], page.code("sh")[1]
+	backup, restore := codeBlocks(page, "sh")[0], codeBlocks(page, "sh")[1]
 	p.shell(backup)
 	p.wantPrivate(filepath.Join(p.dir, "widgets.jsonl.gz"))
 	p.https(http.MethodDelete, api+"/acme.notes", "").wantStatus(http.StatusOK)

@@ -1,4 +1,4 @@
-package integration_test
+package docs_test
 
 import (
 	"net/url"

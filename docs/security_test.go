@@ -1,4 +1,4 @@
-package integration_test
+package docs_test
 
 import (
 	"os"
@@ -32,10 +32,10 @@ func TestEveryGuaranteeNamesTestsThatExist(t *testing.T) {
 			if strings.HasPrefix(c[2], "Test") {
 				path, declaration = file+"_test.go", `func `+c[2]+`\(`
 			}
-			if strings.Contains(file, "/") {
-				path = "../" + path
+			if !strings.Contains(file, "/") {
+				path = "integration/" + path
 			}
-			if source, err := os.ReadFile(path); err != nil || !regexp.MustCompile(declaration).Match(source) {
+			if source, err := os.ReadFile("../" + path); err != nil || !regexp.MustCompile(declaration).Match(source) {
 				t.Errorf("%s has no test %q", path, c[2])
 			}
 		}
