@@ -25,8 +25,8 @@ const (
 	callTimeout  = 5 * time.Minute // from its first byte to the last of its answer
 
 	// Every open frame asks once a second whether it may go on. With this
-	// patience, they share the look at their widget's folder.
-	pollPatience = 250 * time.Millisecond
+	// maxAge, they share the look at their widget's folder.
+	pollMaxAge = 250 * time.Millisecond
 )
 
 // Broker is the server's side of the widget API, for one installation.
@@ -106,11 +106,11 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 		_, _ = io.CopyN(io.Discard, from, 2*maxCallBytes)
 	}
 	request, malformed := parseRequest(body)
-	patience := time.Duration(0)
+	maxAge := time.Duration(0)
 	if request.Method == "session.check" && len(request.Params) <= len("{}") {
-		patience = pollPatience
+		maxAge = pollMaxAge
 	}
-	if err = cmp.Or(b.authenticate(c, patience), readErr, malformed); err == nil {
+	if err = cmp.Or(b.authenticate(c, maxAge), readErr, malformed); err == nil {
 		result, err = b.dispatch(c, request)
 	}
 	return request.ID, result, err
@@ -120,7 +120,7 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 // memory only once all of it has arrived.
 func (b *Broker) readCall(c *call, from io.Reader) ([]byte, error) {
 	body, err := receive(from, c.ContentLength, maxCallBytes, func() error {
-		if err := b.authenticate(c, pollPatience); err != nil {
+		if err := b.authenticate(c, pollMaxAge); err != nil {
 			return err
 		}
 		return b.await(c.Context(), c, spooling)
@@ -138,9 +138,9 @@ func (b *Broker) readCall(c *call, from io.Reader) ([]byte, error) {
 	return whole, err
 }
 
-func (b *Broker) authenticate(c *call, patience time.Duration) (err error) {
+func (b *Broker) authenticate(c *call, maxAge time.Duration) (err error) {
 	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
-	c.Caller, err = b.Gate.Authenticate(c.Context(), token, patience)
+	c.Caller, err = b.Gate.Authenticate(c.Context(), token, maxAge)
 	if err == nil && (!strings.EqualFold(scheme, "Bearer") || c.publisher != "" && c.publisher != c.ID.Publisher()) {
 		err = gate.ErrDeadToken
 	}

@@ -95,8 +95,8 @@ type Caller struct {
 }
 
 // Authenticate checks a token, and that its widget is still approved. A folder
-// is looked at anew unless that was done less than patience ago.
-func (g *Gate) Authenticate(ctx context.Context, token string, patience time.Duration) (Caller, error) {
+// is looked at anew unless that was done less than maxAge ago.
+func (g *Gate) Authenticate(ctx context.Context, token string, maxAge time.Duration) (Caller, error) {
 	snapshot, err := g.ledger.Snapshot()
 	if err != nil {
 		return Caller{}, err
@@ -128,7 +128,7 @@ func (g *Gate) Authenticate(ctx context.Context, token string, patience time.Dur
 		return caller, nil
 	}
 	slot := g.packages.slot(c.id)
-	found := slot.since(time.Now().Add(-patience))
+	found := slot.since(time.Now().Add(-maxAge))
 	if slot.judge(found, snapshot) != approvals.Approved || found.version.Hash != c.hash {
 		return Caller{}, ErrDeadToken
 	}

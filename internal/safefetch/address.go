@@ -112,11 +112,11 @@ func (c *Client) dial(ctx context.Context, _, address string) (net.Conn, error) 
 	}
 
 	for i, ip := range ips {
-		patience := attemptTimeout
+		timeout := attemptTimeout
 		if i == len(ips)-1 {
-			patience = DefaultTimeout
+			timeout = DefaultTimeout
 		}
-		attempt, cancel := context.WithTimeout(ctx, patience)
+		attempt, cancel := context.WithTimeout(ctx, timeout)
 		conn, err := c.opts.Dial(attempt, netip.AddrPortFrom(ip.Unmap(), uint16(port)))
 		cancel()
 		if err == nil {
