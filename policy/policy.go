@@ -120,15 +120,8 @@ func (p *Policy) takeFingerprint() {
 // has one, is set. A Content-Security-Policy that is there already is kept:
 // browsers enforce both. Delete an upstream's [SummaryField] first.
 func (p *Policy) Apply(h http.Header) {
-	// Later middleware may edit values in place, so each response gets its own,
-	// cut from one allocation.
-	values := make([]string, len(p.fields)+3)
-	set := func(name, value string) {
-		values[0] = value
-		h[name], values = values[:1:1], values[1:]
-	}
 	if theirs := h[cspField]; len(theirs) == 0 {
-		set(cspField, p.csp)
+		h.Set(cspField, p.csp)
 	} else if !slices.Contains(theirs, p.csp) {
 		h[cspField] = append(slices.Clip(theirs), p.csp)
 	}
@@ -139,13 +132,13 @@ func (p *Policy) Apply(h http.Header) {
 		case f == revalidate && slices.Contains(h[f.name], "no-store"):
 			f.value = "no-store"
 		}
-		set(f.name, f.value)
+		h.Set(f.name, f.value)
 	}
 	if !p.own && mayBeDocument(mediaType(h)) {
-		set("Allow-Csp-From", "*")
+		h.Set("Allow-Csp-From", "*")
 		// Of several policies, a closed one says the most.
 		if p.summary != "" && (p.summary != publicSummary || len(h[SummaryField]) == 0) {
-			set(SummaryField, p.summary)
+			h.Set(SummaryField, p.summary)
 		}
 	}
 	if p.ancestors.set {

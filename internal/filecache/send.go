@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// net/http gives a body this small its Content-Length, at less cost than a header of ours.
-const measuredByServer = 2 << 10
-
 // Send answers a GET or HEAD with body, whose Content-Type the caller has set.
 // The version goes into the ETag; it stands for the other headers of the
 // response, so that a client does not keep a copy that has outdated ones.
@@ -31,22 +28,11 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 	}
 
 	h := w.Header()
-	// Later middleware may edit values in place, so each response gets its own,
-	// cut from one allocation.
-	values := make([]string, 5)
-	set := func(name, value string) {
-		values[0] = value
-		h[name], values = values[:1:1], values[1:]
-	}
-	if vary := h["Vary"]; len(vary) > 0 {
-		h["Vary"] = append(vary, "Accept-Encoding")
-	} else {
-		set("Vary", "Accept-Encoding")
-	}
+	h.Add("Vary", "Accept-Encoding")
 	if len(h["Cache-Control"]) == 0 {
-		set("Cache-Control", "no-cache")
+		h.Set("Cache-Control", "no-cache")
 	}
-	set("Etag", etag)
+	h.Set("Etag", etag)
 	if sent == nil {
 		delete(h, "Content-Type")
 		w.WriteHeader(http.StatusNotModified)
@@ -57,22 +43,20 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 		return sendRange(w, r, body.unread)
 	}
 	if coding != "" {
-		set("Content-Encoding", coding)
+		h.Set("Content-Encoding", coding)
 	}
 	if isConditional(r) {
 		// ServeContent gives no length to a coded body, and would leave ours on a 412.
 		if coding != "" && len(r.Header["If-Match"]) == 0 {
-			set("Content-Length", sent.length)
+			h.Set("Content-Length", sent.length)
 		}
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(sent.bytes))
 		return nil
 	}
 	if coding == "" { // a range is of the plain body, so it cannot resume this one
-		set("Accept-Ranges", "bytes")
+		h.Set("Accept-Ranges", "bytes")
 	}
-	if coding == "" || len(sent.bytes) > measuredByServer {
-		set("Content-Length", sent.length)
-	}
+	h.Set("Content-Length", sent.length)
 	w.WriteHeader(http.StatusOK)
 	_, _ = w.Write(sent.bytes) // a client that has left is no error of ours
 	return nil
