@@ -170,6 +170,13 @@ func (f File) Stream(w http.ResponseWriter, r *http.Request, version string) err
 	if w.Header().Get("Cache-Control") == "" {
 		w.Header().Set("Cache-Control", "no-cache")
 	}
-	http.ServeContent(w, r, "", time.Time{}, file)
+	http.ServeContent(pooledWriter{w}, r, "", time.Time{}, file)
 	return nil
+}
+
+// pooledWriter makes io.Copy copy as [filecache.Copy] does.
+type pooledWriter struct{ http.ResponseWriter }
+
+func (w pooledWriter) ReadFrom(src io.Reader) (int64, error) {
+	return filecache.Copy(w.ResponseWriter, src)
 }

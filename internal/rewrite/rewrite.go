@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"sync"
 
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/normalize"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -278,17 +278,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-const copyBufferSize = 64 << 10
-
-var copyBuffers = sync.Pool{New: func() any { return new([copyBufferSize]byte) }}
-
-// ReadFrom keeps io.Copy from making a buffer for each response.
-func (w *Writer) ReadFrom(src io.Reader) (int64, error) {
-	buffer := copyBuffers.Get().(*[copyBufferSize]byte)
-	defer copyBuffers.Put(buffer)
-	// The structs hide ReadFrom and WriteTo, which CopyBuffer would call in place of using the buffer.
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{src}, buffer[:])
-}
+// ReadFrom keeps io.Copy from making a buffer.
+func (w *Writer) ReadFrom(src io.Reader) (int64, error) { return filecache.Copy(w, src) }
 
 // FlushError sends what there is. Headers wait for the beginning of a page,
 // which tells its encoding, and of a body that has no type.
