@@ -42,7 +42,7 @@ func table(s suite, rows []row) string {
 	for _, peer := range s.peers {
 		headings = append(headings, "To "+peer)
 	}
-	headings = append(headings, "Body, ours / "+s.peers[0], "Doubt")
+	headings = append(headings, "Body, ours / "+s.peers[0], "95% interval")
 	if s.showsMemory {
 		headings = append(headings, "Our peak memory")
 	}

@@ -24,8 +24,8 @@ const (
 	maxCallBytes = 32 << 20
 	callTimeout  = 5 * time.Minute // from its first byte to the last of its answer
 
-	// Every open frame asks once a second whether it may go on. With this
-	// maxAge, they share the look at their widget's folder.
+	// Every open frame asks once a second whether it may go on. They share
+	// one look at their widget's folder, for this long.
 	pollMaxAge = 250 * time.Millisecond
 )
 
