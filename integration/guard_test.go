@@ -160,3 +160,18 @@ func TestValidateSeesTheWholeConfig(t *testing.T) {
 		}
 	}
 }
+
+func TestLoadingAConfigSendsNothingToItsHandlersOrItsAccessLog(t *testing.T) {
+	t.Parallel()
+	app := upstream(t, func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/first" {
+			t.Errorf("the upstream got %s %s", r.Method, r.URL)
+		}
+	})
+	s := serve(t, "log\nremote_components\nreverse_proxy "+app+"\n"+block("handle_errors", "reverse_proxy "+app))
+	s.get("/first").wantStatus(http.StatusOK)
+	s.awaitLog("/first")
+	if lines := s.logged("handled request"); lines != 1 {
+		t.Errorf("the access log has %d lines, want 1", lines)
+	}
+}
