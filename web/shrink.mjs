@@ -3,9 +3,10 @@ import { minify } from "terser";
 
 /** The properties to shorten. A name that a page, the host or the browser also knows must never be here. */
 const INTERNAL = `
-  accepts admits announce busyCode cancelMethod channel checkSoon current decodeError dismissed encodeError events fault
-  functions handle ifStreaming isRequestId looping maxInFlight measure notifications notify overhangs overlays owner
-  parsed presentable progress proxy publish refusalOf report request requests reveal run setLayout signals wire`;
+  accepts admits announce busyCode cancelMethod channel checkSoon current decodeError dialog dismissed element
+  encodeError events fault functions handle ifStreaming isRequestId looping maxInFlight measure notifications notify
+  options overhangs overlays owner parsed presentable progress property proxy publish refusalOf report request requests
+  reveal run setLayout signals wire`;
 
 /** @returns {Promise<string>} */
 export async function shrink(source) {

@@ -65,7 +65,7 @@ for (const browser of BROWSERS) {
         );
         await rig.page(() => {
           for (const link of document.links) (link.firstElementChild ?? link).click();
-          open(document.links[0].href.replace("/a?", "/f?"));
+          open(document.links[0].href.replace("/a?", "/f?"), "_blank", "noopener,noreferrer");
         });
         assert.equal((await rig.event("download")).name, ".._a.txt");
         await rig.page(() => {
@@ -112,6 +112,12 @@ for (const browser of BROWSERS) {
         assert.deepEqual(seen, [[null, "1", 1, ["todos"], "2"], "string", "text", "Lisbon"]);
       });
     }
+
+    test("a script that takes a page out of its Safe Content Frame is not taken for a reload", async () => {
+      await rig.show("scf", "Hello");
+      await rig.page((url) => void setTimeout(() => location.assign(url)), rig.publish("Next"));
+      assert.match((await rig.event("error")).message, /tried to move to http/);
+    });
 
     test("a page that moves to one with no runtime is not ready, and the host is told", async () => {
       rig.publish("Plain text", "notes.txt");

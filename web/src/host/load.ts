@@ -14,6 +14,7 @@ import type { Settings } from "./settings.ts";
 
 /** How long a loaded frame may stay silent. */
 const MAX_SILENCE_MS = 3000;
+const BLOCK_NEWS_MS = 250;
 /** How close to the viewport a lazy remote starts to load. */
 const LAZY_MARGIN = "400px";
 
@@ -237,7 +238,9 @@ export class Load implements Remote {
   #onLeaving(plan: FramePlan, hash: string): void {
     const { shim, url } = this.#settings;
     if (shim) {
-      this.#restart(url && Object.assign(new URL(url), { hash }));
+      // The enclosure may be about to say that the page tried to go elsewhere, which is no reload.
+      const { signal } = this.#lifetime;
+      setTimeout(() => signal.aborted || this.#restart(url && Object.assign(new URL(url), { hash })), BLOCK_NEWS_MS);
       return;
     }
     // A recent load may be this page's or, if it overtook this news, the next one's. That gets its full time.

@@ -38,8 +38,7 @@ export function handleLinks(channel: Channel, { src, links }: Init): void {
     } else if (!isWeb || (inFrame && src.startsWith(`${url.origin}/`))) {
       ask(url, inFrame);
     } else {
-      const opened = window.open(url);
-      if (opened) opened.opener = null;
+      window.open(url, "_blank", "noopener");
     }
     event.preventDefault();
   }
@@ -65,15 +64,15 @@ export function handleLinks(channel: Channel, { src, links }: Init): void {
   }
 
   window.open = (url, target, features) => {
-    let opened: Window | null = null;
+    // With noopener, a window that has opened could not be told from one that was refused.
+    const rest = features?.replace(/noopener|noreferrer/g, "");
     try {
-      opened = nativeOpen(url, target, features);
+      const opened = nativeOpen(url, target, rest);
+      if (opened) return features && rest !== features ? Object.assign(opened, { opener: null }) : opened;
     } catch {
       // Firefox throws where the others return null.
     }
-    // With noopener there is no window to return even if one has opened.
-    const isRefused = !opened && url && !/noopener|noreferrer/.test(features ?? "");
-    if (isRefused && URL.canParse(url, document.baseURI)) ask(new URL(url, document.baseURI));
-    return opened;
+    if (url) ask(new URL(url, document.baseURI));
+    return null;
   };
 }
