@@ -92,10 +92,17 @@ func TestAPageIsServedOnlyWithItsBlock(t *testing.T) {
 func TestSandboxPagesAreSmall(t *testing.T) {
 	t.Parallel()
 	s := serve(t, sandboxOrigin(sandboxBlocks))
-	for name, target := range map[string]string{shimName("a"): shimTarget, proxyName("a"): "/mcp-apps"} {
-		r := s.get(target, "Host: "+name, "Accept-Encoding: gzip").wantStatus(http.StatusOK)
-		if t.Logf("%s: %d bytes as sent", target, len(r.body)); len(r.body) >= 4000 {
-			t.Errorf("%s is too large", target)
+	for _, page := range []struct {
+		name, target string
+		limit        int
+	}{
+		{shimName("a"), shimTarget, 4000},
+		// It is made for each request and sent plain. With its headers it must fit in TCP's first flight of 14 KB.
+		{proxyName("a"), "/mcp-apps", 12000},
+	} {
+		r := s.get(page.target, "Host: "+page.name, "Accept-Encoding: gzip").wantStatus(http.StatusOK)
+		if len(r.body) >= page.limit {
+			t.Errorf("%s is %d bytes as sent, and the limit is %d", page.target, len(r.body), page.limit)
 		}
 	}
 }
