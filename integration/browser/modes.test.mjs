@@ -52,6 +52,10 @@ async function show(module, settings, image) {
   const outcome = await new Promise((resolve) => {
     const ready = new Promise((onReady) => element.addEventListener("ready", onReady));
     element.addEventListener("error", () => element.error && resolve({ error: element.error.code }));
+    element.addEventListener(
+      "error",
+      ({ detail }) => /rc-runtime/.test(detail.data?.url) && resolve({ error: detail.message }),
+    );
     element.props = { image, add: (a, b) => a + b, report: (found) => void ready.then(() => resolve(found)) };
     document.body.replaceChildren(element);
   });

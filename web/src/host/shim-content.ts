@@ -11,6 +11,8 @@ import type { Settings } from "./settings.ts";
 import type { Shim } from "./shim-address.ts";
 
 const MAX_DOCUMENT_BYTES = 16 << 20;
+/** The host writes the runtime into the page. The server's would cost a round trip, and a closed shim blocks it. */
+const RUNTIME_TAG = /<script src="[^"<>]*\/rc-runtime\.js"(?: nonce="[^"<>]*")?><\/script>/;
 
 /** Also returns what the page's server forbids it, which the document has been held to. */
 export async function contentFor(
@@ -37,7 +39,7 @@ export async function contentFor(
     throw new RemoteComponentError("load", "is over 16 MiB. Move its assets into files.");
   if (signed) return [{ body, mimeType: ENVELOPE_TYPE }, UNCONFINED];
   const provenance = { base: response.url, origin: url.origin, policies: policiesOf(response) };
-  return [written(decodePage(response, body), provenance), { reach }];
+  return [written(decodePage(response, body).replace(RUNTIME_TAG, ""), provenance), { reach }];
 }
 
 async function download(url: URL, signal: AbortSignal): Promise<Response> {
