@@ -5,7 +5,6 @@ import (
 	"encoding/base32"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,35 +30,23 @@ type head struct {
 
 // importData reads data/<id>/<generation>/<owner>/, and leaves out what a removal failed to delete.
 func (s Source) importData(ctx context.Context, state approvals.Decided, target Target) error {
-	names, err := s.list(ctx, "data")
-	if err != nil {
+	if names, err := s.list(ctx, ""); err != nil {
 		return err
+	} else if state.Seq > 0 && !slices.Contains(names, "log") {
+		return fmt.Errorf("%w: it lists no folders under %s; copy the keys to a file storage with caddy storage export and import", approvals.ErrStorage, s.key(""))
 	}
-	itemsOf := map[[3]string][]string{}
-	for _, name := range names {
-		parts := strings.Split(name, "/")
-		if len(parts) < 4 {
-			continue // a folder
+	return s.walk(ctx, []string{"data"}, 3, func(folder []string) error {
+		dir := strings.Join(folder, "/") + "/"
+		if names, err := s.list(ctx, dir); err != nil || len(names) == 0 { // a stray file has none
+			return err
 		}
-		folder := [3]string(parts)
-		items := itemsOf[folder]
-		// Any other name is a folder, or a temporary file.
-		if len(parts) == 5 && parts[3] == "items" && (strings.HasPrefix(parts[4], "k-") || strings.HasPrefix(parts[4], "h-")) {
-			items = append(items, parts[4])
-		}
-		itemsOf[folder] = items
-	}
-
-	inOrder := func(a, b [3]string) int { return slices.Compare(a[:], b[:]) }
-	for _, folder := range slices.SortedFunc(maps.Keys(itemsOf), inOrder) {
-		dir := "data/" + strings.Join(folder[:], "/") + "/"
-		space, ok := parseSpace(folder)
+		space, ok := parseSpace([3]string(folder[1:]))
 		if !ok || space.Generation > state.Removed[space.Widget] {
 			return s.damaged(dir)
 		} else if space.Generation < state.Removed[space.Widget] {
-			continue
+			return nil
 		}
-		values, err := s.loadValues(ctx, dir, itemsOf[folder])
+		values, err := s.loadValues(ctx, dir)
 		if err != nil {
 			return err
 		}
@@ -67,11 +54,8 @@ func (s Source) importData(ctx context.Context, state approvals.Decided, target 
 		if _, err := s.loadRecord(ctx, dir+"messages.json", &messages); err != nil {
 			return err
 		}
-		if err := target.AddSpace(space, values, messages.Sent); err != nil {
-			return err
-		}
-	}
-	return nil
+		return target.AddSpace(space, values, messages.Sent)
+	})
 }
 
 func parseSpace(folder [3]string) (_ store.Space, ok bool) {
@@ -84,7 +68,14 @@ func parseSpace(folder [3]string) (_ store.Space, ok bool) {
 	return store.Space{Widget: id, Generation: generation, Owner: store.Owner(owner)}, true
 }
 
-func (s Source) loadValues(ctx context.Context, dir string, items []string) (map[string][]byte, error) {
+func (s Source) loadValues(ctx context.Context, dir string) (map[string][]byte, error) {
+	items, err := s.list(ctx, dir+"items")
+	if err != nil {
+		return nil, err
+	}
+	items = slices.DeleteFunc(items, func(name string) bool { // temporary files
+		return !strings.HasPrefix(name, "k-") && !strings.HasPrefix(name, "h-")
+	})
 	values := map[string][]byte{}
 	put := func(found item) {
 		if values[found.Key] = found.Value; found.Value == nil {

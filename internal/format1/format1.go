@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -144,29 +143,6 @@ func (s Source) loadRecord(ctx context.Context, name string, record any) ([]byte
 		return nil, s.damaged(name)
 	}
 	return data, nil
-}
-
-// list returns the paths of all that is under a folder, from that folder, sorted.
-func (s Source) list(ctx context.Context, folder string) (names []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	keys, err := s.Storage.List(ctx, s.key(folder), true)
-	// File storage also says "not found" when a file is moved during the walk.
-	moved, isPath := errors.AsType[*fs.PathError](err)
-	if errors.Is(err, fs.ErrNotExist) && len(keys) == 0 && (!isPath || strings.HasSuffix(moved.Path, folder)) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("%w listing %s: %w", approvals.ErrStorage, s.key(folder), err)
-	}
-	for _, key := range keys {
-		// A plugin may list the keys of other prefixes too, and on Windows Caddy's own has backslashes.
-		key = strings.TrimPrefix(strings.ReplaceAll(key, `\`, "/"), "/")
-		if name, ok := strings.CutPrefix(key, s.key(folder)+"/"); ok {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
 }
 
 func (s Source) damaged(name string) error {

@@ -9,11 +9,13 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/caddyserver/certmagic"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -34,6 +36,7 @@ type records struct {
 	outage     error // what each call then returns
 	listsAll   bool  // whatever the prefix
 	listsFirst bool  // only the first page of keys
+	listsFlat  bool  // only records, and no folders
 }
 
 func released(t testing.TB) *records {
@@ -76,7 +79,10 @@ func (r *records) Load(_ context.Context, key string) ([]byte, error) {
 	return []byte(value), nil
 }
 
-func (r *records) List(_ context.Context, folder string, _ bool) (keys []string, _ error) {
+func (r *records) List(_ context.Context, folder string, recursive bool) (keys []string, _ error) {
+	if recursive {
+		return nil, errors.ErrUnsupported
+	}
 	if err := r.call(); err != nil {
 		return nil, err
 	}
@@ -84,7 +90,10 @@ func (r *records) List(_ context.Context, folder string, _ bool) (keys []string,
 		if r.listsAll {
 			keys = append(keys, prefix+name, "widgets/other/"+name+"x")
 		} else if strings.HasPrefix(prefix+name, folder+"/") {
-			keys = append(keys, prefix+name)
+			child, _, isFolder := strings.Cut(strings.TrimPrefix(prefix+name, folder+"/"), "/")
+			if key := folder + "/" + child; !isFolder || !r.listsFlat && !slices.Contains(keys, key) {
+				keys = append(keys, key)
+			}
 		}
 	}
 	if r.listsFirst {
@@ -127,9 +136,11 @@ func (i *imported) AddSpace(space store.Space, values map[string][]byte, sent []
 	return nil
 }
 
-func (r *records) read() (*imported, error) {
+func (r *records) read() (*imported, error) { return importFrom(r) }
+
+func importFrom(storage format1.Storage) (*imported, error) {
 	target := &imported{Copies: map[string]int{}, Values: map[store.Space]map[string][]byte{}}
-	return target, format1.Source{Storage: r, Name: "default"}.Import(context.Background(), target)
+	return target, format1.Source{Storage: storage, Name: "default"}.Import(context.Background(), target)
 }
 
 // repack writes each zip again, with other names for its entries and with more entries.
@@ -195,6 +206,30 @@ func TestWhatAnOrdinaryLifeLeavesBehindChangesNothing(t *testing.T) {
 	}
 }
 
+func TestALinkedFolderIsFollowed(t *testing.T) {
+	want, err := released(t).read()
+	files := &certmagic.FileStorage{Path: t.TempDir()}
+	if err := errors.Join(err, os.CopyFS(files.Path, os.DirFS("../../integration/testdata/format-1"))); err != nil {
+		t.Fatal(err)
+	}
+	for _, folder := range []string{space + "items", space, "data/acme.notes/0", "data/acme.notes", "data", "sessions", "log", ""} {
+		link, target := files.Filename(prefix+folder), filepath.Join(t.TempDir(), "moved")
+		if err := errors.Join(os.Rename(link, target+".away"), os.Symlink(target, link)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := importFrom(files); err == nil {
+			t.Errorf("with %q a link to nothing, the import succeeded", folder)
+		}
+		if err := os.Rename(target+".away", target); err != nil {
+			t.Fatal(err)
+		}
+		got, err := importFrom(files)
+		if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			t.Fatalf("with %q a link: %v\n%s", folder, err, diff)
+		}
+	}
+}
+
 func TestADamagedSourceIsRefusedByName(t *testing.T) {
 	base := released(t)
 	zips := slices.DeleteFunc(slices.Sorted(maps.Keys(base.values)), func(name string) bool { return path.Ext(name) != ".zip" })
@@ -251,6 +286,10 @@ func TestAnOutageIsNeverTakenForTheEnd(t *testing.T) {
 	base.listsFirst = true
 	if _, err := base.read(); err == nil {
 		t.Error("the import believed a list that is cut short")
+	}
+	base.listsFirst, base.listsFlat = false, true
+	if _, err := base.read(); err == nil {
+		t.Error("the import believed a list that has no folders")
 	}
 }
 
