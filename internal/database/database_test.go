@@ -37,6 +37,16 @@ type storage struct {
 	certmagic.FileStorage
 	isPlugin bool
 	loads    atomic.Int32
+
+	beforeLock func() // is called once
+}
+
+func (s *storage) Lock(ctx context.Context, name string) error {
+	if do := s.beforeLock; do != nil {
+		s.beforeLock = nil
+		do()
+	}
+	return s.FileStorage.Lock(ctx, name)
 }
 
 func (s *storage) Load(ctx context.Context, key string) ([]byte, error) {
@@ -87,7 +97,7 @@ func (s *storage) start(t *testing.T, setting string, hasConsole bool) *node {
 }
 
 func (n *node) load(config context.Context, hasConsole bool) {
-	core, log := observer.New(zap.ErrorLevel)
+	core, log := observer.New(zap.InfoLevel)
 	n.log = log
 	<-n.Use(config, database.User{Storage: n.storage, HasConsole: hasConsole, MaxStaleness: maxStaleness, Logger: zap.New(core)})
 }
@@ -108,7 +118,7 @@ func (n *node) identity() string {
 
 func (n *node) wantRefusal(remedy string) {
 	n.t.Helper()
-	logged := n.log.All()
+	logged := n.log.FilterLevelExact(zap.ErrorLevel).All()
 	if _, err := n.snapshot(); err == nil || len(logged) != 1 || !strings.Contains(logged[0].ContextMap()["error"].(string), remedy) {
 		n.t.Errorf("got %v and the log %v; want a refusal with %q", err, logged, remedy)
 	}
@@ -161,6 +171,9 @@ func TestFormatOneOnAPluginIsImportedOnlyIntoANamedDatabase(t *testing.T) {
 	if s, _ := n.snapshot(); n.identity() != identity || s.Seq() != 129 {
 		t.Errorf("the import has %d events, or other addresses", s.Seq())
 	}
+	if counted := n.log.FilterFieldKey("keys").All(); len(counted) != 1 || counted[0].ContextMap()["keys"].(int64) < 3 {
+		t.Errorf("the log does not count the keys: %v", n.log.All())
+	}
 }
 
 func TestAnotherInstallationsDatabaseDoesNotTakeThePlaceOfThisOne(t *testing.T) {
@@ -199,4 +212,58 @@ func TestASQLiteFileWhoseNoteIsLostIsStillUsed(t *testing.T) {
 	if files.start(t, "", linesOnly).identity() != identity {
 		t.Error("a second installation was founded")
 	}
+}
+
+func TestOfTwoNodesThatStartTogetherOnlyOneFillsItsDatabase(t *testing.T) {
+	t.Parallel()
+	withSecret := newStorage(t, true)
+	withSecret.start(t, "", linesOnly).Close()
+	for _, shared := range []*storage{newStorage(t, true), withSecret, newStorage(t, true).withFormatOne(t, "")} {
+		var quicker *node
+		shared.beforeLock = func() { quicker = shared.start(t, storetest.SQLite(t), withConsole) }
+		shared.start(t, storetest.SQLite(t), withConsole).wantRefusal("holds no installation")
+		if quicker == nil {
+			t.Fatal("the note was written without the lock")
+		}
+		quicker.identity()
+	}
+}
+
+func TestADatabaseThatWasLeftIsRefused(t *testing.T) {
+	t.Parallel()
+	files := newStorage(t, false)
+	first, second := files.Filename("widgets/default/widgets.db"), storetest.SQLite(t)
+	n := files.start(t, "", withConsole)
+	identity := n.identity()
+	n.Close()
+	data, err := os.ReadFile(first)
+	must(t, err)
+	must(t, os.WriteFile(second, data, 0o600))
+
+	n = files.start(t, second, withConsole)
+	if n.identity() != identity || n.log.FilterMessageSnippet("has moved").Len() != 1 {
+		t.Errorf("the move changed the addresses, or is not in the log %v", n.log.All())
+	}
+	n.Close()
+	files.start(t, first, withConsole).wantRefusal(`take it out of "left"`)
+
+	const key = "widgets/default/installation.json"
+	note, err := files.Load(t.Context(), key)
+	must(t, err)
+	must(t, files.Store(t.Context(), key, []byte(strings.Replace(string(note), `["default"]`, "[]", 1))))
+	files.start(t, first, withConsole).identity()
+	files.start(t, second, withConsole).wantRefusal("has moved")
+}
+
+func TestAnUnfinishedImportIsNotTakenForALostDatabase(t *testing.T) {
+	t.Parallel()
+	const key = "widgets/default/installation.json"
+	files := newStorage(t, false).withFormatOne(t, "")
+	saved, err := files.Load(t.Context(), key)
+	must(t, err)
+	must(t, files.Store(t.Context(), key, []byte(strings.Replace(string(saved), `"format":1`, `"format":2,"database":"default"`, 1))))
+	other := storetest.SQLite(t)
+	files.start(t, other, withConsole).wantRefusal(`the import into the database "default" is unfinished`)
+	must(t, files.Store(t.Context(), key, saved))
+	files.start(t, other, withConsole).identity()
 }

@@ -32,8 +32,14 @@ type note struct {
 	// Secret is here only until a database has it.
 	Secret []byte `json:"secret,omitempty"`
 
-	// Database is defaultPlace or a location. Together with a secret, it means that an import has begun.
+	// Database is defaultPlace or a location. Together with a secret, it means that a node has begun to fill it.
 	Database string `json:"database,omitempty"`
+
+	// IsNew says that the database that is being filled has nothing to import.
+	IsNew bool `json:"new,omitempty"`
+
+	// Left has the places that the installation has moved from. A copy there has its ID, but is out of date.
+	Left []string `json:"left,omitempty"`
 
 	// ID tells a database that has moved from one of another installation.
 	ID string `json:"id,omitempty"`
@@ -51,6 +57,11 @@ func idOf(secret []byte) string {
 }
 
 func (n note) exists() bool { return n.Format != 0 }
+
+// mayFound is false once another database is chosen, or this one has had the installation. An empty one is then a loss or a mistake.
+func (n note) mayFound(here string) bool {
+	return n.Database == "" || n.Database == here && n.Secret != nil
+}
 
 // noteKeeper reads and writes one installation's note.
 type noteKeeper struct {
@@ -90,7 +101,6 @@ func (k noteKeeper) load(ctx context.Context) (n note, err error) {
 func (k noteKeeper) save(ctx context.Context, n note) error {
 	ctx, cancel := context.WithTimeout(ctx, storageTimeout)
 	defer cancel()
-	n.Format = store.Format
 	data, _ := json.Marshal(n) // strings, numbers and bytes cannot fail
 	if err := k.storage.Store(ctx, k.key(), data); err != nil {
 		return fmt.Errorf("%w writing %s: %w", approvals.ErrStorage, k.key(), err)
@@ -100,6 +110,23 @@ func (k noteKeeper) save(ctx context.Context, n note) error {
 
 // create stores a new secret, unless another node is first, and returns the note that is there.
 func (k noteKeeper) create(ctx context.Context) (note, error) {
+	return k.update(ctx, func(n *note) (bool, error) {
+		if n.exists() {
+			return false, nil
+		}
+		n.Secret = newSecret()
+		return true, nil
+	})
+}
+
+func newSecret() []byte {
+	secret := make([]byte, store.SecretSize)
+	_, _ = rand.Read(secret) // it never fails
+	return secret
+}
+
+// update reads the note under the storage's lock, saves it if edit has changed it, and returns it.
+func (k noteKeeper) update(ctx context.Context, edit func(*note) (changed bool, err error)) (note, error) {
 	ctx, cancel := context.WithTimeout(ctx, storageTimeout)
 	defer cancel()
 	lock := "widgets." + k.name + ".installation.json"
@@ -108,10 +135,13 @@ func (k noteKeeper) create(ctx context.Context) (note, error) {
 	}
 	defer k.storage.Unlock(ctx, lock) //nolint:errcheck // what was written stands, and such a lock expires
 
-	if n, err := k.load(ctx); n.exists() || err != nil {
+	n, err := k.load(ctx)
+	if err != nil {
 		return n, err
 	}
-	n := note{Format: store.Format, Secret: make([]byte, store.SecretSize)}
-	_, _ = rand.Read(n.Secret) // it never fails
+	if changed, err := edit(&n); err != nil || !changed {
+		return n, err
+	}
+	n.Format = store.Format
 	return n, k.save(ctx, n)
 }

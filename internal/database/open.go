@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -47,11 +48,20 @@ func (p Place) Location() (store.Location, error) {
 		return store.Location{}, refusal("Caddy's storage is a plugin, which other nodes may share and which cannot hold a SQLite file; " +
 			"in widget_approval, set database <postgres URL>, or for a single node database <file path>")
 	}
-	return store.FileLocation(filepath.Join(p.StorageDir, "widgets", p.Name, "widgets.db"))
+	return store.FileLocation(p.defaultFile())
+}
+
+func (p Place) defaultFile() string {
+	return filepath.Join(p.StorageDir, "widgets", p.Name, "widgets.db")
 }
 
 // inNote returns how a note names the database.
-func (p Place) inNote() string { return cmp.Or(p.Setting.String(), defaultPlace) }
+func (p Place) inNote() string {
+	if p.Setting.IsZero() || p.Setting.String() == p.defaultFile() {
+		return defaultPlace
+	}
+	return p.Setting.String()
+}
 
 // settle finds out where the installation lives, and opens its database. If it
 // needs none, settle returns its secret instead.
@@ -111,15 +121,13 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 	if err != nil {
 		return err
 	}
+	if err := checkNotLeft(notes, n, here); err != nil {
+		return err
+	}
 
-	// Once a database has had the installation, an empty one is a loss or a mistake.
-	mayFound := n.Database == "" || n.Database == here && n.Secret != nil
-	errEmpty := refusal("%s holds no installation, but %s in Caddy's storage says that there is one, in the database %q; "+
-		"point database at it, or bring its data here with caddy widgets backup and restore, or remove that key's folder to start anew", location, notes.key(), n.Database)
-
-	err = o.Store.Open(location, store.Options{Create: mayFound, Hold: true})
-	if errors.Is(err, fs.ErrNotExist) && !mayFound {
-		return errEmpty
+	err = o.Store.Open(location, store.Options{Create: n.mayFound(here), Hold: true})
+	if errors.Is(err, fs.ErrNotExist) && !n.mayFound(here) {
+		return refuseEmpty(notes, n, location)
 	} else if err != nil {
 		return err
 	}
@@ -127,10 +135,7 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 	if err != nil {
 		return err
 	}
-	if secret == nil {
-		if !mayFound {
-			return errEmpty
-		}
+	if secret == nil && n.mayFound(here) {
 		if n, err = o.found(ctx, notes, n, logger); err != nil {
 			return err
 		}
@@ -138,14 +143,50 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 			return err
 		}
 	}
-
-	if err := checkSame(ctx, notes, n, secret, location, here); err != nil {
-		return err
+	if secret == nil {
+		return refuseEmpty(notes, n, location)
 	}
 	if n.Database == here && n.ID == idOf(secret) {
 		return nil
 	}
-	return notes.save(ctx, note{Database: here, ID: idOf(secret)})
+
+	var from string
+	_, err = notes.update(ctx, func(n *note) (bool, error) {
+		if err := cmp.Or(checkNotLeft(notes, *n, here), checkSame(ctx, notes, *n, secret, location, here)); err != nil {
+			return false, err
+		}
+		if n.Database != "" && n.Database != here {
+			from, n.Left = n.Database, append(n.Left, n.Database)
+		}
+		*n = note{Database: here, ID: idOf(secret), Left: n.Left}
+		return true, nil
+	})
+	if err == nil && from != "" {
+		logger.Warn("the installation has moved to another database; a node that starts on the earlier one is refused", zap.String("from", from), zap.String("to", here))
+	}
+	return err
+}
+
+func checkNotLeft(notes noteKeeper, n note, here string) error {
+	if !slices.Contains(n.Left, here) {
+		return nil
+	}
+	return refusal("%s in Caddy's storage says that this installation has moved from the database %q to %q; set database to the latter; "+
+		`to move back on purpose, restore a new backup into the former and take it out of "left" in that key`, notes.key(), here, n.Database)
+}
+
+// refuseEmpty is for an empty database that the note does not allow to be filled.
+func refuseEmpty(notes noteKeeper, n note, location store.Location) error {
+	switch {
+	case n.IsNew:
+		return refusal("%s holds no installation, and a node has begun to found this one in the database %q; "+
+			`point database at that or, if no node uses it, take "database" out of %s in Caddy's storage`, location, n.Database, notes.key())
+	case n.Secret != nil:
+		return refusal("%s holds no installation, and the import into the database %q is unfinished; "+
+			"point database at that to finish it, or stop Caddy and put back the %s that you saved before the upgrade", location, n.Database, notes.key())
+	}
+	return refusal("%s holds no installation, but %s in Caddy's storage says that there is one, in the database %q; "+
+		"point database at it, or bring its data here with caddy widgets backup and restore, or remove that key's folder to start anew", location, notes.key(), n.Database)
 }
 
 // checkSame refuses a database that would take the place of what the note stands for.
@@ -168,40 +209,59 @@ func checkSame(ctx context.Context, notes noteKeeper, n note, secret []byte, loc
 	return nil
 }
 
-// found fills an empty database, and returns the note as it is then.
-func (o *Owner) found(ctx context.Context, notes noteKeeper, n note, logger *zap.Logger) (_ note, err error) {
-	if !n.exists() {
-		if n, err = notes.create(ctx); err != nil {
-			return n, err
-		}
-		if n.Database != "" || n.Format == 1 {
-			return n, fmt.Errorf("%w: another node is founding this installation", approvals.ErrStorage)
-		}
-	}
-	if n.Format != 1 && n.Database == "" {
-		return n, o.Store.Found(ctx, n.Secret, nil)
-	}
-
-	source := notes.earlier()
-	if n.Format == 1 {
+// found fills an empty database, unless another node has chosen another. It returns the note as it is then.
+func (o *Owner) found(ctx context.Context, notes noteKeeper, n note, logger *zap.Logger) (note, error) {
+	here, source, isChecked := o.place.inNote(), notes.earlier(), n.Format == 1
+	if isChecked {
 		// What cannot be imported is left as it is, for the earlier release to serve.
 		if err := source.Check(ctx); err != nil {
 			return n, fmt.Errorf("cannot import format 1 (first stop any node of that release, since its writes can look like damage): %w", err)
 		}
-		n = note{Format: store.Format, Secret: n.Secret, Database: o.place.inNote()}
-		if err := notes.save(ctx, n); err != nil {
-			return n, err
-		}
 	}
+	n, err := notes.update(ctx, func(n *note) (bool, error) {
+		switch {
+		case n.Database != "":
+			return false, nil
+		case n.Format == 1 && !isChecked:
+			return false, fmt.Errorf("%w: another node is founding this installation", approvals.ErrStorage)
+		case !n.exists():
+			n.Secret = newSecret()
+		}
+		n.Database, n.IsNew = here, n.Format != 1
+		return true, nil
+	})
+	if err != nil || !n.mayFound(here) {
+		return n, err
+	}
+	if n.IsNew {
+		return n, o.Store.Found(ctx, n.Secret, nil)
+	}
+
 	logger.Info("importing the records of format 1 from Caddy's storage; widgets are refused until that is done")
 	select {
 	case <-time.After(fenceDelay):
 	case <-ctx.Done():
 		return n, ctx.Err()
 	}
-	if err := o.Store.Found(ctx, n.Secret, func(target store.Filler) error { return source.Import(ctx, target) }); err != nil {
+	var target keyCounter
+	err = o.Store.Found(ctx, n.Secret, func(filler store.Filler) error {
+		target.Filler = filler
+		return source.Import(ctx, &target)
+	})
+	if err != nil {
 		return n, err
 	}
-	logger.Info("imported the records of format 1; they are still in Caddy's storage, and are no longer read")
+	logger.Info("imported the records of format 1; they are still in Caddy's storage, and are no longer read", zap.Int("keys", target.keys))
 	return n, nil
+}
+
+// keyCounter counts the users' keys that an import adds.
+type keyCounter struct {
+	store.Filler
+	keys int
+}
+
+func (c *keyCounter) AddSpace(space store.Space, values map[string][]byte, sent []time.Time) error {
+	c.keys += len(values)
+	return c.Filler.AddSpace(space, values, sent)
 }
