@@ -102,6 +102,18 @@ func TestASlowReadDoesNotUndoADecision(t *testing.T) {
 	}
 }
 
+func TestASlowReadDoesNotUndoARestore(t *testing.T) {
+	n, restored := startNode(t, newStore(t)), newStore(t)
+	n.run(v1)
+	n.link.afterRead = func() {
+		n.link.afterRead, n.link.Store = nil, restored
+		must(t, n.Sync(ctx))
+	}
+	must(t, n.Sync(ctx))
+	n.wantState(v1, approvals.NeedsApproval)
+	must(t, n.Sync(ctx))
+}
+
 func TestADecisionDoesNotDependOnItsCallerStaying(t *testing.T) {
 	n := startNode(t, newStore(t))
 	caller, leave := context.WithCancel(ctx)

@@ -133,12 +133,12 @@ func (r *Replica) catchUp(known *revision, changes Changes) *revision {
 }
 
 // publish puts next in the place of base, from which it came. A slow read must
-// not undo a decision that has been published meanwhile.
+// not undo a decision or a restore that has been published meanwhile.
 func (r *Replica) publish(base, next *revision, at time.Time) {
 	r.publishing.Lock()
 	defer r.publishing.Unlock()
 	latest := r.latest.Load()
-	if latest.revision != base && latest.Seq >= next.Seq {
+	if latest.revision != base && (next == base || latest.Seq >= next.Seq) {
 		next = latest.revision
 	}
 	if latest.at.After(at) {
