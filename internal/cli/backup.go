@@ -104,9 +104,14 @@ func (f *databaseFlags) restore(cmd *cobra.Command, args []string) (result, erro
 	}
 	defer s.Close()
 
-	summary, err := s.Restore(cmd.Context(), file, f.replace)
-	if errors.Is(err, store.ErrNotEmpty) {
+	summary, err := s.Restore(cmd.Context(), file, store.RestoreOptions{Replace: f.replace, Rename: cmd.Flags().Changed("name")})
+	switch {
+	case errors.Is(err, store.ErrNotEmpty):
 		return nil, fmt.Errorf("%s has decisions or users' data; add --replace to discard them", location)
+	case errors.Is(err, store.ErrOtherName):
+		return nil, fmt.Errorf("%w; give --name the name that the restored installation is to have", err)
+	case errors.Is(err, store.ErrDamagedFile):
+		return nil, fmt.Errorf("%s is damaged; stop Caddy, move that file away with its -wal and -shm, and restore again", location)
 	}
 	return transferred{args[0], location.String(), summary}, err
 }

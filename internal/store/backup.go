@@ -32,7 +32,17 @@ const maxBackupLine = 64 << 20
 var (
 	ErrNoInstallation = errors.New("the database holds no installation")
 	ErrNotEmpty       = errors.New("the database has decisions or users' data")
+	ErrOtherName      = errors.New("the names differ")
 )
+
+// RestoreOptions say what a restore may overwrite.
+type RestoreOptions struct {
+	// Replace discards decisions and data. Otherwise the error is [ErrNotEmpty].
+	Replace bool
+
+	// Rename allows a backup or a database of another name than the store's. Otherwise the error matches [ErrOtherName].
+	Rename bool
+}
 
 // Summary says how much a backup holds.
 type Summary struct {
@@ -103,8 +113,8 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) (summary Summary, err e
 }
 
 // Restore puts a backup in the place of all that the database holds, whole or not
-// at all. Nodes that are running follow it. Unless replace is set, it refuses with [ErrNotEmpty].
-func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (summary Summary, err error) {
+// at all. Nodes that are running follow it.
+func (s *Store) Restore(ctx context.Context, r io.Reader, opts RestoreOptions) (summary Summary, err error) {
 	backup, err := openBackup(r)
 	if err != nil {
 		return Summary{}, err
@@ -116,7 +126,10 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (summary
 			q.createTables()
 		}
 		q.exec(q.dialect.beforeRestore)
-		if !replace && q.one(`SELECT 1 FROM installation WHERE seq > 0 OR EXISTS (SELECT 1 FROM spaces)`, nil, new(int)) {
+		if err := q.checkName("the database", s.name); err != nil && !opts.Rename {
+			return err
+		}
+		if !opts.Replace && q.one(`SELECT 1 FROM installation WHERE seq > 0 OR EXISTS (SELECT 1 FROM spaces)`, nil, new(int)) {
 			return ErrNotEmpty
 		}
 		for _, t := range tables {
@@ -127,12 +140,23 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (summary
 		if backup.line != nil || backup.Err() != nil {
 			return backup.damaged()
 		}
+		if err := q.checkName("the backup", s.name); err != nil && !opts.Rename {
+			return err
+		}
 		q.exec(`UPDATE installation SET name = $1`, s.name)
 		q.readChanges(s.name, approvals.Position{}) // what no node could read is not committed
 		q.exec(q.dialect.announce)
 		return nil
 	})
 	return summary, err
+}
+
+func (q *session) checkName(source, name string) error {
+	var stored string
+	if q.one(`SELECT name FROM installation`, nil, &stored) && stored != name {
+		return fmt.Errorf("%w: %s is of the installation %.80q, not %q", ErrOtherName, source, stored, name)
+	}
+	return nil
 }
 
 func (q *session) restoreTable(t table, backup *backupReader, summary *Summary) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -24,7 +25,7 @@ func (n node) backup() []byte {
 }
 
 func (n node) restore(backup []byte, replace bool) error {
-	_, err := n.Restore(ctx, bytes.NewReader(backup), replace)
+	_, err := n.Restore(ctx, bytes.NewReader(backup), store.RestoreOptions{Replace: replace})
 	return err
 }
 
@@ -89,6 +90,57 @@ func TestARunningNodeFollowsARestore(t *testing.T) {
 		}
 		running.wantValue(spaceOf(notes, 0), "later", "")
 	})
+}
+
+func TestARestoreUnderAnotherNameMustBeAskedFor(t *testing.T) {
+	storetest.OnEachEngine(t, func(t *testing.T, engine storetest.Engine) {
+		backup := startNode(t, storetest.SQLite(t)).backup()
+		database := engine(t)
+		prod := nodeOn(t, storetest.Connect(t, database, "prod"))
+		wantError(t, prod.restore(backup, true), store.ErrOtherName)
+		_, err := prod.Backup(ctx, io.Discard)
+		wantError(t, err, store.ErrNoInstallation)
+		_, err = prod.Restore(ctx, bytes.NewReader(backup), store.RestoreOptions{Rename: true})
+		must(t, err)
+
+		if !strings.HasPrefix(database, "postgres://") { // there each name has tables of its own
+			wantError(t, nodeOn(t, storetest.Connect(t, database, "default")).restore(backup, true), store.ErrOtherName)
+		}
+	})
+}
+
+// pause is an empty reader that calls itself when it is read.
+type pause func()
+
+func (p pause) Read([]byte) (int, error) { p(); return 0, io.EOF }
+
+// SQLite has one writer at a time, so only PostgreSQL can run the two together.
+func TestAPurgeSparesWhatARestoreBringsBack(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	running, operator := startNode(t, database), startNode(t, database)
+	running.run(notes, 1)
+	must(t, running.set(spaceOf(notes, 0), "k", "1"))
+	var backup bytes.Buffer
+	w := gzip.NewWriter(&backup)
+	_, err := io.WriteString(w, unpacked(t, operator.backup()))
+	must(t, err)
+	must(t, w.Flush())
+	allRows := io.LimitReader(&backup, int64(backup.Len()))
+	must(t, w.Close())
+	must(t, running.Remove(ctx, "reviewer", notes))
+
+	purged := make(chan error, 1)
+	beginPurge := pause(func() {
+		go func() { purged <- running.Purge(ctx) }()
+		for len(purged) == 0 && storetest.Number(t, database, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == 0 {
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+	_, err = operator.Restore(ctx, io.MultiReader(allRows, beginPurge, &backup), store.RestoreOptions{Replace: true})
+	must(t, err)
+	must(t, <-purged)
+	running.wantValue(spaceOf(notes, 0), "k", "1")
 }
 
 func TestABadBackupRestoresNothing(t *testing.T) {

@@ -221,6 +221,8 @@ func (s *Store) Purge(ctx context.Context) error {
 				id          []byte
 				keys, total int64
 			)
+			// This waits for a restore, which may bring back what the next statement would select.
+			q.exec(`UPDATE widget_usage SET cost = cost WHERE false`)
 			q.each(`SELECT space, keys FROM widget_usage CROSS JOIN spaces
 				WHERE widget_usage.generation > 0 AND spaces.widget = widget_usage.widget AND spaces.generation < widget_usage.generation LIMIT $1`,
 				[]any{spacesAtOnce}, []any{&id, &keys}, func() {

@@ -21,6 +21,9 @@ var ErrHeld = errors.New("another process holds this SQLite file; to run several
 // open. What is written to it would be lost. Close the store, and open it again.
 var ErrMoved = errors.New("the SQLite file is no longer where it was opened")
 
+// ErrDamagedFile reports a file that SQLite cannot read, and so cannot restore into.
+var ErrDamagedFile = damaged("the database")
+
 const (
 	lockSuffix    = ".lock"
 	sqliteReaders = 4

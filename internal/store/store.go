@@ -161,7 +161,7 @@ func (s *Store) run(ctx context.Context, do func(*session) error) error {
 	case errors.Is(q.err, approvals.ErrUnreadable):
 		return q.err
 	case e.isDamage != nil && e.isDamage(q.err):
-		return damaged("the database")
+		return ErrDamagedFile
 	case q.ctx.Err() != nil && ctx.Err() == nil:
 		return fmt.Errorf("%w: the database did not answer within %s", approvals.ErrStorage, q.timeout)
 	}
