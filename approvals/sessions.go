@@ -16,6 +16,11 @@ func (s *Snapshot) Interrupted(id ID, hash Hash, seq uint64) bool {
 	return s.state.Ended[string(id)].Seq > seq || s.state.Ended[versionKey(id, hash)].Seq > seq
 }
 
+// InterruptedAfter is [Snapshot.Interrupted] by the clock. After a restore, the numbers of events repeat.
+func (s *Snapshot) InterruptedAfter(id ID, hash Hash, at time.Time) bool {
+	return s.state.Ended[string(id)].Time.After(at) || s.state.Ended[versionKey(id, hash)].Time.After(at)
+}
+
 // Generation returns a number that changes each time a widget is removed.
 func (s *Snapshot) Generation(id ID) uint64 { return s.state.Removed[id] }
 

@@ -85,6 +85,32 @@ func (n node) run(t *testing.T, page string) Address {
 	return address
 }
 
+func TestASessionStaysEndedWhenARestoreRepeatsItsNumber(t *testing.T) {
+	n, ctx := startNode(t, storetest.SQLite(t)), t.Context()
+	n.run(t, "page")
+	var backup bytes.Buffer
+	_, err := n.link.Backup(ctx, &backup)
+	must(t, err)
+	openAfterAStop := func() string {
+		for _, disabled := range []bool{true, false} {
+			must(t, n.ledger.SetDisabled(ctx, "reviewer", &approvals.Package{Version: approvals.Version{ID: notes}}, disabled))
+		}
+		session, err := n.OpenSession(ctx, notes, "user")
+		must(t, err)
+		_, err = n.Authenticate(ctx, session.Token, 0)
+		must(t, err)
+		return session.Token
+	}
+	token := openAfterAStop()
+	time.Sleep(1100 * time.Millisecond) // a token counts whole seconds
+	_, err = n.link.Restore(ctx, &backup, store.RestoreOptions{Replace: true})
+	must(t, err)
+	openAfterAStop()
+	if _, err := n.Authenticate(ctx, token, 0); !errors.Is(err, ErrDeadToken) {
+		t.Errorf("got %v, want the session to have ended", err)
+	}
+}
+
 func TestAnUpdateDuringARequestIsNoStorageFailure(t *testing.T) {
 	for name, c := range map[string]struct {
 		ask  func(node, Address) error
@@ -136,13 +162,13 @@ func FuzzOnlyATokenAsItWasIssuedIsRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, user string, seq uint64, inserted string, at, removed uint) {
 		issued := claims{approvals.ID("a." + strings.Repeat("b", 62)), approvals.Hash(strings.Repeat("0", 64)), user[:min(len(user), MaxUserBytes)], seq}
 		token := issued.token(snapshot, time.Now().Add(approvals.MaxSession))
-		if got, ok := readToken(token, snapshot); !ok || got != issued {
+		if got, _, ok := readToken(token, snapshot); !ok || got != issued {
 			t.Fatalf("%q was read as %+v, %v", token, got, ok)
 		}
 		at %= uint(len(token)) + 1
 		edited := token[:at] + inserted + token[at+removed%(uint(len(token))-at+1):]
 		for _, forged := range []string{edited, issued.token(snapshot, time.Now())} {
-			if _, ok := readToken(forged, snapshot); ok && forged != token {
+			if _, _, ok := readToken(forged, snapshot); ok && forged != token {
 				t.Fatalf("%q was accepted", forged)
 			}
 		}

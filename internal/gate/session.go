@@ -101,7 +101,7 @@ func (g *Gate) Authenticate(ctx context.Context, token string, maxAge time.Durat
 	if err != nil {
 		return Caller{}, err
 	}
-	c, ok := readToken(token, snapshot)
+	c, issuedBy, ok := readToken(token, snapshot)
 	if !ok {
 		return Caller{}, ErrDeadToken
 	}
@@ -114,7 +114,8 @@ func (g *Gate) Authenticate(ctx context.Context, token string, maxAge time.Durat
 		}
 	}
 	// A session from beyond the last decision was opened before a restore.
-	if c.seq > snapshot.Seq() || !snapshot.Covers(c.id, c.hash) || snapshot.Record(c.id).Disabled || snapshot.Interrupted(c.id, c.hash, c.seq) {
+	if c.seq > snapshot.Seq() || !snapshot.Covers(c.id, c.hash) || snapshot.Record(c.id).Disabled ||
+		snapshot.Interrupted(c.id, c.hash, c.seq) || snapshot.InterruptedAfter(c.id, c.hash, issuedBy) {
 		return Caller{}, ErrDeadToken
 	}
 

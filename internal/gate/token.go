@@ -32,19 +32,19 @@ func (c claims) token(snapshot *approvals.Snapshot, expires time.Time) string {
 	return fields + "~" + snapshot.Sign(tokenPurpose, fields)
 }
 
-// readToken parses nothing that it has not found signed.
-func readToken(token string, snapshot *approvals.Snapshot) (claims, bool) {
+// readToken parses nothing that it has not found signed. The token was issued before the time that it returns, by a second at most.
+func readToken(token string, snapshot *approvals.Snapshot) (_ claims, issuedBy time.Time, ok bool) {
 	end := strings.LastIndexByte(token, '~')
 	if end < 0 || len(token) > maxTokenBytes || !hmac.Equal([]byte(token[end+1:]), []byte(snapshot.Sign(tokenPurpose, token[:end]))) {
-		return claims{}, false
+		return claims{}, time.Time{}, false
 	}
 	fields := strings.Split(token[:end], "~")
 	if len(fields) != tokenFields {
-		return claims{}, false
+		return claims{}, time.Time{}, false
 	}
 	user, userErr := base64.RawURLEncoding.DecodeString(fields[2])
 	seq, seqErr := strconv.ParseUint(fields[3], 10, 64)
 	expires, expiresErr := strconv.ParseInt(fields[4], 10, 64)
-	return claims{approvals.ID(fields[0]), approvals.Hash(fields[1]), string(user), seq},
+	return claims{approvals.ID(fields[0]), approvals.Hash(fields[1]), string(user), seq}, time.Unix(expires+1, 0).Add(-approvals.MaxSession),
 		errors.Join(userErr, seqErr, expiresErr) == nil && time.Now().Unix() < expires
 }
