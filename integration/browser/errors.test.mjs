@@ -40,7 +40,8 @@ for (const browser of BROWSERS) {
           ["blocked", api, "network"],
           ["resource", missing, undefined],
         ]);
-        const where = { html: "on the element", scf: "in the shim" }[mode] ?? "on its server";
+        const where =
+          { html: "on the element", scf: "on its server, if that is closed, and in the shim" }[mode] ?? "on its server";
         assert.ok(
           all.some(({ message }) => message.endsWith(`add ${cdn} to resources ${where}.`)),
           JSON.stringify(all),

@@ -5,6 +5,7 @@ import { describe, test } from "node:test";
 import { componentFixture, eventually } from "./support/components.mjs";
 import { handwrittenRemotes } from "./support/handwritten.mjs";
 import { until } from "./support/processes.mjs";
+import { sendHtml, serve } from "./support/servers.mjs";
 
 describe("links and downloads", () => {
   const rig = componentFixture();
@@ -48,6 +49,33 @@ describe("links and downloads", () => {
     assert.deepEqual(await saved(() => answer("Save")), ["report.html", "Hello"]);
     const open = await rig.show({ src: rig.publishOpen(DOWNLOAD), sandbox });
     assert.deepEqual(await saved(() => open.press("a", "Enter")), ["report.html", "Hello"]);
+  });
+
+  test("the host follows a redirect for its own src, and none for an address that a page chose", async () => {
+    const headers = { "access-control-allow-origin": "*" };
+    const elsewhere = rig.plain("Elsewhere", { origin: rig.otherStranger, headers });
+    const redirect = await serve((request, response) =>
+      request.url === "/"
+        ? sendHtml(response, '<a href="/out?typed">Next</a>', headers)
+        : response.writeHead(302, { ...headers, location: elsewhere }).end(),
+    );
+    const isolated = { isolation: "scf", scf: rig.scf };
+    await (await rig.show({ src: redirect.origin, ...isolated })).evaluate(
+      () => void setTimeout(() => document.links[0].click()),
+    );
+    await rig.status("error");
+    assert.match((await rig.errors()).at(-1).message, /it redirects/);
+    assert.deepEqual(sent(elsewhere), []);
+    await rig.failure({ src: `${redirect.origin}/out`, ...isolated });
+    assert.equal(sent(elsewhere).length, 1);
+  });
+
+  test("an SVG link is a link", async () => {
+    const frame = await rig.show({
+      src: rig.publish('<svg><a xlink:href="https://example.com/"><text y="20">Go</text></a></svg>'),
+    });
+    await frame.dispatchEvent("text", "click");
+    assert.match(await question().textContent(), /https:\/\/example.com/);
   });
 
   test("the host fetches the next page of a Safe Content Frame only from where it would fetch an overlay", async () => {

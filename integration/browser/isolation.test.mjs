@@ -35,6 +35,28 @@ describe("isolation", () => {
     assert.equal(await rig.page.evaluate(() => element.offsetHeight), 77);
   });
 
+  test("html whose script never arrives times out", async () => {
+    const html = `<p>Waiting</p><script src="${rig.stranger}/never"></script>`;
+    assert.equal((await rig.failure({ html, resources: rig.stranger, timeout: 1500 })).code, "timeout");
+  });
+
+  test("a host name that the enclosure cannot express is refused for that reason", async () => {
+    const src = rig.publish("Hello").replace("127.0.0.1", "my_app.localhost");
+    assert.match((await rig.failure({ src })).message, /underscore/);
+  });
+
+  test("a listener that adds itself again is not called for ever", async () => {
+    const frame = await rig.show({ html: "Hello" });
+    const count = async () => {
+      let calls = 0;
+      const listen = () => ++calls < 100 && rc.addEventListener("props-changed", listen);
+      listen();
+      await new Promise((resolve) => setTimeout(resolve));
+      return calls;
+    };
+    assert.equal(await frame.evaluate(count), 2);
+  });
+
   test("no prologue gets a document's own script or policy ahead of the host's", async () => {
     const script = `<script>window.reached = fetch("${rig.widgets}/rc-host.js").then(() => true, () => false)</script>`;
     const wider = '<meta http-equiv="Content-Security-Policy" content="connect-src *">';

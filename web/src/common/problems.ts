@@ -78,7 +78,7 @@ export function describe(value: unknown): string {
   try {
     return typeof value === "string" ? value : (JSON.stringify(value) ?? String(value));
   } catch {
-    return `A thrown ${typeof value} that has no JSON form`;
+    return `A thrown ${typeof value} with no JSON form`;
   }
 }
 

@@ -28,9 +28,10 @@ export async function explainFailedFetch(
   response: Response | undefined,
   signal: AbortSignal,
 ): Promise<string> {
+  if (response?.type === "opaqueredirect") return "it redirects. The page must name the final address.";
   const status = response?.status ?? (await errorStatusOf(url));
   if (status) return explainStatus(status);
-  if (!(await get(url, "no-cors", signal))) {
+  if (!(await get(new URL("/rc-runtime.js", url), "no-cors", signal))) {
     return "its server could not be reached. Check the host name and the port, and this page's own CSP.";
   }
   const runtime = await runtimeOf(url, signal);

@@ -33,6 +33,10 @@ export class Enclosure {
       const what = "cannot be shown by a page that has no origin. Give this page's own frame allow-same-origin.";
       throw new RemoteComponentError("unsupported", what);
     }
+    if (destinations?.some((origin) => /[_[]/.test(origin))) {
+      const what = "has an underscore or an IPv6 address in its host, which no CSP can name. Use another host name.";
+      throw new RemoteComponentError("load", what);
+    }
     this.#view = page.defaultView;
     if (attributes.srcdoc !== undefined) hideHostAddress(page);
 
@@ -85,8 +89,5 @@ function explainBlock(blocked: string, byEnclosure: boolean, destinations: strin
   // For a redirect, Firefox names the address that was asked for.
   const target = URL.canParse(blocked) ? new URL(blocked).origin : "null";
   const where = target === "null" || destinations.includes(target) ? "another origin" : target;
-  return new RemoteComponentError(
-    "security",
-    `tried to move to ${where}, so it was removed. If its address redirects, point src at the final one.`,
-  );
+  return new RemoteComponentError("security", `tried to move to ${where}, so it was removed.`);
 }

@@ -36,7 +36,7 @@ export async function planFrame(settings: Settings, signal: AbortSignal): Promis
   return {
     ...plan,
     start(frame, onRefusal) {
-      html.feed(frame, writeDocument("", reach, {}), signal);
+      html.feed(frame, writeDocument("", reach, shim ? {} : { base: "about:srcdoc" }), signal);
       return plan.start?.(frame, onRefusal);
     },
   };

@@ -9,6 +9,7 @@ import { Enclosure } from "./enclosure.ts";
 import { type FramePlan, planFrame } from "./frame-plan.ts";
 import type { Holder, Remote } from "./holder.ts";
 import { type Props, SharedProps } from "./props.ts";
+import { PageChosenUrl } from "./request.ts";
 import { Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
 
@@ -21,6 +22,8 @@ const LAZY_MARGIN = "400px";
 const FOREIGN_RUNTIME =
   "has a runtime that hears only its parent, which takes an inline script that this page's CSP refuses. " +
   "Give this page's scripts a nonce, or serve the remote with the runtime of this version.";
+const MOVES_IN_SHIM = "A script or a form cannot load a page in a Safe Content Frame. Use a link, or location.hash.";
+const REDIRECTS = "If its address redirects, point src at the final one.";
 const LOST = "moved to a page that has no runtime, such as an error page or a file. Check its links and forms.";
 
 export class Load implements Remote {
@@ -102,7 +105,8 @@ export class Load implements Remote {
       const [plan, outer] = await Promise.all([planFrame(this.#settings, signal), mounted]);
       if (signal.aborted) return;
       this.#mount(plan, outer);
-      if (typeof html === "object") await html.ended.then(() => signal.aborted || this.#awaitReady());
+      if (typeof html === "object")
+        await html.ended.then(() => signal.aborted || this.#session?.isShown || this.#awaitReady());
     } catch (error) {
       const code = error instanceof RemoteComponentError ? error.code : "load";
       if (!signal.aborted) this.#fail(code, (error as Error).message);
@@ -120,9 +124,11 @@ export class Load implements Remote {
 
   #mount(plan: FramePlan, outer: HTMLIFrameElement): void {
     const { signal } = this.#lifetime;
-    const { sandbox, allow } = this.#settings;
+    const { sandbox, allow, shim } = this.#settings;
     const attributes = { sandbox: sandbox.join(" "), allow, ...plan.attributes };
-    const onBlocked = ({ code, message }: RemoteComponentError): unknown => signal.aborted || this.#fail(code, message);
+    const onBlocked = ({ code, message }: RemoteComponentError): unknown =>
+      signal.aborted ||
+      this.#fail(code, code === "security" ? `${message} ${shim ? MOVES_IN_SHIM : REDIRECTS}` : message);
     const enclosure = new Enclosure(outer, { ...plan, attributes }, onBlocked);
     this.#enclosure = enclosure;
     const { frame } = enclosure;
@@ -225,10 +231,12 @@ export class Load implements Remote {
         this.#holder.ready();
       },
       error: (error) => this.#report(error),
-      streaming: () => typeof this.#settings.html === "object" || this.#cancelDeadline(),
+      // Only a page that the frame itself loads can still be arriving.
+      streaming: () => this.#settings.url && !this.#settings.shim && this.#cancelDeadline(),
       leaving: (hash) => this.#onLeaving(plan, hash),
-      goTo: (url) => this.#restart(url),
-      startRemote: (settings, holder) => new Load(settings, holder),
+      goTo: (url) => this.#restart(new PageChosenUrl(url)),
+      startRemote: (settings, holder) =>
+        new Load(settings.url ? { ...settings, url: new PageChosenUrl(settings.url) } : settings, holder),
     });
     const result = { nonce: request.params.nonce, protocol: PROTOCOL, init: this.#session.init };
     this.#holder.loading();
@@ -240,7 +248,9 @@ export class Load implements Remote {
     if (shim) {
       // The enclosure may be about to say that the page tried to go elsewhere, which is no reload.
       const { signal } = this.#lifetime;
-      setTimeout(() => signal.aborted || this.#restart(url && Object.assign(new URL(url), { hash })), BLOCK_NEWS_MS);
+      const again =
+        url && Object.assign(url instanceof PageChosenUrl ? new PageChosenUrl(url) : new URL(url), { hash });
+      setTimeout(() => signal.aborted || this.#restart(again), BLOCK_NEWS_MS);
       return;
     }
     // A recent load may be this page's or, if it overtook this news, the next one's. That gets its full time.

@@ -53,8 +53,10 @@ function explain(problem: Problem, settings: Settings): RemoteComponentError {
     return new RemoteComponentError("resource", `${message}. ${advice}`, { url });
   }
   const [setting, advice] = remedy(directive, url);
-  const where = settings.shim ? "in the shim" : settings.url && "on its server";
-  const places = [where, settings.reach && "on the element"].filter(Boolean).join(" and ");
+  const where = settings.url && (settings.shim ? "on its server, if that is closed," : "on its server");
+  const places = [where, settings.shim && "in the shim", settings.reach && "on the element"]
+    .filter(Boolean)
+    .join(" and ");
   const data: ProblemData = { ...place, url, directive, setting };
   return new RemoteComponentError("blocked", `${message}${at}. To allow it, ${advice} ${places}.`, data);
 }

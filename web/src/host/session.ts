@@ -144,6 +144,10 @@ export class Session {
     this.#overlays.closeAll();
   }
 
+  get isShown(): boolean {
+    return this.#state === "shown";
+  }
+
   get #publisher(): string {
     return this.#holder.overlay?.publisher ?? this.#settings.url?.host ?? "Embedded content";
   }
@@ -172,7 +176,7 @@ export class Session {
 
   #onProgress(size: remote.Size): void {
     if (this.#state !== "loading") return;
-    this.#holder.streaming();
+    if (size.height > 0) this.#holder.streaming();
     // Until there is something to see, the fallback or the last page is the better sight.
     if (size.height === 0 && !this.#holder.stage.isShown) return;
     this.#holder.stage.resize(size);

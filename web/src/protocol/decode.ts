@@ -13,7 +13,7 @@ interface Revivers {
 export function decode({ v, f = [], s = [] }: Encoded, { proxy, signal }: Revivers = {}): unknown {
   const refused = (!proxy && f[0]) || (!signal && s[0]);
   if (refused) {
-    const message = "A function or AbortSignal was sent where only data may go.";
+    const message = "A function or AbortSignal cannot be sent here.";
     throw new RemoteComponentError("data", message, { path: refused });
   }
   const holder = { v };

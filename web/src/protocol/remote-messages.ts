@@ -1,17 +1,6 @@
 // What a remote says about itself. Only a host checks these, so the runtime imports just the types.
 
-import {
-  anything,
-  finite,
-  integer,
-  nonNegative,
-  object,
-  oneOf,
-  optional,
-  type Shaped,
-  string,
-  stringOfLength,
-} from "../rpc/shape.ts";
+import { anything, finite, integer, nonNegative, object, oneOf, optional, type Shaped, string } from "../rpc/shape.ts";
 import { INITIALIZE, jsonrpc, sessionId, wireError } from "./messages.ts";
 
 export const MAX_URL_LENGTH = 8192;
@@ -56,7 +45,7 @@ export type Direction = Shaped<typeof focusExitParams>["direction"];
 
 export const noParams = object({});
 
-export const leavingParams = object({ hash: stringOfLength(0, MAX_URL_LENGTH) });
+export const leavingParams = object({ hash: string });
 
 /** `inFrame` is true for a link that would have replaced the page. */
 export const linkParams = object({ url: string, inFrame: anything });

@@ -83,7 +83,7 @@ export class Channel {
 
   /** Aborting any of `signals` rejects the request and tells the peer. */
   async request(method: string, params: object, signals: AbortSignal[] = []): Promise<unknown> {
-    const cancelled = (): Error => this.#dialect.fault("cancelled", "The call was cancelled by its AbortSignal.");
+    const cancelled = (): Error => this.#dialect.fault("cancelled", "The call was aborted.");
     if (this.#lifetime.signal.aborted) throw this.#closedError();
     if (signals.some((signal) => signal.aborted)) throw cancelled();
 
@@ -163,7 +163,7 @@ export class Channel {
     const served = this.#requests.get(method);
 
     if (this.#serving.has(id)) {
-      return refuse(INVALID_REQUEST, "duplicate-id", `Request ${id} is still being served; use a new id.`);
+      return refuse(INVALID_REQUEST, "duplicate-id", `Request ${id} is in flight; use a new id.`);
     }
     if (!served) return refuse(METHOD_NOT_FOUND, "unknown-method", `${method.slice(0, 100)} is not supported.`);
     if (!served.accepts(params)) return refuse(INVALID_PARAMS, "invalid-params", `${method} has malformed params.`);

@@ -20,7 +20,8 @@ export class StateEvents extends EventTarget {
     // One that is added in answer to an event waits for the next.
     const isLate = this.#announced.has(type) && !(once && this.#isAnnouncing);
     if (!isLate || !once) super.addEventListener(type, listener, options);
-    if (!isLate) return;
+    // A listener that adds itself again would otherwise be called for ever.
+    if (!isLate || window.event?.currentTarget === this.#late) return;
     this.#late.addEventListener(type, listener, { ...(options as object), once: true });
     queueMicrotask(() => this.#dispatch(this.#late, type));
   }

@@ -11,7 +11,7 @@ export function handleLinks(channel: Channel, { src, links }: Init): void {
   const ask = ({ href }: URL, inFrame?: boolean): void => channel.notify(LINK, { url: href, inFrame });
 
   function follow(link: Element, event: Event): void {
-    const href = link.getAttribute("href") ?? "";
+    const href = link.getAttribute("href") ?? (link as SVGAElement).href.baseVal;
     const url = URL.canParse(href, document.baseURI) && new URL(href, document.baseURI);
     if (event.defaultPrevented || !url || url.protocol === "javascript:") return;
     const name = link.getAttribute("download");
@@ -46,7 +46,7 @@ export function handleLinks(channel: Channel, { src, links }: Init): void {
   /** Acts after the page's own listeners, at the last node that the click reaches. */
   function watch(event: Event): void {
     const path = event.composedPath();
-    const link = path.find((node) => (node as Element).matches?.(":is(a,area)[href]"));
+    const link = path.find((node) => (node as Element).matches?.(":is(a,area)[*|href]"));
     const atEnd = (seen: Event): unknown =>
       seen === event && (event.cancelBubble || event.currentTarget === path.at(-1)) && follow(link as Element, event);
     if (link) for (const node of path) node.addEventListener("click", atEnd, { once: true });
