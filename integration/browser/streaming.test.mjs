@@ -69,6 +69,21 @@ for (const browser of BROWSERS) {
       assert.equal(await status(), "error");
     });
 
+    test("a streamed page may go to a fragment, and may finish before its stream does", async () => {
+      await rig.host(mountStream, { timeout: 300 });
+      await write(`${block(30)}<script>setTimeout(() => document.close())</script>`);
+      await rig.event("ready");
+      await rig.host(() => controller.close());
+      await sleep(600);
+      assert.equal(await status(), "ready");
+
+      await rig.host(mountStream, {});
+      await write(`<script>location.href = "#/a"</script>${block(30)}`);
+      await reaches(30);
+      await sleep(300);
+      assert.equal(await status(), "loading");
+    });
+
     test("a page that its server is still sending shows as it comes, and does not time out", async () => {
       let open;
       rig.application["/stream"] = (response) => {
