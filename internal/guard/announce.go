@@ -16,10 +16,8 @@ import (
 func (g *Guards) Announce(ctx caddy.Context, rules *Rules) {
 	g.announced[ctx.Module()] = rules
 	g.blocks[&undocumented.ServerOf(ctx).Routes] = true
-	for _, module := range ctx.Modules() {
-		if subroute, ok := module.(*caddyhttp.Subroute); ok {
-			g.blocks[&subroute.Routes] = false
-		}
+	for _, routes := range undocumented.EnclosingBlocks(ctx) {
+		g.blocks[routes] = false
 	}
 }
 

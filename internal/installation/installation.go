@@ -66,7 +66,7 @@ func (s *Set) Join(ctx caddy.Context, settings Settings) (in *Installation, err 
 		OnDecision: func(ctx context.Context, e approvals.Event) {
 			s.observer.RecordDecision(settings.Name, e)
 			if e.Action == approvals.ActionRemove {
-				in.deleteData(ctx, e.ID)
+				in.purgeRemoved(ctx, e.ID)
 			}
 		},
 	})
@@ -169,7 +169,7 @@ func (in *Installation) logUnserved(ctx context.Context) {
 	}
 }
 
-func (in *Installation) deleteData(ctx context.Context, id approvals.ID) {
+func (in *Installation) purgeRemoved(ctx context.Context, id approvals.ID) {
 	if err := in.owner.Store.Purge(ctx); err != nil {
 		in.Logger.Error("cannot delete the data of a removed widget; no widget can read it, and it is deleted within the hour",
 			zap.String("id", string(id)), zap.Error(err))

@@ -35,6 +35,9 @@ func NoteAdminPort(ctx caddy.Context) error {
 	return err
 }
 
+// This stops the build if Caddy changes the exported fields that adminAddress reads by name.
+var _ = caddy.Config{Admin: &caddy.AdminConfig{Listen: ""}}
+
 // adminAddress reads the config in a private field of ctx, since Caddy does not
 // tell its modules where the admin API listens.
 func adminAddress(ctx caddy.Context) (listen string, ok bool) {

@@ -23,6 +23,7 @@ type probe struct {
 
 	reachedRoutes, reachedErrors bool
 	marksUnhandled, rewinds      bool
+	takesLateRoutes              bool
 }
 
 // checkAssumptions returns an error that names the first assumption that fails on server.
@@ -56,6 +57,8 @@ func checkAssumptions(ctx caddy.Context, server *caddyhttp.Server, w *wrapper) (
 		return errUnsupported("its routes cannot be wrapped")
 	case p.wantError && !p.reachedErrors:
 		return errUnsupported("its error routes cannot be wrapped")
+	case !p.takesLateRoutes:
+		return errUnsupported("a provisioned block cannot be given another route")
 	case !p.marksUnhandled:
 		return errUnsupported("it does not mark a request that no handler answers")
 	case !p.rewinds:
@@ -77,14 +80,19 @@ func (p *probe) inRoutes(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	routes[0].Group = "probe"
+	block := new(caddyhttp.Subroute)
+	if err := block.Provision(p.ctx); err != nil {
+		return err
+	}
+	block.Routes = routes
 	rewind := Checkpoint(r)
 	for range 2 {
-		if err := routes.Compile(endOfRoutes()).ServeHTTP(w, r); err != nil {
+		if err := block.ServeHTTP(w, r, endOfRoutes()); err != nil {
 			return err
 		}
 		rewind()
 	}
-	p.rewinds = entries == 2
+	p.takesLateRoutes, p.rewinds = entries > 0, entries == 2
 	p.marksUnhandled = IsUnhandled(r)
 
 	if p.wantError {

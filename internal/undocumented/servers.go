@@ -22,6 +22,7 @@ type Servers struct {
 	onProvisioned func(caddy.Context) error
 	wrapped       map[*caddyhttp.Server]*wrapper
 	awaited       map[*caddyhttp.Server]bool // not yet provisioned
+	isFinished    bool
 }
 
 // NewServers returns hooks that call onProvisioned after the config's last
@@ -56,6 +57,9 @@ func (s *Servers) Wrap(ctx caddy.Context, aroundRoutes, aroundErrors caddyhttp.M
 		return fmt.Errorf("%s is only in a named route or in handle_errors, from where it cannot guard its server; "+
 			"put it in the site block, or in a snippet that the site imports", caddy.GetModuleName(ctx.Module()))
 	}
+	if s.isFinished {
+		return errUnsupported("it names a server before its turn to be provisioned")
+	}
 	w := &wrapper{ownRoutes: server.Routes, aroundRoutes: aroundRoutes, aroundErrors: aroundErrors}
 	s.wrapped[server] = w
 	if server.Routes, err = InsertRoute(ctx, nil, 0, middlewareFunc(w.serveRoutes)); err != nil {
@@ -81,6 +85,10 @@ type wrapper struct {
 func (wr *wrapper) serveRoutes(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
 	if wr.probe != nil {
 		return wr.probe.inRoutes(w, r)
+	}
+	if wr.compiled == nil { // the hook was never called, and Start is about to refuse the config
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return nil
 	}
 	return wr.aroundRoutes.ServeHTTP(w, r, wr.compiled)
 }
@@ -142,6 +150,7 @@ func (s *Servers) serverProvisioned(ctx caddy.Context, server *caddyhttp.Server)
 		return nil
 	}
 
+	s.isFinished = true
 	if err := s.onProvisioned(ctx); err != nil {
 		return err
 	}
@@ -149,6 +158,17 @@ func (s *Servers) serverProvisioned(ctx caddy.Context, server *caddyhttp.Server)
 		w.compiled = server.Routes.Compile(endOfRoutes())
 	}
 	return nil
+}
+
+// EnclosingBlocks returns the routes of each block around the handler being provisioned. They may
+// still be changed once they are provisioned, since Caddy compiles a subroute for each request.
+func EnclosingBlocks(ctx caddy.Context) (blocks []*caddyhttp.RouteList) {
+	for _, module := range ctx.Modules() {
+		if subroute, ok := module.(*caddyhttp.Subroute); ok {
+			blocks = append(blocks, &subroute.Routes)
+		}
+	}
+	return blocks
 }
 
 // CheckFinished fails if Caddy has provisioned the config without calling the hook. Call it from Start.
