@@ -31,7 +31,7 @@ export async function explainFailedFetch(
   if (response?.type === "opaqueredirect") return "it redirects. The page must name the final address.";
   const status = response?.status ?? (await errorStatusOf(url));
   if (status) return explainStatus(status);
-  if (!(await get(new URL("/rc-runtime.js", url), "no-cors", signal))) {
+  if (!(await runtimeOf(url, signal, "no-cors"))) {
     return "its server could not be reached. Check the host name and the port, and this page's own CSP.";
   }
   const runtime = await runtimeOf(url, signal);
@@ -66,8 +66,8 @@ export function explainStatus(status: number): string {
 }
 
 /** A host that is not listed cannot read the page, but anyone can read the policy that comes with the runtime. */
-function runtimeOf(url: URL, signal: AbortSignal): Promise<Response | undefined> {
-  return get(new URL("/rc-runtime.js", url), "cors", signal);
+function runtimeOf(url: URL, signal: AbortSignal, mode: RequestMode = "cors"): Promise<Response | undefined> {
+  return get(new URL("/rc-runtime.js", url), mode, signal);
 }
 
 function ancestorsRefusal(url: URL, { headers }: Response): string | undefined {
