@@ -1,9 +1,8 @@
-// A session in use: calls to Caddy, the watch on the widget's approval, and renewal.
+// A session in use: the watch on the widget's approval, and renewal.
 
-import { integer, isObject, object, string } from "../rpc/shape.ts";
-import { AgentMuxError, failure } from "../sdk/wire.ts";
 import { callUrl, fetchSession, type Session, type SessionSource } from "./session.ts";
 import { WidgetStop } from "./stop.ts";
+import { callServer } from "./transport.ts";
 
 const CHECK_EVERY_MS = 1000;
 const CHECK_TIMEOUT_MS = 5000;
@@ -13,8 +12,6 @@ const LEAST_RENEWAL_MS = 1000;
 // Well inside the hour, so that a slow clock does not matter.
 const MOST_RENEWAL_MS = 20 * 60_000;
 const RENEWAL_RETRY_MS = 15_000;
-
-const refusal = object({ code: integer, message: string });
 
 export class Lease {
   readonly #source: SessionSource;
@@ -42,32 +39,24 @@ export class Lease {
   }
 
   async check(permission?: string): Promise<void> {
-    await this.call("session.check", { permission }, AbortSignal.timeout(CHECK_TIMEOUT_MS));
+    const signal = AbortSignal.any([AbortSignal.timeout(CHECK_TIMEOUT_MS), this.#lifetime]);
+    await callServer(this, "session.check", { permission }, signal);
   }
 
-  async call(method: string, params: object, signal: AbortSignal): Promise<unknown> {
-    const response = await fetch(this.url, {
-      method: "POST",
-      headers: { Authorization: `Bearer ${this.#session.token}`, "Content-Type": "application/json" },
-      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
-      credentials: "omit",
-      redirect: "error",
-      signal: AbortSignal.any([signal, this.#lifetime]),
-    }).catch(() => {
-      throw failure("unavailable", "The widget server cannot be reached; try again later.");
-    });
-    if (response.status === 401) {
-      const ended = this.#ended();
-      this.#stop(ended);
-      throw failure("unavailable", ended.message);
-    }
-    const answer: unknown = await response.json().catch(() => undefined);
-    if (isObject(answer)) {
-      const { error, result } = answer;
-      if (refusal(error)) throw new AgentMuxError(error.code, error.message, Reflect.get(error, "data"));
-      if (response.ok && result !== undefined) return result;
-    }
-    throw failure("unavailable", `The widget server answered ${response.status} with no result; try again later.`);
+  get token(): string {
+    return this.#session.token;
+  }
+
+  ended(): void {
+    this.#stop(this.#ended());
+  }
+
+  doubt(): void {
+    // The next check decides.
+  }
+
+  async confirmed(): Promise<void> {
+    this.#lifetime.throwIfAborted();
   }
 
   async #keepChecking(): Promise<void> {

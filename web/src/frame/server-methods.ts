@@ -2,9 +2,9 @@
 
 import { object, string } from "../rpc/shape.ts";
 import { demand, demandOrigin, parseWebUrl } from "./grants.ts";
-import type { Lease } from "./lease.ts";
 import { type Method, type Methods, method } from "./method.ts";
 import type { Manifest } from "./session.ts";
+import { type Caller, callServer } from "./transport.ts";
 
 /** Runs at most `width` jobs at once, and starts the rest in order. */
 class Lane {
@@ -31,7 +31,7 @@ class Lane {
 // Without TLS a browser has six connections to a server. Slow calls must leave some for the approval checks.
 const plainHttpLane = new Lane(4);
 
-export function serverMethods(widget: Manifest, lease: Lease, stored: (key: string) => void): Methods {
+export function serverMethods(widget: Manifest, lease: Caller, stored: (key: string) => void): Methods {
   // Widgets save without waiting, and an older value must not overtake a newer one.
   const storageLane = new Lane(1);
   const slowLane = lease.url.protocol === "http:" ? plainHttpLane : new Lane(Infinity);
@@ -40,7 +40,7 @@ export function serverMethods(widget: Manifest, lease: Lease, stored: (key: stri
     (name: string, permission: string, lane: Lane): Method =>
     (params, signal) => {
       demand(widget, permission);
-      return lane.run(() => lease.call(name, params, signal));
+      return lane.run(() => callServer(lease, name, params, signal));
     };
   const write =
     (name: string): Method =>
@@ -61,7 +61,7 @@ export function serverMethods(widget: Manifest, lease: Lease, stored: (key: stri
       const url = parseWebUrl(params.url);
       demandOrigin(widget, url);
       // As parsed here, so that both checks are of one address.
-      return slowLane.run(() => lease.call("net.fetch", { ...params, url: url.href }, signal));
+      return slowLane.run(() => callServer(lease, "net.fetch", { ...params, url: url.href }, signal));
     }),
   };
 }
