@@ -96,6 +96,9 @@ type Record struct {
 	Installed *Package `json:"installed,omitempty"`
 	Staged    *Package `json:"staged,omitempty"`
 
+	// Replaced are the uploads that ran before Installed, while they may have sessions.
+	Replaced *Replaced `json:"replaced,omitempty"`
+
 	Declined *Package `json:"declined,omitempty"`
 	Disabled bool     `json:"disabled,omitempty"`
 }
@@ -104,7 +107,11 @@ func (r Record) approves(v Version) bool { return r.Approved && r.Last.Version =
 
 // Kept returns the packages of r whose files are in the store.
 func (r Record) Kept() []*Package {
-	return slices.DeleteFunc([]*Package{r.Last, r.Staged, r.Installed}, func(p *Package) bool { return p == nil })
+	var kept []*Package
+	for replaced := range r.Replaced.all {
+		kept = append(kept, replaced.Package)
+	}
+	return slices.DeleteFunc(append(kept, r.Last, r.Staged, r.Installed), func(p *Package) bool { return p == nil })
 }
 
 // Check refuses a record that no decision about this widget leads to.
@@ -114,6 +121,11 @@ func (r Record) Check(id ID) error {
 	}
 	if r.Approved && r.Last == nil {
 		return fmt.Errorf("the approval of %s names no version", id)
+	}
+	for replaced := range r.Replaced.all {
+		if replaced.Package == nil {
+			return fmt.Errorf("an update of %s names no version that it replaced", id)
+		}
 	}
 	for _, p := range r.Kept() {
 		if v, err := ParseVersion(string(id), string(p.Hash), string(p.Fingerprint)); err != nil || v != p.Version || p.Copy == "" {

@@ -108,26 +108,29 @@ func (s *Decided) Outcome(e Entry) (Decided, error) {
 		return changes, nil
 	}
 
-	var ended string
+	var ended []string
 	switch e.Action {
 	case ActionInstall, ActionDecline, ActionEnable:
 	case ActionApprove:
-		if replaced := s.Records[e.ID].Last; replaced != nil && replaced.Hash != e.Hash {
-			ended = versionKey(e.ID, replaced.Hash)
+		for _, p := range s.Records[e.ID].Kept() {
+			if p.Hash != e.Hash && !e.Record.Replaced.has(p.Hash) {
+				ended = append(ended, versionKey(e.ID, p.Hash))
+			}
 		}
 	case ActionWithdraw:
-		ended = versionKey(e.ID, e.Hash)
+		ended = []string{versionKey(e.ID, e.Hash)}
 	case ActionRevoke, ActionDisable:
-		ended = string(e.ID)
+		ended = []string{string(e.ID)}
 	case ActionRemove:
-		ended = string(e.ID)
+		ended = []string{string(e.ID)}
 		changes.Removed = map[ID]uint64{e.ID: e.Seq}
 	default:
 		return Decided{}, fmt.Errorf("%.80q is not an action", e.Action)
 	}
 	changes.Records = map[ID]Record{e.ID: e.Record}
-	if ended != "" {
-		changes.Ended = map[string]Ending{ended: {e.Seq, e.Time}}
+	changes.Ended = make(map[string]Ending, len(ended))
+	for _, subject := range ended {
+		changes.Ended[subject] = Ending{e.Seq, e.Time}
 	}
 	if e.Pin != nil {
 		changes.Pins = map[string]Pin{e.Pin.Publisher: *e.Pin}

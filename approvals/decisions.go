@@ -71,9 +71,17 @@ func (s *Snapshot) checkRoom(p Package) error {
 	return nil
 }
 
-// ApproveUpload approves a widget's latest upload, if that is exactly v, and
-// its signature is still as the approver was shown it. If none was shown, pass "".
-func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version, shown SignatureState) error {
+// Consent is what an approver says beside naming a version. The zero value is a routine approval.
+type Consent struct {
+	// Shown, if set, is the state of the signature that the approver saw. It must still hold.
+	Shown SignatureState
+
+	// StopOpenCopies ends the sessions of earlier versions at once. Otherwise those of an upload finish.
+	StopOpenCopies bool
+}
+
+// ApproveUpload approves a widget's latest upload, if that is exactly v.
+func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version, consent Consent) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record := s.state.Records[v.ID]
 		latest := record.Staged
@@ -89,8 +97,11 @@ func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version, shown
 		if record.Staged == nil && record.approves(v) {
 			return nil, nil
 		}
-		record.Installed, record.Staged = latest, nil
-		return s.approval(latest, record), s.checkShown(v, shown)
+		record.Installed, record.Staged, record.Replaced = latest, nil, nil
+		if !consent.StopOpenCopies {
+			record.Replaced = s.replacedBy(latest)
+		}
+		return s.approval(latest, record), s.checkShown(v, consent.Shown)
 	})
 }
 
@@ -106,13 +117,15 @@ func CheckSeen(seen, present Version) error {
 }
 
 // Approve approves a package that is no upload, and keeps its content for the next diff.
-// For shown, see [Ledger.ApproveUpload].
-func (l *Ledger) Approve(ctx context.Context, who string, p Package, content Content, shown SignatureState) error {
+// Its files have taken the place of the earlier version's, so the sessions of that one end.
+func (l *Ledger) Approve(ctx context.Context, who string, p Package, content Content, consent Consent) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
-		if s.state.Records[p.ID].approves(p.Version) {
+		record := s.state.Records[p.ID]
+		if record.approves(p.Version) {
 			return nil, nil
 		}
-		return s.approval(&p, s.state.Records[p.ID]).keeping(content), s.checkShown(p.Version, shown)
+		record.Replaced = nil
+		return s.approval(&p, record).keeping(content), s.checkShown(p.Version, consent.Shown)
 	})
 }
 

@@ -105,11 +105,11 @@ func TestAnApprovalIsRefusedIfItsPromptIsOutOfDate(t *testing.T) {
 	for name, approve := range map[string]func(node, approvals.Version, approvals.SignatureState) error{
 		"upload": func(n node, v approvals.Version, shown approvals.SignatureState) error {
 			must(t, n.upload(v))
-			return n.ApproveUpload(ctx, "reviewer", v, shown)
+			return n.ApproveUpload(ctx, "reviewer", v, approvals.Consent{Shown: shown})
 		},
 		"folder": func(n node, v approvals.Version, shown approvals.SignatureState) error {
 			p, content := packageOf(v)
-			return n.Approve(ctx, "reviewer", p, content, shown)
+			return n.Approve(ctx, "reviewer", p, content, approvals.Consent{Shown: shown})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -164,7 +164,7 @@ func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
 	must(t, n.upload(v2))
 	must(t, n.upload(v3))
 	for _, stale := range []approvals.Version{v2, signed(v3, firstKey)} {
-		wantError(t, n.ApproveUpload(ctx, "reviewer", stale, ""), approvals.ErrConflict)
+		wantError(t, n.ApproveUpload(ctx, "reviewer", stale, approvals.Consent{}), approvals.ErrConflict)
 		wantError(t, n.declineUpload(stale), approvals.ErrConflict)
 	}
 	wantError(t, n.declineUpload(v1), approvals.ErrConflict)
@@ -176,7 +176,7 @@ func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
 	must(t, n.upload(v1))
 	want(v1, none, 1)
 	n.run(v2)
-	want(v2, none, 1)
+	want(v2, none, 2) // the sessions of v1 still need its files
 	must(t, n.Remove(ctx, "reviewer", notes))
 	want(none, none, 0)
 }
@@ -249,7 +249,7 @@ func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 	n := newNode(t, newStore(t), approvals.Options{OnDecision: func(_ context.Context, e approvals.Event) { told = append(told, e) }})
 	n.run(v1)
 	n.run(v1)
-	wantError(t, n.ApproveUpload(ctx, "reviewer", v2, ""), approvals.ErrConflict)
+	wantError(t, n.ApproveUpload(ctx, "reviewer", v2, approvals.Consent{}), approvals.ErrConflict)
 	must(t, n.Revoke(ctx, "reviewer", notes))
 	must(t, n.Revoke(ctx, "reviewer", notes))
 

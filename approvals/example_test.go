@@ -61,7 +61,7 @@ func Example() {
 
 	check(console.Install(ctx, "ci", approvals.Package{Version: notes, Copy: "where its files are"}, nil))
 	show()
-	check(console.ApproveUpload(ctx, "reviewer", notes, approvals.Unsigned))
+	check(console.ApproveUpload(ctx, "reviewer", notes, approvals.Consent{Shown: approvals.Unsigned}))
 	show()
 	// Output:
 	// needs_approval

@@ -156,12 +156,12 @@ func (n node) upload(v approvals.Version) error {
 func (n node) run(v approvals.Version) {
 	n.t.Helper()
 	must(n.t, n.upload(v))
-	must(n.t, n.ApproveUpload(ctx, "reviewer", v, ""))
+	must(n.t, n.ApproveUpload(ctx, "reviewer", v, approvals.Consent{}))
 }
 
 func (n node) approveFolder(v approvals.Version) error {
 	p, content := packageOf(v)
-	return n.Approve(ctx, "reviewer", p, content, "")
+	return n.Approve(ctx, "reviewer", p, content, approvals.Consent{})
 }
 
 func (n node) declineUpload(v approvals.Version) error {

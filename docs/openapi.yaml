@@ -400,6 +400,9 @@ components:
         hash: { $ref: "#/components/schemas/Hash" }
         fingerprint: { $ref: "#/components/schemas/Fingerprint" }
         signature_state: { $ref: "#/components/schemas/SignatureState" }
+        stop_open_copies:
+          type: boolean
+          description: In an approval, ends the sessions of earlier versions at once. Otherwise those of an upload finish, within an hour.
 
     Widget:
       type: object

@@ -63,6 +63,7 @@ type seen struct {
 	Fingerprint *approvals.Fingerprint `json:"fingerprint"`
 
 	SignatureState approvals.SignatureState `json:"signature_state"`
+	StopOpenCopies bool                     `json:"stop_open_copies"`
 }
 
 const seenForm = `send {"hash": "...", "fingerprint": "..."}, with an empty fingerprint for an unsigned widget`
@@ -101,7 +102,8 @@ func (c *Console) approve(call *call) error {
 	if s.Hash == nil {
 		return failure(http.StatusBadRequest, "an approval names what was seen; %s", seenForm)
 	}
-	return c.Gate.Approve(call.Context(), call.Who, s.over(approvals.Version{ID: call.id()}), s.SignatureState)
+	consent := approvals.Consent{Shown: s.SignatureState, StopOpenCopies: s.StopOpenCopies}
+	return c.Gate.Approve(call.Context(), call.Who, s.over(approvals.Version{ID: call.id()}), consent)
 }
 
 func (c *Console) decline(call *call) error {

@@ -58,15 +58,14 @@ func (g *Gate) current(ctx context.Context, id approvals.ID) (status, error) {
 	return g.lookUp(id)
 }
 
-// Approve approves a widget's package, if it is still exactly the version that was
-// seen, and its signature is still as shown.
-func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, shown approvals.SignatureState) error {
+// Approve approves a widget's package, if it is still exactly the version that was seen.
+func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, consent approvals.Consent) error {
 	s, err := g.current(ctx, seen.ID)
 	switch {
 	case err != nil:
 		return err
 	case s.slot == nil:
-		return g.approveUpload(ctx, who, s, seen, shown)
+		return g.approveUpload(ctx, who, s, seen, consent)
 	case s.found.err != nil:
 		return errNotApprovable(seen.ID, s.reason)
 	case s.found.secrets != nil:
@@ -83,7 +82,7 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, 
 	defer root.Close()
 	// Another writer may swap the files at any moment, so the copy is checked as it is read.
 	p, content := copyOf(s.found.pkg, packageFS{root: root})
-	err = g.ledger.Approve(ctx, who, p, content, shown)
+	err = g.ledger.Approve(ctx, who, p, content, consent)
 	if errors.Is(err, copies.ErrMismatch) {
 		return approvals.Refusal(approvals.ErrConflict, "%s changed while it was being approved; look at it again", seen.ID)
 	}
@@ -92,11 +91,11 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, 
 
 // approveUpload looks for secrets again, since storage may hold an upload that
 // was not checked for them, or one whose approval was revoked.
-func (g *Gate) approveUpload(ctx context.Context, who string, s status, seen approvals.Version, shown approvals.SignatureState) error {
+func (g *Gate) approveUpload(ctx context.Context, who string, s status, seen approvals.Version, consent approvals.Consent) error {
 	if s.unapproved != nil && s.unapproved.Version == seen {
 		files, err := g.storedFiles(ctx, s.unapproved)
 		if g.overtaken(ctx, s.snapshot, err) {
-			return g.Approve(ctx, who, seen, shown)
+			return g.Approve(ctx, who, seen, consent)
 		} else if err != nil {
 			return err
 		}
@@ -104,7 +103,7 @@ func (g *Gate) approveUpload(ctx context.Context, who string, s status, seen app
 			return errNotApprovable(seen.ID, err.Error())
 		}
 	}
-	return g.ledger.ApproveUpload(ctx, who, seen, shown)
+	return g.ledger.ApproveUpload(ctx, who, seen, consent)
 }
 
 func errNotApprovable(id approvals.ID, reason string) error {

@@ -20,7 +20,7 @@ func (n node) runLarge(t *testing.T) ([]byte, Address) {
 	video := make([]byte, widget.LargestWhole+3*widget.PieceBytes+17)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(video) // it never fails
 	v := n.storeUnchecked(t, map[string]string{"film.mp4": string(video), ".env": string(video)})
-	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Unsigned))
+	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Consent{Shown: approvals.Unsigned}))
 	address, err := n.Running(notes)
 	must(t, err)
 	return video, address

@@ -42,7 +42,7 @@ func (n node) storeUnchecked(t *testing.T, more map[string]string) approvals.Ver
 func TestAStoredPackageWithSecretsRunsWithoutThem(t *testing.T) {
 	n := startNode(t, storetest.SQLite(t))
 	v := n.storeUnchecked(t, map[string]string{"data/a.json": newKeyFile(t), "data/b.json": "{}", ".env": "secret"})
-	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Unsigned))
+	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Consent{Shown: approvals.Unsigned}))
 
 	address, err := n.Running(notes)
 	must(t, err)
@@ -59,10 +59,10 @@ func TestAStoredPackageWithSecretsRunsWithoutThem(t *testing.T) {
 
 func TestAStoredUploadWithSecretsCannotBeApproved(t *testing.T) {
 	n := startNode(t, storetest.SQLite(t))
-	must(t, n.Approve(t.Context(), "reviewer", n.storeUnchecked(t, map[string]string{"a.json": "{}"}), approvals.Unsigned))
+	must(t, n.Approve(t.Context(), "reviewer", n.storeUnchecked(t, map[string]string{"a.json": "{}"}), approvals.Consent{Shown: approvals.Unsigned}))
 	for path, cause := range map[string]string{"a.json": "is a private signing key", ".env": "may hold secrets"} {
 		content := map[string]string{"a.json": newKeyFile(t), ".env": "secret"}[path]
-		err := n.Approve(t.Context(), "reviewer", n.storeUnchecked(t, map[string]string{path: content}), approvals.Unsigned)
+		err := n.Approve(t.Context(), "reviewer", n.storeUnchecked(t, map[string]string{path: content}), approvals.Consent{Shown: approvals.Unsigned})
 		if !errors.Is(err, approvals.ErrConflict) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v", path, err)
 		}
@@ -72,7 +72,7 @@ func TestAStoredUploadWithSecretsCannotBeApproved(t *testing.T) {
 func TestADiffShowsNoSecretAndHidesNothingElse(t *testing.T) {
 	n := startNode(t, storetest.SQLite(t))
 	v := n.storeUnchecked(t, map[string]string{"removed": newKeyFile(t), "was.js": newKeyFile(t), "becomes": "old", ".env": "A=1"})
-	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Unsigned))
+	must(t, n.ledger.ApproveUpload(t.Context(), "reviewer", v, approvals.Consent{Shown: approvals.Unsigned}))
 	n.storeUnchecked(t, map[string]string{"added": newKeyFile(t), "was.js": "run()", "becomes": newKeyFile(t), ".env": "A=2", "plain": "run()"})
 
 	d, err := n.Diff(t.Context(), notes, "")

@@ -82,7 +82,7 @@ func numbered(id approvals.ID, number int) (approvals.Package, approvals.Content
 
 func (n node) tryRun(id approvals.ID, number int) error {
 	p, content := numbered(id, number)
-	return errors.Join(n.Install(ctx, "ci", p, content), n.ApproveUpload(ctx, "reviewer", p.Version, ""))
+	return errors.Join(n.Install(ctx, "ci", p, content), n.ApproveUpload(ctx, "reviewer", p.Version, approvals.Consent{}))
 }
 
 func (n node) run(id approvals.ID, number int) {
