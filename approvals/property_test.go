@@ -46,7 +46,9 @@ var steps = []step{
 		}
 		return m
 	}},
-	{"approve", func(n node, v approvals.Version) error { return n.ApproveUpload(ctx, "reviewer", v, approvals.Consent{}) }, func(m model, v approvals.Version) model {
+	{"approve", func(n node, v approvals.Version) error {
+		return n.ApproveUpload(ctx, "reviewer", v, approvals.Consent{})
+	}, func(m model, v approvals.Version) model {
 		if v == m.waiting {
 			m.approved, m.waiting = v, none
 		}
