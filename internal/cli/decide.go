@@ -34,7 +34,10 @@ func decisionCommand(decision, short string) *cobra.Command {
 	})
 }
 
-type approveFlags struct{ hash, fingerprint string }
+type approveFlags struct {
+	hash, fingerprint string
+	stopOpenCopies    bool
+}
 
 func approveCommand() *cobra.Command {
 	var flags approveFlags
@@ -47,10 +50,14 @@ exactly the hash and signer that it showed.
 
 Without a terminal, name the version that you have reviewed with --hash, and with
 --fingerprint if it is signed. Then nothing is asked. 'diff' prints both flags.
+
+People who have the earlier version open finish on it, for an hour at most, unless
+--stop-open-copies is given.
 `,
 	}, flags.approve)
 	cmd.Flags().StringVar(&flags.hash, "hash", "", "Approve without asking, if the version has this hash")
 	cmd.Flags().StringVar(&flags.fingerprint, "fingerprint", "", "With --hash: the key that must have signed it (default: it must be unsigned)")
+	cmd.Flags().BoolVar(&flags.stopOpenCopies, "stop-open-copies", false, "End the open sessions of earlier versions at once")
 	return cmd
 }
 
@@ -78,7 +85,11 @@ func (f *approveFlags) approve(cmd *cobra.Command, c *connection, id string) (re
 	if err := agree(cmd); err != nil {
 		return nil, err
 	}
-	body, err := json.Marshal(map[string]any{"hash": shown.Hash, "fingerprint": shown.Signature.Fingerprint, "signature_state": shown.Signature.State})
+	fields := map[string]any{"hash": shown.Hash, "fingerprint": shown.Signature.Fingerprint, "signature_state": shown.Signature.State}
+	if f.stopOpenCopies {
+		fields["stop_open_copies"] = true
+	}
+	body, err := json.Marshal(fields)
 	if err != nil {
 		return nil, err
 	}

@@ -47,12 +47,13 @@ export const api = {
     request("GET", `${widgetPath(id)}/diff${file ? `?${new URLSearchParams({ file })}` : ""}`),
 
   /** The server refuses unless `seen` is the version that is there now. */
-  decide: (id: string, decision: "approve" | "decline", seen: Version): Promise<Widget> =>
+  decide: (id: string, decision: "approve" | "decline", seen: Version, stopOpenCopies: boolean): Promise<Widget> =>
     request("POST", `${widgetPath(id)}/${decision}`, {
       body: JSON.stringify({
         hash: seen.hash,
         fingerprint: seen.signature.fingerprint,
         signature_state: seen.signature.state,
+        stop_open_copies: stopOpenCopies,
       }),
       headers: { "Content-Type": "application/json" },
     }),

@@ -54,3 +54,10 @@ export function runningLink(id: string, running: Version | null, text: string): 
   const attributes = { class: "outward", href: running.url, target: "_blank", rel: "noreferrer" };
   return el("a", attributes, text, forScreenReaders(` of ${id}, in a new tab`), icon("external"));
 }
+
+/** A checkbox, which starts unchecked. */
+export function choice(label: string, hint: Content): { element: HTMLElement; isChosen(): boolean } {
+  const box = el("input", { type: "checkbox" });
+  const text = el("span", {}, label, " ", el("span", { class: "hint" }, hint));
+  return { element: el("label", { class: "choice" }, box, text), isChosen: () => box.checked };
+}

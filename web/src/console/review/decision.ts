@@ -4,6 +4,7 @@ import { cancelConfirmation, confirmLoss } from "../confirm.ts";
 import { type Content, el, fill, isolated, literal } from "../dom.ts";
 import { count, explain } from "../format.ts";
 import { announce } from "../notices.ts";
+import { choice } from "../parts.ts";
 import type { Diff, Version, Widget } from "../types.ts";
 import type { Visit } from "../view.ts";
 
@@ -32,6 +33,10 @@ function reminders({ from, to, permissions }: Diff): Content {
 /** Only a version whose diff is on screen can be approved. */
 export function decisionBar(widget: Widget, diff: Diff | undefined, visit: Visit): DecisionBar {
   const element = el("section", { class: "decision", "aria-label": "Decision" });
+  const stopOpenCopies = choice(
+    "Stop open copies",
+    "Otherwise they finish on the version that they have, within an hour.",
+  );
   let deciding = false;
 
   function withdraw(reason: Content): void {
@@ -47,7 +52,7 @@ export function decisionBar(widget: Widget, diff: Diff | undefined, visit: Visit
     if (deciding) return;
     deciding = true;
     try {
-      await api.decide(widget.id, decision, seen);
+      await api.decide(widget.id, decision, seen, stopOpenCopies.isChosen());
     } catch (error) {
       if (!isOutdated(error)) throw error;
       withdraw([el("b", {}, `Nothing was ${decision}d. `), isolated(explain(error))]);
@@ -73,6 +78,7 @@ export function decisionBar(widget: Widget, diff: Diff | undefined, visit: Visit
     fill(
       element,
       el("p", {}, diff && reminders(diff), consequence(widget)),
+      diff && widget.running && widget.source === "upload" && stopOpenCopies.element,
       el(
         "div",
         { class: "buttons" },
