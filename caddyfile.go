@@ -26,6 +26,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/origins"
 	"github.com/caddywidgets/caddy-widgets/internal/scripts"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -151,6 +152,7 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		public
 //		origin          <url>
 //		frame_ancestors any|none|<origin>...
+//		permission      <name> <words for the prompt>
 //		agents <url> {
 //			token <token>
 //		}
@@ -174,6 +176,16 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			return err
 		}),
 		"frame_ancestors": policyGrammar(&settings, nil)["frame_ancestors"],
+		"permission": {Usage: `<name> "<words for the prompt>"`, MinArgs: 2, MaxArgs: 2, Repeatable: true, Set: func(args []string) error {
+			if _, repeated := wa.Permissions[args[0]]; repeated {
+				return fmt.Errorf("permission %s is given twice; keep one", args[0])
+			}
+			if wa.Permissions == nil {
+				wa.Permissions = map[string]string{}
+			}
+			wa.Permissions[args[0]] = args[1]
+			return widget.CheckDeclaration(widget.Permission(args[0]), args[1])
+		}},
 		"agents": {Usage: "<url> [{ token <token> }]", MinArgs: 1, MaxArgs: 1, HasBlock: true, Set: func(args []string) error {
 			wa.Agents = &Agents{URL: args[0]}
 			if _, err := broker.NewAgents(args[0], ""); err != nil && !strings.Contains(args[0], "{") {

@@ -44,6 +44,11 @@ type InstallationSettings struct {
 	// `'self'`. Default: as in scf_origin or remote_components, or else any.
 	FrameAncestors []string `json:"frame_ancestors,omitempty"`
 
+	// The permissions of the host application's own API, each with the words that
+	// an approver is shown. A package that asks for any other, apart from the
+	// built-in ones, is refused. Default: none.
+	Permissions map[string]string `json:"permissions,omitempty"`
+
 	// Where widgets with the agents permissions find them. Default: nowhere.
 	Agents *Agents `json:"agents,omitempty"`
 

@@ -46,22 +46,22 @@ func isFolderURL(u *url.URL) bool {
 		u.RawQuery == "" && u.Fragment == "" && !strings.HasSuffix(u.Path, "/"+IndexName)
 }
 
-// Add lists a package and returns its zip. The zip is named for its digest, so a
+// Add lists a package and returns its zip and its manifest. The zip is named for its digest, so a
 // new catalog never replaces a file that an older index refers to.
-func (b *Builder) Add(fsys fs.FS) (File, error) {
+func (b *Builder) Add(fsys fs.FS) (File, widget.Manifest, error) {
 	var zip bytes.Buffer
 	pkg, err := widget.Pack(&zip, fsys)
 	if err != nil {
-		return File{}, err
+		return File{}, widget.Manifest{}, err
 	}
 	m := pkg.Manifest
 	switch _, listed := b.entries[m.ID]; {
 	case listed:
-		return File{}, fmt.Errorf("%s is given twice; a catalog lists one version of each widget", m.ID)
+		return File{}, m, fmt.Errorf("%s is given twice; a catalog lists one version of each widget", m.ID)
 	case m.Kind != widget.KindSandboxed:
-		return File{}, fmt.Errorf("%s is a %s widget, and a catalog lists only sandboxed ones; leave it out", m.ID, m.Kind)
+		return File{}, m, fmt.Errorf("%s is a %s widget, and a catalog lists only sandboxed ones; leave it out", m.ID, m.Kind)
 	case pkg.Signer == nil:
-		return File{}, fmt.Errorf("%s is unsigned; have its publisher run `caddy widgets sign`", m.ID)
+		return File{}, m, fmt.Errorf("%s is unsigned; have its publisher run `caddy widgets sign`", m.ID)
 	}
 
 	digest := sha256.Sum256(zip.Bytes())
@@ -78,7 +78,7 @@ func (b *Builder) Add(fsys fs.FS) (File, error) {
 		Zip:          b.base.JoinPath(name).String(),
 		ZipSHA256:    fmt.Sprintf("%x", digest),
 	}
-	return File{name, zip.Bytes()}, nil
+	return File{name, zip.Bytes()}, m, nil
 }
 
 // Sign returns the index of what was added, and the signature of its exact bytes.

@@ -45,7 +45,7 @@ func TestIndexDescribesEachZipInOrderOfID(t *testing.T) {
 	builder, err := NewBuilder("https://widgets.example/catalog")
 	must(t, err)
 	entryFor := func(id, extraFields string) map[string]any {
-		zip, err := builder.Add(signedPackage(t, id, extraFields))
+		zip, _, err := builder.Add(signedPackage(t, id, extraFields))
 		must(t, err)
 		fsys, err := widget.OpenZip(bytes.NewReader(zip.Data), int64(len(zip.Data)))
 		must(t, err)
@@ -79,7 +79,7 @@ func TestIndexDescribesEachZipInOrderOfID(t *testing.T) {
 func TestWidgetThatCouldNotBeInstalledIsNotListed(t *testing.T) {
 	builder, err := NewBuilder("")
 	must(t, err)
-	zip, err := builder.Add(signedPackage(t, "acme.notes", ""))
+	zip, _, err := builder.Add(signedPackage(t, "acme.notes", ""))
 	must(t, err)
 
 	unsigned, edited := signedPackage(t, "acme.a", ""), signedPackage(t, "acme.b", "")
@@ -91,7 +91,7 @@ func TestWidgetThatCouldNotBeInstalledIsNotListed(t *testing.T) {
 		"only sandboxed": signedPackage(t, "acme.c", `"kind": "trusted",`),
 		"given twice":    signedPackage(t, "acme.notes", ""),
 	} {
-		if _, err := builder.Add(fsys); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := builder.Add(fsys); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -65,9 +65,9 @@ func (f *catalogFlags) build(cmd *cobra.Command, packages []string) (result, err
 
 func (f *catalogFlags) add(cmd *cobra.Command, builder *catalog.Builder, name string) error {
 	zip, err := withSource(name, func(src source) (catalog.File, error) {
-		zip, err := builder.Add(src)
+		zip, manifest, err := builder.Add(src)
 		if err == nil {
-			src.warnOfLitter(cmd)
+			src.warn(cmd, manifest)
 		}
 		return zip, err
 	})

@@ -68,6 +68,17 @@ func TestVerifySaysWhatAWidgetMayDo(t *testing.T) {
 	wantText(t, succeed(t, "verify", notes).stdout, "full access", "Open web pages in the browser [links:open]")
 }
 
+func TestOfflineCommandsOnlyWarnOfAHostsPermission(t *testing.T) {
+	inWorkspace(t)
+	edit(t, notesManifest, `"permissions": ["storage"]`, `"permissions": ["storage", "tasks:read"]`)
+	for _, args := range [][]string{{"hash", notes}, {"verify", notes}, {"pack", notes}, {"sign", notes, "--key", keyFile}} {
+		got := succeed(t, args...).stderr
+		if wantText(t, got, "asks for tasks:read, which is not a built-in permission"); strings.Contains(got, "storage") {
+			t.Errorf("%s warned of a built-in permission: %s", args[0], got)
+		}
+	}
+}
+
 func TestLitterCountsInTheHashAndIsNamedOnStandardError(t *testing.T) {
 	inWorkspace(t)
 	clean := succeed(t, "hash", notes)

@@ -50,7 +50,7 @@ func typedOn(t *testing.T, kind fs.FileMode, text string) io.Reader {
 
 func TestApproveSendsWhatItShowedOnlyAfterAYes(t *testing.T) {
 	v := signedVersion(someHash, someKey)
-	v.Permissions, v.Warnings = gate.Permissions([]string{"agents:send"}), []string{"This widget gets full access."}
+	v.Permissions, v.Warnings = gate.Permissions(nil, []string{"agents:send"}), []string{"This widget gets full access."}
 	approved := consoleOffering(t, v)
 	for name, c := range map[string]struct {
 		kind     fs.FileMode

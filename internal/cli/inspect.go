@@ -78,7 +78,7 @@ func readPackage(cmd *cobra.Command, name string, read func(fs.FS) (*widget.Pack
 		if err != nil {
 			return nil, err
 		}
-		src.warnOfLitter(cmd)
+		src.warn(cmd, pkg.Manifest)
 		if path, err := filepath.Abs(name); err == nil && src.isFolder && filepath.Base(path) != string(pkg.Manifest.ID) {
 			warn(cmd, "the folder is named %s; name it %s in widget_approval's root", filepath.Base(path), pkg.Manifest.ID)
 		}
@@ -125,7 +125,7 @@ type summary struct {
 }
 
 func summaryOf(pkg *widget.Package) summary {
-	s := summary{approval: approvalOf(pkg), Name: pkg.Manifest.Name, Kind: pkg.Manifest.Kind, Files: len(pkg.Files), Permissions: gate.Permissions(pkg.Manifest.Permissions)}
+	s := summary{approval: approvalOf(pkg), Name: pkg.Manifest.Name, Kind: pkg.Manifest.Kind, Files: len(pkg.Files), Permissions: gate.Permissions(nil, pkg.Manifest.Permissions)}
 	for _, file := range pkg.Files {
 		s.Bytes += file.Size
 	}

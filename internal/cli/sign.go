@@ -64,7 +64,7 @@ func sign(cmd *cobra.Command, src source, key ed25519.PrivateKey) (result, error
 	if err != nil {
 		return nil, err
 	}
-	src.warnOfLitter(cmd)
+	src.warn(cmd, pkg.Manifest)
 	return approvalOf(pkg), replaceFile(filepath.Join(src.name, widget.SignatureName), signature)
 }
 

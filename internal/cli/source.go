@@ -67,9 +67,19 @@ func openSource(name string) (source, error) {
 func (s source) pack(cmd *cobra.Command, zip io.Writer) (*widget.Package, error) {
 	pkg, err := widget.Pack(zip, s)
 	if err == nil {
-		s.warnOfLitter(cmd)
+		s.warn(cmd, pkg.Manifest)
 	}
 	return pkg, err
+}
+
+// warn names what is allowed in a package, but may not be meant.
+func (s source) warn(cmd *cobra.Command, manifest widget.Manifest) {
+	s.warnOfLitter(cmd)
+	for _, permission := range manifest.Permissions {
+		if !permission.IsBuiltIn() {
+			warn(cmd, "%s asks for %s, which is not a built-in permission; only a host that declares it accepts the package", s.name, permission)
+		}
+	}
 }
 
 // checkOutside refuses output that would become part of the package, and so

@@ -130,7 +130,7 @@ func (c *Console) showCatalog(call *call) (any, error) {
 	offers := []offer{}
 	for _, entry := range index.Widgets {
 		if call.sees(entry.ID) {
-			offers = append(offers, offer{entry, gate.Permissions(entry.Permissions), approvals.FingerprintOf(entry.PublisherKey)})
+			offers = append(offers, offer{entry, gate.Permissions(c.Gate.Declared, entry.Permissions), approvals.FingerprintOf(entry.PublisherKey)})
 		}
 	}
 	return map[string]any{"url": c.Catalog.URL(), "generated": index.Generated, "widgets": offers}, nil

@@ -32,6 +32,9 @@ func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, c
 	if err == nil && check != nil {
 		err = check(pkg)
 	}
+	if err == nil {
+		err = widget.CheckDeclared(g.Declared, pkg.Manifest.Permissions)
+	}
 	if err != nil {
 		return none, invalidError{err}
 	}
@@ -61,6 +64,9 @@ func (g *Gate) current(ctx context.Context, id approvals.ID) (status, error) {
 // Approve approves a widget's package, if it is still exactly the version that was seen.
 func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, consent approvals.Consent) error {
 	s, err := g.current(ctx, seen.ID)
+	if err == nil {
+		err = g.checkApprovable(s, seen)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -92,13 +92,13 @@ func (g *Gate) diff(ctx context.Context, s status, only string) (*Diff, error) {
 		return nil, err
 	}
 
-	d := &Diff{ID: string(id), From: describe(from, s.snapshot), To: describe(to, s.snapshot)}
+	d := &Diff{ID: string(id), From: g.describe(from, s.snapshot), To: g.describe(to, s.snapshot)}
 	var had []string
 	if from != nil {
 		had = from.About.Permissions
 	}
-	d.Permissions.Added = Permissions(missingFrom(had, to.About.Permissions))
-	d.Permissions.Removed = Permissions(missingFrom(to.About.Permissions, had))
+	d.Permissions.Added = Permissions(g.Declared, missingFrom(had, to.About.Permissions))
+	d.Permissions.Removed = Permissions(g.Declared, missingFrom(to.About.Permissions, had))
 	if d.Files, err = compareTrees(ctx, before, after, only); errors.Is(err, copies.ErrMismatch) {
 		err = approvals.Refusal(approvals.ErrConflict, "%s changed while it was being compared; ask again", id)
 	}

@@ -48,6 +48,9 @@ type Store interface {
 // Gate joins an installation's approvals to its packages. A package is a
 // folder in the directory of packages or, if there is none of that name, an upload.
 type Gate struct {
+	// Declared must be set before the gate is used.
+	Declared widget.Declared
+
 	ledger    *approvals.Ledger
 	store     Store
 	packages  *PackageIndex
@@ -139,12 +142,12 @@ func (g *Gate) File(ctx context.Context, a Address, form Form) (*filecache.Body,
 
 	slot, now := g.packages.slot(a.ID), time.Now()
 	found := slot.recent(now)
-	file, err := slot.pick(found, a, snapshot)
+	file, err := g.pick(slot, found, a, snapshot)
 	if errors.Is(err, ErrChanged) {
-		file, err = slot.pick(slot.secondLook(found, now), a, snapshot)
+		file, err = g.pick(slot, slot.secondLook(found, now), a, snapshot)
 	}
 	if err == nil && !file.unchanged() {
-		file, err = slot.pick(slot.since(now), a, snapshot)
+		file, err = g.pick(slot, slot.since(now), a, snapshot)
 	}
 	if err != nil {
 		return nil, "", err
@@ -179,9 +182,12 @@ func (g *Gate) body(ctx context.Context, key filecache.Key, read func() ([]byte,
 }
 
 // pick returns the file at an address, if found is the approved version that it names.
-func (s *slot) pick(found *scan, a Address, snapshot *approvals.Snapshot) (*scannedFile, error) {
+func (g *Gate) pick(s *slot, found *scan, a Address, snapshot *approvals.Snapshot) (*scannedFile, error) {
 	if s.judge(found, snapshot) != approvals.Approved || found.version.Hash != a.Hash {
 		return nil, ErrChanged
+	}
+	if widget.CheckDeclared(g.Declared, found.pkg.Manifest.Permissions) != nil {
+		return nil, ErrUndeclared
 	}
 	if a.File == "" {
 		a.File = found.pkg.Manifest.Entry

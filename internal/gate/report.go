@@ -154,8 +154,8 @@ func (g *Gate) report(s status) Widget {
 		ID:       string(s.id),
 		State:    s.state,
 		Error:    s.reason,
-		Waiting:  describe(s.waiting(), s.snapshot),
-		Declined: describe(record.Declined, s.snapshot),
+		Waiting:  g.describe(s.waiting(), s.snapshot),
+		Declined: g.describe(record.Declined, s.snapshot),
 	}
 	if s.slot != nil {
 		w.Source = "root"
@@ -171,10 +171,10 @@ func (g *Gate) report(s status) Widget {
 	}
 	w.Configured = s.snapshot.Configures(s.approved.Version)
 	if record.Disabled {
-		w.Stopped = describe(s.approved, s.snapshot)
+		w.Stopped = g.describe(s.approved, s.snapshot)
 		return w
 	}
-	w.Running = describe(s.approved, s.snapshot)
+	w.Running = g.describe(s.approved, s.snapshot)
 	w.Running.Path = addressOf(s.approved.Version, s.snapshot).Base()
 	if origin := g.origin(s.id); origin != "" {
 		w.Running.URL = origin + w.Running.Path
@@ -182,14 +182,14 @@ func (g *Gate) report(s status) Widget {
 	return w
 }
 
-func describe(p *approvals.Package, snapshot *approvals.Snapshot) *Version {
+func (g *Gate) describe(p *approvals.Package, snapshot *approvals.Snapshot) *Version {
 	if p == nil {
 		return nil
 	}
 	a := p.About
 	v := &Version{
 		Name: a.Name, Version: a.Version, Kind: a.Kind, Hash: p.Hash,
-		Permissions: Permissions(a.Permissions),
+		Permissions: Permissions(g.Declared, a.Permissions),
 		Signature:   Signature{State: snapshot.Signature(p.Version), Fingerprint: p.Fingerprint},
 		Description: a.Description, Author: a.Author, Homepage: a.Homepage,
 		Commands: a.Commands, StatusItems: a.StatusItems, Files: a.Files, Bytes: a.Bytes,
@@ -208,10 +208,10 @@ func describe(p *approvals.Package, snapshot *approvals.Snapshot) *Version {
 }
 
 // Permissions puts each permission into words. The result is never nil.
-func Permissions[S ~string](names []S) []Permission {
+func Permissions[S ~string](declared widget.Declared, names []S) []Permission {
 	permissions := make([]Permission, len(names))
 	for i, name := range names {
-		permissions[i] = Permission{string(name), widget.Permission(name).Text()}
+		permissions[i] = Permission{string(name), declared.Text(widget.Permission(name))}
 	}
 	return permissions
 }

@@ -122,7 +122,7 @@ func (g *Gate) Authenticate(ctx context.Context, token string, maxAge time.Durat
 	caller := Caller{ID: c.id, Generation: snapshot.Generation(c.id), User: c.user}
 	if !g.inFolder(c.id, snapshot) {
 		upload, _ := snapshot.Uploads(c.id)
-		if upload == nil || upload.Hash != c.hash {
+		if upload == nil || upload.Hash != c.hash || widget.CheckDeclared(g.Declared, upload.About.Permissions) != nil {
 			return Caller{}, ErrDeadToken
 		}
 		caller.Permissions = upload.About.Permissions
@@ -130,7 +130,7 @@ func (g *Gate) Authenticate(ctx context.Context, token string, maxAge time.Durat
 	}
 	slot := g.packages.slot(c.id)
 	found := slot.since(time.Now().Add(-maxAge))
-	if slot.judge(found, snapshot) != approvals.Approved || found.version.Hash != c.hash {
+	if slot.judge(found, snapshot) != approvals.Approved || found.version.Hash != c.hash || widget.CheckDeclared(g.Declared, found.pkg.Manifest.Permissions) != nil {
 		return Caller{}, ErrDeadToken
 	}
 	for _, permission := range found.pkg.Manifest.Permissions {

@@ -33,7 +33,7 @@ func (g *Gate) statusOf(id approvals.ID, snapshot *approvals.Snapshot, now time.
 		slot := g.packages.slot(id)
 		if found := slot.since(now); !errors.Is(found.err, fs.ErrNotExist) || g.packages.has(id) {
 			s.readFolder(slot, found)
-			return s
+			return g.holdToDeclared(s)
 		}
 	}
 
@@ -53,7 +53,7 @@ func (g *Gate) statusOf(id approvals.ID, snapshot *approvals.Snapshot, now time.
 	if snapshot.Record(id).Disabled {
 		s.state = approvals.Disabled
 	}
-	return s
+	return g.holdToDeclared(s)
 }
 
 func (s *status) readFolder(slot *slot, found *scan) {

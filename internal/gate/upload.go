@@ -81,6 +81,9 @@ func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.
 	if upload == nil || upload.Hash != a.Hash {
 		return nil, "", ErrChanged
 	}
+	if widget.CheckDeclared(g.Declared, upload.About.Permissions) != nil {
+		return nil, "", ErrUndeclared
+	}
 	// No folder is named like a hash, and the hash settles every file's bytes.
 	key := filecache.Key{Dir: string(upload.Hash), Name: cmp.Or(a.File, upload.About.Entry), Runtime: form.Runtime}
 	if form.OneRange && upload.About.Bytes > widget.LargestWhole && g.cache.Held(key) == nil {

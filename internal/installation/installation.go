@@ -72,6 +72,7 @@ func (s *Set) Join(ctx caddy.Context, settings Settings) (in *Installation, err 
 	})
 	packages, _ := pool.LoadOrStore(packageIndexKey(settings.Root), gate.NewPackageIndex(settings.Root))
 	in.Gate = gate.New(in.Ledger, in.owner.Store, packages.(*gate.PackageIndex), s.cache, settings.OriginOf)
+	in.Gate.Declared = settings.declared()
 	s.byName[settings.Name] = in
 
 	in.Broker = &broker.Broker{

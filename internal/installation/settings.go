@@ -15,6 +15,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/policy"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
@@ -38,6 +39,7 @@ type Settings struct {
 	Public         bool
 	Origin         string
 	FrameAncestors []string
+	Permissions    map[string]string
 	Agents         *Agents
 	Database       string
 	StorageQuota   int64
@@ -80,11 +82,24 @@ func (s Settings) Normalized() (_ Settings, err error) {
 	slices.SortFunc(s.Approve, func(a, b approvals.Version) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.Fingerprint, b.Fingerprint))
 	})
+	for name, text := range s.Permissions {
+		if err := widget.CheckDeclaration(widget.Permission(name), text); err != nil {
+			return s, err
+		}
+	}
 	if s.Origin, err = ParseOrigin(s.Origin); err != nil {
 		return s, err
 	}
 	return s, cmp.Or(approvals.CheckName(s.Name), CheckMaxStaleness(time.Duration(s.MaxStaleness)),
 		policy.Settings{FrameAncestors: s.FrameAncestors}.Validate())
+}
+
+func (s Settings) declared() widget.Declared {
+	declared := widget.Declared{}
+	for name, text := range s.Permissions {
+		declared[widget.Permission(name)] = text
+	}
+	return declared
 }
 
 // ParseDatabase reads a database setting, with its global placeholders. An empty one gives the zero location.

@@ -183,7 +183,7 @@ func TestBrokenRuleNamesItsField(t *testing.T) {
 		{"entry: ", `"entry": "INDEX.html"`},
 		{"entry: ", `"entry": "../index.html"`},
 		{"permissions: it is the wrong kind", `"permissions": "storage"`},
-		{"permissions[1]: ", `"permissions": ["storage", "camera"]`},
+		{"permissions[1]: ", `"permissions": ["storage", "Use the camera"]`},
 		{"permissions[0]: ", `"permissions": [null]`},
 		{"contributes.panes: there are none", `"contributes": {}`},
 		{"contributes.panes[0]: it is the wrong kind", `"contributes": {"panes": ["main"]}`},

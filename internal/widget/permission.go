@@ -3,10 +3,8 @@ package widget
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
@@ -18,7 +16,7 @@ import (
 // [Manifest], the origin of a net: permission is in canonical form.
 type Permission string
 
-// The permissions other than net:<origin>.
+// The built-in permissions other than net:<origin>.
 const (
 	Storage        Permission = "storage"
 	Files          Permission = "files"
@@ -41,6 +39,16 @@ var permissionTexts = map[Permission]string{
 	AgentsSend:     "Send messages to a user's agents, which may act on them",
 }
 
+// hostPermissionForm is that of a permission which a host application may declare.
+var hostPermissionForm = regexp.MustCompile(`^[a-z][a-z0-9:._-]{0,63}$`)
+
+const hostPermissionUsage = "up to 64 lower-case letters, digits and the marks : . _ -, starting with a letter, such as tickets:write"
+
+// IsBuiltIn reports whether the permission means the same on every host.
+func (p Permission) IsBuiltIn() bool {
+	return permissionTexts[p] != "" || strings.HasPrefix(string(p), netPrefix)
+}
+
 // Text describes the permission in plain words, for the person who approves.
 func (p Permission) Text() string {
 	if text, ok := permissionTexts[p]; ok {
@@ -48,7 +56,7 @@ func (p Permission) Text() string {
 	}
 	origin, ok := p.Origin()
 	if !ok {
-		return fmt.Sprintf("Unknown permission %+.80q", string(p))
+		return fmt.Sprintf("Unknown permission %+.80q, unless the host declares it", string(p))
 	}
 	text := "Send data to and read data from " + origin.String()
 	if domain, wildcard := strings.CutPrefix(origin.Host, "*."); wildcard {
@@ -84,12 +92,12 @@ func parsePermissions(written []Permission) ([]Permission, error) {
 }
 
 func parsePermission(written Permission) (Permission, error) {
-	if _, known := permissionTexts[written]; known {
-		return written, nil
-	}
 	text, isNet := strings.CutPrefix(string(written), netPrefix)
 	if !isNet {
-		return "", fmt.Errorf("%.80q is not a permission; write net:<origin> or one of %v", written, slices.Sorted(maps.Keys(permissionTexts)))
+		if !hostPermissionForm.MatchString(string(written)) { // the built-in names have that form too
+			return "", fmt.Errorf("%.80q is not a permission; write net:<origin>, or %s", written, hostPermissionUsage)
+		}
+		return written, nil
 	}
 	origin, err := parseGrant(text)
 	if err != nil {
