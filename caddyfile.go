@@ -151,6 +151,7 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		approve         <id> <hash> [<fingerprint>]
 //		public
 //		origin          <url>
+//		own_origins
 //		frame_ancestors any|none|<origin>...
 //		permission      <name> <words for the prompt>
 //		agents <url> {
@@ -170,7 +171,8 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			wa.Approve = append(wa.Approve, version)
 			return err
 		}},
-		"public": grammar.Flag(func() { wa.Public = true }),
+		"public":      grammar.Flag(func() { wa.Public = true }),
+		"own_origins": grammar.Flag(func() { wa.OwnOrigins = true }),
 		"origin": grammar.Text("<url>", &wa.Origin, func(origin string) error {
 			_, err := installation.ParseOrigin(origin)
 			return err

@@ -40,6 +40,11 @@ type InstallationSettings struct {
 	// the publisher's label. Default: none.
 	Origin string `json:"origin,omitempty"`
 
+	// Give each widget an origin for each user, with its package at `/`, in place
+	// of an opaque one. It needs scf_origin, and an Origin such as
+	// `https://*.widgets.example`. Default: false.
+	OwnOrigins bool `json:"own_origins,omitempty"`
+
 	// Who may frame a widget: `["any"]`, `["none"]`, or a list of origins and
 	// `'self'`. Default: as in scf_origin or remote_components, or else any.
 	FrameAncestors []string `json:"frame_ancestors,omitempty"`

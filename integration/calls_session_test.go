@@ -72,7 +72,7 @@ func TestTokenFromBeforeAStopStaysDead(t *testing.T) {
 	for _, c := range []struct{ stop, resume func() }{
 		{decide("disable"), decide("enable")},
 		{decide("revoke"), reinstall},
-		{func() { s.install(notes.with(files{"app.js": "// 2"})) }, reinstall},
+		{func() { s.installStoppingOpenCopies(notes.with(files{"app.js": "// 2"})) }, reinstall},
 		{func() { s.approver().call(http.MethodDelete, "/api/widgets/"+notes.id, "").wantStatus(http.StatusOK) }, reinstall},
 	} {
 		opened := s.openSession(notes.id, "u1")

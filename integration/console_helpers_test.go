@@ -117,6 +117,13 @@ func (s *server) install(p widgetPackage) string {
 	return w.Running.Path
 }
 
+func (s *server) installStoppingOpenCopies(p widgetPackage) {
+	s.t.Helper()
+	s.apiKey().upload(p).wantStatus(http.StatusCreated)
+	body := strings.Replace(p.seen(), "{", `{"stop_open_copies": true, `, 1)
+	s.approver().call(http.MethodPost, "/api/widgets/"+p.id+"/approve", body).wantStatus(http.StatusOK)
+}
+
 // seen returns the body of an approval of p.
 func (p widgetPackage) seen() string {
 	var fingerprint approvals.Fingerprint

@@ -10,7 +10,7 @@
 // Each kind of response has a way to make its [Policy]:
 //
 //   - [New], from [Settings], for a page and all that is served beside it
-//   - [NewWidget] and [Widget.Confine], for one approved version of a widget
+//   - [NewWidget], then [Widget.Confine] or [Widget.OwnOrigin], for an approved widget
 //   - [NewShim], for a Safe Content Frame
 //   - [NewApps] and [Apps.Grant], for an MCP app
 //   - [Inert], for whatever else a sandbox origin answers with
@@ -27,6 +27,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // Options describe where a policy is used.
@@ -154,6 +155,12 @@ func (p *Policy) Refuses(r *http.Request) bool {
 
 // LimitsAncestors reports whether only some pages, or none, may frame a response.
 func (p *Policy) LimitsAncestors() bool { return p.ancestors.restricted }
+
+// RefusesAncestor reports whether a response from host cannot be shown inside a page at origin.
+func (p *Policy) RefusesAncestor(origin, host string) bool {
+	isSelf := p.ancestors.self && strings.HasSuffix(origin, "://"+host)
+	return p.ancestors.restricted && !isSelf && !p.ancestors.admits(origin)
+}
 
 // Fingerprint is a short text that changes when the policy does, for use in ETags.
 func (p *Policy) Fingerprint() string {

@@ -2,8 +2,8 @@ package policy
 
 import "slices"
 
-// Widget is the policy of approved widgets: an opaque origin, no network, and
-// nothing loaded but the files of the approved version and the given scripts.
+// Widget is the policy of approved widgets: no network, and nothing loaded but
+// the files of the approved version and the given scripts.
 type Widget struct {
 	ancestors sources
 	runtime   runtimeSources
@@ -26,8 +26,8 @@ func NewWidget(frameAncestors []string, opts Options) (*Widget, error) {
 	return &Widget{ancestors: r.ancestors, runtime: runtime, publisher: opts.Publisher}, nil
 }
 
-// Confine returns the policy for a version whose files are under folders, and
-// which may also load scripts. With no folders it can load nothing of its own.
+// Confine returns the policy for a version on an opaque origin, whose files are under
+// folders, and which may also load scripts. With no folders it can load nothing of its own.
 func (w *Widget) Confine(folders, scripts []Location) *Policy {
 	own := locationSources(folders)
 	var csp directives
@@ -35,11 +35,33 @@ func (w *Widget) Confine(folders, scripts []Location) *Policy {
 	// Its own frames are safe here: each has another opaque origin, so the
 	// widget cannot reach into one that came without a policy.
 	csp.add("frame-src", own)
-	csp.addConnections()
+	csp.addConnections(own...)
+	csp.add("base-uri")
+
+	// The allowlist would otherwise block a location on another origin.
+	var reachable []resource
+	for _, l := range slices.Concat(folders, scripts) {
+		reachable = append(reachable, resource{Origin: l.Origin})
+	}
+	return w.closed(csp, nil, reachable, folders)
+}
+
+// OwnOrigin returns the policy for a widget that has an origin to itself, and so may
+// use workers and storage. The server must send nothing there that is not the widget's.
+func (w *Widget) OwnOrigin() *Policy {
+	self := []string{"'self'"}
+	var csp directives
+	csp.add("default-src", self, sourceList(w.runtime.files), []string{inlineSources})
+	csp.add("frame-src") // for the reason that addClosed gives
+	csp.addConnections(self...)
+	csp.add("base-uri", self)
+	return w.closed(csp, []string{"allow-same-origin"}, nil, nil)
+}
+
+func (w *Widget) closed(csp directives, moreTokens []string, reachable []resource, folders []Location) *Policy {
 	csp.add("form-action")
 	csp.add("object-src")
-	csp.add("base-uri")
-	csp.add("sandbox", []string{"allow-scripts", "allow-forms", "allow-downloads"})
+	csp.add("sandbox", []string{"allow-scripts", "allow-forms", "allow-downloads"}, moreTokens)
 	csp.addAncestors(w.ancestors)
 
 	p := &Policy{
@@ -47,11 +69,6 @@ func (w *Widget) Confine(folders, scripts []Location) *Policy {
 		summary:   closedSummary(nil, w.runtime.files, folders...),
 		fields:    []field{noSniff, {"Referrer-Policy", "no-referrer"}, {allowOriginField, "*"}, revalidate},
 		ancestors: w.ancestors,
-	}
-	// The allowlist would otherwise block a location on another origin.
-	var reachable []resource
-	for _, l := range slices.Concat(folders, scripts) {
-		reachable = append(reachable, resource{Origin: l.Origin})
 	}
 	p.closeConnections(append(reachable, w.runtime.files...))
 	if w.publisher {

@@ -24,9 +24,8 @@ const (
 	maxCallBytes = 32 << 20
 	callTimeout  = 5 * time.Minute // from its first byte to the last of its answer
 
-	// Every open frame asks once a second whether it may go on. They share
-	// one look at their widget's folder, for this long.
-	pollMaxAge = 250 * time.Millisecond
+	// Checks that let nothing happen yet share one look at a widget's folder, for this long.
+	sharedLookAge = 250 * time.Millisecond
 )
 
 // Broker is the server's side of the widget API, for one installation.
@@ -36,6 +35,9 @@ type Broker struct {
 	Fetcher *safefetch.Client
 	Agents  *Agents // may be nil
 	Limits  *Limits
+
+	// Stopping ends the requests that wait for news.
+	Stopping <-chan struct{}
 
 	// OnError hears of failures whose cause a widget is not told.
 	OnError func(error)
@@ -90,6 +92,10 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 		return refuse(w, http.StatusUnauthorized, err)
 	}
 	h.Set("Content-Type", "application/json")
+	if page, ok := result.(*watch); ok && err == nil {
+		b.serveWatch(w, c.Request, id, page)
+		return http.StatusOK
+	}
 	w.WriteHeader(http.StatusOK)
 	respond(contextWriter{ctx, w}, id, result, b.explain(r, err))
 	return http.StatusOK
@@ -106,11 +112,11 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 		_, _ = io.CopyN(io.Discard, from, 2*maxCallBytes)
 	}
 	request, malformed := parseRequest(body)
-	maxAge := time.Duration(0)
-	if request.Method == "session.check" && len(request.Params) <= len("{}") {
-		maxAge = pollMaxAge
+	if request.Method == watchMethod {
+		result, err = readWatch(request.Params)
+		return request.ID, result, err
 	}
-	if err = cmp.Or(b.authenticate(c, maxAge), readErr, malformed); err == nil {
+	if err = cmp.Or(b.authenticate(c, 0), readErr, malformed); err == nil {
 		result, err = b.dispatch(c, request)
 	}
 	return request.ID, result, err
@@ -120,7 +126,7 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 // memory only once all of it has arrived.
 func (b *Broker) readCall(c *call, from io.Reader) ([]byte, error) {
 	body, err := receive(from, c.ContentLength, maxCallBytes, func() error {
-		if err := b.authenticate(c, pollMaxAge); err != nil {
+		if err := b.authenticate(c, sharedLookAge); err != nil {
 			return err
 		}
 		return b.await(c.Context(), c, spooling)

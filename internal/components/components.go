@@ -90,7 +90,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	if err != nil {
 		return caddyhttp.Error(http.StatusNotFound, err)
 	}
-	if dir == "" || h.Site.IsWidgetPath(r.URL.Path) {
+	if dir == "" || x.OwnOrigin != "" || h.Site.IsWidgetPath(r.URL.Path) {
 		return h.wrap(x, w, r, next)
 	}
 	if !isPublishers { // only a publisher's folder may stand in front of an application
@@ -103,6 +103,7 @@ func (h *Handler) sendScript(x *guard.Exchange, w http.ResponseWriter, r *http.R
 	if !respond.IsRead(r) {
 		return respond.MethodNotAllowed(w)
 	}
+	x.FromBuiltInScripts()
 	w.Header().Del("Content-Encoding") // a header directive speaks of the folder's files
 	setFileHeaders(x, w.Header(), script.ContentType)
 	// A host that frame-ancestors refuses can read no page, and learns the reason here.

@@ -47,11 +47,7 @@ type Handler struct {
 // later in the config, so it serves only after [Set.Connect].
 func (s *Set) Add(ctx caddy.Context, settings console.Settings) *Handler {
 	server := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
-	// Caddy may stop the server before our app, and then waits for its requests.
-	stopping, stop := context.WithCancel(s.installations.Lifetime())
-	server.RegisterOnShutdown(stop)
-
-	h := &Handler{set: s, settings: settings, server: server, logger: ctx.Logger(), policy: policy.Console(), stopping: stopping}
+	h := &Handler{set: s, settings: settings, server: server, logger: ctx.Logger(), policy: policy.Console(), stopping: s.installations.StoppingWith(ctx)}
 	s.handlers = append(s.handlers, h)
 	return h
 }

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -51,20 +53,28 @@ type Gate struct {
 	// Declared must be set before the gate is used.
 	Declared widget.Declared
 
+	// OwnOrigin, if set before first use, gives each widget an origin for each user. It returns the one with a label.
+	OwnOrigin func(label string) string
+
 	ledger    *approvals.Ledger
 	store     Store
 	packages  *PackageIndex
 	cache     *filecache.Cache
 	lists     *otter.Cache[string, []widget.File]
 	manifests *otter.Cache[approvals.Hash, *widget.Manifest]
-	labels    labels
 	origin    func(approvals.ID) string
+	watchers  watchers
+
+	indexing sync.Mutex
+	labels   atomic.Pointer[labelIndex]
 }
 
 // New returns a gate. For its reports, origin returns the URL under which a
 // widget is served, or nothing.
 func New(ledger *approvals.Ledger, store Store, packages *PackageIndex, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
-	return &Gate{ledger: ledger, store: store, packages: packages, cache: cache, origin: origin, lists: newListCache(), manifests: newManifestCache()}
+	g := &Gate{ledger: ledger, store: store, packages: packages, cache: cache, origin: origin, lists: newListCache(), manifests: newManifestCache()}
+	g.labels.Store(new(labelIndex))
+	return g
 }
 
 // Close frees the gate's memory.
@@ -130,7 +140,7 @@ func (g *Gate) File(ctx context.Context, a Address, form Form) (*filecache.Body,
 		return nil, "", ErrStale
 	case !snapshot.IsKey(a.ID, a.Hash, a.Key):
 		return nil, "", ErrNotFound
-	case !snapshot.Covers(a.ID, a.Hash) || snapshot.Record(a.ID).Disabled:
+	case !mayRun(a.ID, a.Hash, snapshot):
 		return nil, "", ErrRevoked
 	case !g.inFolder(a.ID, snapshot):
 		body, path, err := g.uploadedFile(ctx, a, snapshot, form)

@@ -153,6 +153,28 @@ func TestAVisitorWhoLeavesDoesNotEndTheReadOfACopy(t *testing.T) {
 	must(t, err)
 }
 
+func TestAnExpiredTokenCallsNothingAndIsRenewedOnlyIfItsVersionRuns(t *testing.T) {
+	n := startNode(t, storetest.SQLite(t))
+	first := n.run(t, "one")
+	snapshot, err := n.ledger.Snapshot()
+	must(t, err)
+	expired := claims{notes, first.Hash, "user", snapshot.Seq(), time.Now()}.token(snapshot)
+	want := func(state SessionState) {
+		t.Helper()
+		if _, err := n.Authenticate(t.Context(), expired, 0); !errors.Is(err, ErrDeadToken) {
+			t.Errorf("got %v, want the session to have ended", err)
+		}
+		if got, err := n.Standing(t.Context(), expired, 0); err != nil || got.State != state || got.Permissions != nil {
+			t.Errorf("got %+v, %v, want %s", got, err, state)
+		}
+	}
+	want(Expired)
+	n.run(t, "two")
+	want(Reopenable)
+	must(t, n.ledger.SetDisabled(t.Context(), "reviewer", &approvals.Package{Version: approvals.Version{ID: notes}}, true))
+	want(Ended)
+}
+
 func FuzzOnlyATokenAsItWasIssuedIsRead(f *testing.F) {
 	snapshot, err := startNode(f, storetest.SQLite(f)).ledger.Snapshot()
 	must(f, err)
@@ -160,17 +182,15 @@ func FuzzOnlyATokenAsItWasIssuedIsRead(f *testing.F) {
 	f.Add("a~b\x00\xff", uint64(1<<63), "", uint(200), uint(1))
 	f.Add(strings.Repeat("u", MaxUserBytes), uint64(0), "a.b~~~0~99999999999", uint(0), uint(0))
 	f.Fuzz(func(t *testing.T, user string, seq uint64, inserted string, at, removed uint) {
-		issued := claims{approvals.ID("a." + strings.Repeat("b", 62)), approvals.Hash(strings.Repeat("0", 64)), user[:min(len(user), MaxUserBytes)], seq}
-		token := issued.token(snapshot, time.Now().Add(approvals.MaxSession))
-		if got, _, ok := readToken(token, snapshot); !ok || got != issued {
+		issued := claims{approvals.ID("a." + strings.Repeat("b", 62)), approvals.Hash(strings.Repeat("0", 64)), user[:min(len(user), MaxUserBytes)], seq, time.Unix(1<<40, 0)}
+		token := issued.token(snapshot)
+		if got, ok := readToken(token, snapshot); !ok || got != issued {
 			t.Fatalf("%q was read as %+v, %v", token, got, ok)
 		}
 		at %= uint(len(token)) + 1
 		edited := token[:at] + inserted + token[at+removed%(uint(len(token))-at+1):]
-		for _, forged := range []string{edited, issued.token(snapshot, time.Now())} {
-			if _, _, ok := readToken(forged, snapshot); ok && forged != token {
-				t.Fatalf("%q was accepted", forged)
-			}
+		if _, ok := readToken(edited, snapshot); ok && edited != token {
+			t.Fatalf("%q was accepted", edited)
 		}
 		// Past the signature, the fields' parser must not panic either.
 		readToken(inserted+"~"+snapshot.Sign(tokenPurpose, inserted), snapshot)

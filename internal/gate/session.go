@@ -27,6 +27,13 @@ type Session struct {
 	URL     string           `json:"url,omitempty"`
 	CallURL string           `json:"call_url"`
 	Widget  *widget.Manifest `json:"widget"`
+	Hash    approvals.Hash   `json:"hash"`
+
+	// OwnOrigin says that URL is an origin of this widget and user alone, which the frame may keep.
+	OwnOrigin bool `json:"own_origin,omitempty"`
+
+	// Installation is equal for sessions that one request can watch together.
+	Installation string `json:"installation"`
 }
 
 // OpenSession returns a session of the version of a widget that runs now.
@@ -52,14 +59,21 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 
 	expires := time.Now().Add(approvals.MaxSession).UTC().Truncate(time.Second)
 	session := &Session{
-		Token:   claims{id, s.approved.Hash, user, s.snapshot.Seq()}.token(s.snapshot, expires),
+		Token:   claims{id, s.approved.Hash, user, s.snapshot.Seq(), expires}.token(s.snapshot),
 		Expires: expires,
 		User:    user,
 		Path:    addressOf(s.approved.Version, s.snapshot).Base(),
 		CallURL: g.origin(id) + CallPath,
 		Widget:  manifest,
+		Hash:    s.approved.Hash,
+
+		Installation: s.snapshot.Sign("installation-v1"),
 	}
-	if origin := g.origin(id); origin != "" {
+	origin := g.origin(id)
+	if g.OwnOrigin != nil && manifest.Kind != widget.KindTrusted { // a trusted widget has the host's origin
+		origin, session.Path, session.OwnOrigin = g.OwnOrigin(ownLabel(id, user, s.snapshot)), "/", true
+	}
+	if origin != "" {
 		session.URL = origin + session.Path
 	}
 	return session, nil
@@ -92,6 +106,8 @@ type Caller struct {
 	Generation  uint64
 	User        string
 	Permissions []string
+
+	isOutdated bool
 }
 
 // Authenticate checks a token, and that its widget is still approved. A folder
@@ -101,10 +117,14 @@ func (g *Gate) Authenticate(ctx context.Context, token string, maxAge time.Durat
 	if err != nil {
 		return Caller{}, err
 	}
-	c, issuedBy, ok := readToken(token, snapshot)
-	if !ok {
+	c, ok := readToken(token, snapshot)
+	if !ok || c.hasExpired() {
 		return Caller{}, ErrDeadToken
 	}
+	return g.admit(ctx, c, snapshot, maxAge)
+}
+
+func (g *Gate) admit(ctx context.Context, c claims, snapshot *approvals.Snapshot, maxAge time.Duration) (_ Caller, err error) {
 	if c.seq > snapshot.Seq() { // the node that opened the session knew more
 		if err := g.ledger.Sync(ctx); err != nil {
 			return Caller{}, err
@@ -114,18 +134,18 @@ func (g *Gate) Authenticate(ctx context.Context, token string, maxAge time.Durat
 		}
 	}
 	// A session from beyond the last decision was opened before a restore.
-	if c.seq > snapshot.Seq() || !snapshot.Covers(c.id, c.hash) || snapshot.Record(c.id).Disabled ||
-		snapshot.Interrupted(c.id, c.hash, c.seq) || snapshot.InterruptedAfter(c.id, c.hash, issuedBy) {
+	if c.seq > snapshot.Seq() || !mayRun(c.id, c.hash, snapshot) ||
+		snapshot.Interrupted(c.id, c.hash, c.seq) || snapshot.InterruptedAfter(c.id, c.hash, c.issuedBy()) {
 		return Caller{}, ErrDeadToken
 	}
 
 	caller := Caller{ID: c.id, Generation: snapshot.Generation(c.id), User: c.user}
 	if !g.inFolder(c.id, snapshot) {
-		upload, _ := snapshot.Uploads(c.id)
-		if upload == nil || upload.Hash != c.hash || widget.CheckDeclared(g.Declared, upload.About.Permissions) != nil {
+		upload, isReplaced := uploadWith(c.id, c.hash, snapshot)
+		if upload == nil || widget.CheckDeclared(g.Declared, upload.About.Permissions) != nil {
 			return Caller{}, ErrDeadToken
 		}
-		caller.Permissions = upload.About.Permissions
+		caller.Permissions, caller.isOutdated = upload.About.Permissions, isReplaced
 		return caller, nil
 	}
 	slot := g.packages.slot(c.id)

@@ -21,30 +21,36 @@ const (
 )
 
 type claims struct {
-	id   approvals.ID
-	hash approvals.Hash
-	user string
-	seq  uint64
+	id      approvals.ID
+	hash    approvals.Hash
+	user    string
+	seq     uint64
+	expires time.Time
 }
 
-func (c claims) token(snapshot *approvals.Snapshot, expires time.Time) string {
-	fields := fmt.Sprintf("%s~%s~%s~%d~%d", c.id, c.hash, base64.RawURLEncoding.EncodeToString([]byte(c.user)), c.seq, expires.Unix())
+func (c claims) hasExpired() bool { return !time.Now().Before(c.expires) }
+
+// issuedBy is later than the token was issued, by a second at most.
+func (c claims) issuedBy() time.Time { return c.expires.Add(time.Second - approvals.MaxSession) }
+
+func (c claims) token(snapshot *approvals.Snapshot) string {
+	fields := fmt.Sprintf("%s~%s~%s~%d~%d", c.id, c.hash, base64.RawURLEncoding.EncodeToString([]byte(c.user)), c.seq, c.expires.Unix())
 	return fields + "~" + snapshot.Sign(tokenPurpose, fields)
 }
 
-// readToken parses nothing that it has not found signed. The token was issued before the time that it returns, by a second at most.
-func readToken(token string, snapshot *approvals.Snapshot) (_ claims, issuedBy time.Time, ok bool) {
+// readToken parses nothing that it has not found signed.
+func readToken(token string, snapshot *approvals.Snapshot) (_ claims, ok bool) {
 	end := strings.LastIndexByte(token, '~')
 	if end < 0 || len(token) > maxTokenBytes || !hmac.Equal([]byte(token[end+1:]), []byte(snapshot.Sign(tokenPurpose, token[:end]))) {
-		return claims{}, time.Time{}, false
+		return claims{}, false
 	}
 	fields := strings.Split(token[:end], "~")
 	if len(fields) != tokenFields {
-		return claims{}, time.Time{}, false
+		return claims{}, false
 	}
 	user, userErr := base64.RawURLEncoding.DecodeString(fields[2])
 	seq, seqErr := strconv.ParseUint(fields[3], 10, 64)
 	expires, expiresErr := strconv.ParseInt(fields[4], 10, 64)
-	return claims{approvals.ID(fields[0]), approvals.Hash(fields[1]), string(user), seq}, time.Unix(expires+1, 0).Add(-approvals.MaxSession),
-		errors.Join(userErr, seqErr, expiresErr) == nil && time.Now().Unix() < expires
+	return claims{approvals.ID(fields[0]), approvals.Hash(fields[1]), string(user), seq, time.Unix(expires, 0)},
+		errors.Join(userErr, seqErr, expiresErr) == nil
 }

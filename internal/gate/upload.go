@@ -76,9 +76,38 @@ func (g *Gate) overtaken(ctx context.Context, snapshot *approvals.Snapshot, err 
 	return err == nil && latest.Seq() != snapshot.Seq()
 }
 
+// uploadWith returns the upload with this hash, if it runs or its sessions are finishing.
+func uploadWith(id approvals.ID, hash approvals.Hash, snapshot *approvals.Snapshot) (upload *approvals.Package, isReplaced bool) {
+	running, _ := snapshot.Uploads(id)
+	if running == nil {
+		return nil, false
+	}
+	if running.Hash == hash {
+		return running, false
+	}
+	for p := range snapshot.Finishing(id) {
+		if p.Hash == hash {
+			return p, true
+		}
+	}
+	return nil, false
+}
+
+// mayRun reports whether the decisions let a version run, if its files are there.
+func mayRun(id approvals.ID, hash approvals.Hash, snapshot *approvals.Snapshot) bool {
+	if snapshot.Record(id).Disabled {
+		return false
+	}
+	if snapshot.Covers(id, hash) {
+		return true
+	}
+	_, isReplaced := uploadWith(id, hash, snapshot)
+	return isReplaced
+}
+
 func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.Snapshot, form Form) (*filecache.Body, string, error) {
-	upload, _ := snapshot.Uploads(a.ID)
-	if upload == nil || upload.Hash != a.Hash {
+	upload, _ := uploadWith(a.ID, a.Hash, snapshot)
+	if upload == nil {
 		return nil, "", ErrChanged
 	}
 	if widget.CheckDeclared(g.Declared, upload.About.Permissions) != nil {

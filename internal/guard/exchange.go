@@ -25,6 +25,9 @@ type Exchange struct {
 	// Publisher is who scf_origin found, or nil.
 	Publisher *Publisher
 
+	// OwnOrigin is the host's label, if that is of a widget's own origin.
+	OwnOrigin string
+
 	// Runtime is that of the last remote_components that matched, or nil.
 	Runtime *scripts.Runtime
 
@@ -46,6 +49,7 @@ type Exchange struct {
 	corsDecided     bool
 	asksForStatus   bool // it is a HEAD from another origin, though a wrap may repeat it as a GET
 	sharedStatus    bool
+	sender          sender
 	committed       bool // the policy is in the headers
 	replacedBody    bool // what the handler still writes is dropped
 }
@@ -82,6 +86,22 @@ func (x *Exchange) EnterPublisher(p *Publisher) {
 	x.hostOnlyCookies = true
 	x.add(p.Rules)
 }
+
+// sender is who writes a response. A widget may load whatever its own origin sends,
+// and whatever is shown there may read the widget's storage.
+type sender uint8
+
+const (
+	anyHandler sender = iota
+	builtInScript
+	widgetGate
+)
+
+// FromGate says that widget_approval answers, under a policy of its own.
+func (x *Exchange) FromGate() { x.sender = widgetGate }
+
+// FromBuiltInScripts says that the answer is one of our scripts.
+func (x *Exchange) FromBuiltInScripts() { x.sender = builtInScript }
 
 // Enforce adds a handler's rules, which take the place of any that were announced.
 func (x *Exchange) Enforce(r *Rules) {

@@ -69,7 +69,7 @@ func (errorsGuard) ServeHTTP(w http.ResponseWriter, r *http.Request, routes cadd
 	x := beginExchange(w, r)
 	if failed != nil { // otherwise Caddy refused the request before any route
 		x.inherited = failed.policies
-		x.hostOnlyCookies = failed.hostOnlyCookies
+		x.hostOnlyCookies, x.OwnOrigin = failed.hostOnlyCookies, failed.OwnOrigin
 		if failed.sharedStatus { // these routes may answer with a success
 			x.header.Del(allowOriginField)
 		}

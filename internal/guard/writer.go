@@ -8,6 +8,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddywidgets/caddy-widgets/internal/respond"
+	"github.com/caddywidgets/caddy-widgets/internal/sandbox"
 	"github.com/caddywidgets/caddy-widgets/internal/undocumented"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
@@ -25,6 +26,9 @@ func (x *Exchange) commit(status int) {
 	}
 	for _, p := range x.policies {
 		p.For(x.request).Apply(h)
+	}
+	if x.OwnOrigin != "" && x.sender != widgetGate {
+		sandbox.Inert.Apply(h)
 	}
 	if x.asksForStatus && status >= http.StatusBadRequest && (x.rules != nil || len(x.inherited) > 0) {
 		x.sharedStatus = policy.ShareStatus(h)
@@ -74,6 +78,11 @@ func (x *Exchange) Header() http.Header { return x.header }
 func (x *Exchange) WriteHeader(status int) {
 	switch {
 	case x.committed:
+	case x.isIntruding(status):
+		clear(x.header)
+		_ = respond.Refuse(x, http.StatusNotFound, "This origin serves only a widget's own files.") // it never fails
+		x.replacedBody = true
+		return
 	case status/100 == 3 && x.sendRedirectPage(status):
 		return
 	case status >= http.StatusOK || status == http.StatusSwitchingProtocols:
@@ -85,6 +94,12 @@ func (x *Exchange) WriteHeader(status int) {
 		policy.DropCookieDomains(x.Header())
 	}
 	x.ResponseWriter.WriteHeader(status)
+}
+
+// isIntruding reports content or a redirect from another handler, on a widget's own origin.
+func (x *Exchange) isIntruding(status int) bool {
+	// A report is answered with no content.
+	return x.OwnOrigin != "" && x.sender == anyHandler && status < http.StatusBadRequest && status != http.StatusNoContent
 }
 
 // Write implements http.ResponseWriter.

@@ -53,6 +53,7 @@ func (o pooledOwner) Destruct() error {
 // Join returns the installation that settings describe, which must be normalized.
 // It opens nothing, since caddy validate calls it too.
 func (s *Set) Join(ctx caddy.Context, settings Settings) (in *Installation, err error) {
+	stopping := s.StoppingWith(ctx)
 	if known := s.byName[settings.Name]; known != nil {
 		return known, known.MustEqual(settings)
 	}
@@ -73,14 +74,18 @@ func (s *Set) Join(ctx caddy.Context, settings Settings) (in *Installation, err 
 	packages, _ := pool.LoadOrStore(packageIndexKey(settings.Root), gate.NewPackageIndex(settings.Root))
 	in.Gate = gate.New(in.Ledger, in.owner.Store, packages.(*gate.PackageIndex), s.cache, settings.OriginOf)
 	in.Gate.Declared = settings.declared()
+	if settings.OwnOrigins {
+		in.Gate.OwnOrigin = settings.originAt
+	}
 	s.byName[settings.Name] = in
 
 	in.Broker = &broker.Broker{
-		Gate:    in.Gate,
-		Data:    userdata.Data{Store: in.owner.Store, Quota: in.StorageQuota},
-		Fetcher: s.fetcher,
-		Limits:  s.callLimits,
-		OnError: func(err error) { in.Logger.Error("a widget's call failed", zap.Error(err)) },
+		Gate:     in.Gate,
+		Data:     userdata.Data{Store: in.owner.Store, Quota: in.StorageQuota},
+		Fetcher:  s.fetcher,
+		Limits:   s.callLimits,
+		Stopping: stopping.Done(),
+		OnError:  func(err error) { in.Logger.Error("a widget's call failed", zap.Error(err)) },
 	}
 	if in.Agents != nil {
 		in.Broker.Agents, err = in.Agents.client()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
@@ -45,6 +46,9 @@ type Set struct {
 	started  chan struct{}
 	lifetime context.Context
 	stop     context.CancelFunc
+
+	stopping      context.Context
+	beginStopping context.CancelFunc
 }
 
 // NewSet returns an empty set. The function active returns that of the config which Caddy is running at the time.
@@ -62,6 +66,7 @@ func NewSet(cache *filecache.Cache, observer *observe.Observer, logger *zap.Logg
 		started:    make(chan struct{}),
 	}
 	s.lifetime, s.stop = context.WithCancel(context.Background())
+	s.stopping, s.beginStopping = context.WithCancel(s.lifetime)
 	return s
 }
 
@@ -120,8 +125,12 @@ func (s *Set) Close() {
 	_, _ = pool.Delete(callLimitsKey{}) // there is nothing to destruct
 }
 
-// Lifetime ends when the config is stopped, or has failed to load.
-func (s *Set) Lifetime() context.Context { return s.lifetime }
+// StoppingWith returns a context for the requests that wait for news. It ends with the config,
+// or with the server that is being provisioned: Caddy may stop that first, and then waits for its requests.
+func (s *Set) StoppingWith(ctx caddy.Context) context.Context {
+	ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server).RegisterOnShutdown(s.beginStopping)
+	return s.stopping
+}
 
 // IsRunning waits for Start, since Caddy starts its apps in any order. It
 // reports false for a request whose connection has outlived this config.

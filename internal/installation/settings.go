@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,7 @@ type Settings struct {
 	Approve        []approvals.Version
 	Public         bool
 	Origin         string
+	OwnOrigins     bool
 	FrameAncestors []string
 	Permissions    map[string]string
 	Agents         *Agents
@@ -65,6 +67,8 @@ func (a Agents) client() (*broker.Agents, error) {
 	return broker.NewAgents(repl.ReplaceKnown(a.URL, ""), token)
 }
 
+var wildcardOrigin = regexp.MustCompile(`^https?://\*\.[^/*]+$`)
+
 // Normalized checks the settings, fills in defaults, and writes each in one way only.
 func (s Settings) Normalized() (_ Settings, err error) {
 	s.Name = cmp.Or(s.Name, DefaultName)
@@ -89,6 +93,9 @@ func (s Settings) Normalized() (_ Settings, err error) {
 	}
 	if s.Origin, err = ParseOrigin(s.Origin); err != nil {
 		return s, err
+	}
+	if s.OwnOrigins && !wildcardOrigin.MatchString(s.Origin) {
+		return s, errors.New("own_origins needs an origin that starts with a * and has no path; write origin https://*.widgets.example, with the domain of scf_origin")
 	}
 	return s, cmp.Or(approvals.CheckName(s.Name), CheckMaxStaleness(time.Duration(s.MaxStaleness)),
 		policy.Settings{FrameAncestors: s.FrameAncestors}.Validate())
@@ -146,8 +153,10 @@ func ParseOrigin(text string) (string, error) {
 
 // OriginOf returns where browsers reach a widget, or "" with no origin setting.
 func (s Settings) OriginOf(id approvals.ID) string {
-	return strings.ReplaceAll(s.Origin, "*", scfhash.Publisher(id.Publisher()))
+	return s.originAt(scfhash.Publisher(id.Publisher()))
 }
+
+func (s Settings) originAt(label string) string { return strings.ReplaceAll(s.Origin, "*", label) }
 
 // MustEqual refuses other settings for the same name. Both must be normalized.
 func (s Settings) MustEqual(other Settings) error {

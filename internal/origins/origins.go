@@ -1,6 +1,6 @@
 // Package origins serves scf_origin: from a request's hostname it finds a
-// publisher, whose rules and folder it hands to the next handler, or a sandbox
-// origin, whose page it sends.
+// publisher, whose rules and folder it hands to the next handler, a widget's own
+// origin, or a sandbox origin, whose page it sends.
 package origins
 
 import (
@@ -106,6 +106,9 @@ func (s *Set) Close() {
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	x := guard.ExchangeOf(r)
 	p := h.findPublisher(r.Host)
+	if p == nil {
+		p, x.OwnOrigin = h.findOwnOrigin(r.Host)
+	}
 	if p == nil {
 		if served, err := h.sandboxes.serve(x, w, r); served {
 			return err

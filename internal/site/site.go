@@ -9,6 +9,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -37,6 +38,9 @@ type Widgets interface {
 
 	// Publisher returns the publisher of approved widgets that has this hostname label.
 	Publisher(label string) (id string, ok bool)
+
+	// WidgetAt returns the widget that has an origin of its own with this label.
+	WidgetAt(label string) (id approvals.ID, ok bool)
 }
 
 // Site is the surroundings of one handler.
@@ -93,6 +97,16 @@ func (s Site) WidgetPublisher(label string) (id string, ok bool) {
 	return "", false
 }
 
+// WidgetAt returns the block's widget that has an origin of its own with this label.
+func (s Site) WidgetAt(label string) (id approvals.ID, ok bool) {
+	for _, widgets := range s.own().widgets {
+		if id, ok := widgets.WidgetAt(label); ok {
+			return id, true
+		}
+	}
+	return "", false
+}
+
 // AllowServiceWorkers notes a remote_components that allows them.
 func (s Site) AllowServiceWorkers() {
 	for _, b := range s.blocks {
@@ -106,6 +120,11 @@ func (s Site) MayAllowServiceWorkers() bool { return s.own().allowsServiceWorker
 // AddEmbedderCheck has check judge the frame_ancestors of the block's later handlers.
 func (s Site) AddEmbedderCheck(check func(policy.Settings) error) {
 	s.own().embedderChecks = append(s.own().embedderChecks, check)
+}
+
+// IsUnderOrigins reports whether an scf_origin comes before the handler.
+func (s Site) IsUnderOrigins() bool {
+	return slices.ContainsFunc(s.blocks, func(b *block) bool { return len(b.embedderChecks) > 0 })
 }
 
 // CheckEmbedders holds a handler's frame_ancestors to the scf_origin handlers before it.

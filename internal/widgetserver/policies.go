@@ -33,8 +33,9 @@ type policyKey struct {
 	outer        *guard.Rules // of the handlers before this one
 	runtime      *scripts.Runtime
 	hasPublisher bool
+	isOwnOrigin  bool
 
-	// These are empty for a response that is no file of a widget.
+	// These are empty for a response that is no file of a widget, and on an own origin.
 	addressKey   [32]byte // stands for the version, whose MAC it is
 	host, prefix string
 	tls          bool
@@ -48,7 +49,8 @@ func newPolicies(settings installation.Settings) *policies {
 // accepted, and returns it. With no address, the policy allows nothing to load.
 func (ps *policies) enforce(x *guard.Exchange, r *http.Request, address *gate.Address) (p *policy.Policy, err error) {
 	key := policyKey{outer: x.Rules(), runtime: x.Runtime, hasPublisher: x.Publisher != nil}
-	if len(r.Host) > maxHostBytes {
+	key.isOwnOrigin = address != nil && x.OwnOrigin != ""
+	if key.isOwnOrigin || len(r.Host) > maxHostBytes {
 		address = nil
 	}
 	if address != nil {
@@ -98,6 +100,9 @@ func (ps *policies) build(key policyKey, address *gate.Address) (*policy.Policy,
 		}
 	}
 	confined := widget.Confine(folders, files)
+	if key.isOwnOrigin {
+		confined = widget.OwnOrigin()
+	}
 	if key.outer != nil && key.outer.Policy.Reports() {
 		confined = confined.Reporting(opts.ReportBase)
 	}

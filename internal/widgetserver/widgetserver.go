@@ -4,6 +4,7 @@
 package widgetserver
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"strings"
@@ -11,13 +12,13 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
+	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/guard"
 	"github.com/caddywidgets/caddy-widgets/internal/installation"
 	"github.com/caddywidgets/caddy-widgets/internal/observe"
 	"github.com/caddywidgets/caddy-widgets/internal/respond"
-	"github.com/caddywidgets/caddy-widgets/internal/rewrite"
 	"github.com/caddywidgets/caddy-widgets/internal/scripts"
 	"github.com/caddywidgets/caddy-widgets/internal/site"
 	"github.com/caddywidgets/caddy-widgets/policy"
@@ -47,6 +48,9 @@ type Handler struct {
 func New(config Config) (*Handler, error) {
 	settings := config.Installation.Settings
 	h := &Handler{Config: config, policies: newPolicies(settings)}
+	if settings.OwnOrigins && !h.Site.IsUnderOrigins() {
+		return nil, errors.New("own_origins needs scf_origin in the same site; add scf_origin with the domain of the origin setting")
+	}
 	h.Site.AddWidgets(h, settings.Root)
 	return h, h.Site.CheckEmbedders(policy.Settings{FrameAncestors: settings.FrameAncestors})
 }
@@ -61,10 +65,16 @@ func (h *Handler) Publisher(label string) (id string, ok bool) {
 	return h.Installation.Gate.Publisher(label)
 }
 
+// WidgetAt implements site.Widgets.
+func (h *Handler) WidgetAt(label string) (id approvals.ID, ok bool) {
+	return h.Installation.Gate.WidgetAt(label)
+}
+
 // ServeHTTP answers every request, with a refusal if need be.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) error {
 	x := guard.ExchangeOf(r)
 	x.BypassRewriter()
+	x.FromGate()
 	err := h.serve(x, w, r)
 	if err == nil {
 		return nil
@@ -78,7 +88,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) error {
 		}
 		// These two need the right address, so a stranger can neither cause events at will nor put words in them.
 		if refusal == gate.ErrRevoked || refusal == gate.ErrChanged {
-			h.Observer.EmitWidgetRefused(h.Installation.Name, gate.ParseAddress(r.URL.Path).ID, refusal.Status)
+			id, _ := h.WidgetAt(x.OwnOrigin)
+			h.Observer.EmitWidgetRefused(h.Installation.Name, cmp.Or(id, gate.ParseAddress(r.URL.Path).ID), refusal.Status)
 		}
 		return h.Observer.Refuse(observe.WidgetApproval, w, refusal.Status, refusal.Reason)
 	}
@@ -100,6 +111,8 @@ func (h *Handler) serve(x *guard.Exchange, w http.ResponseWriter, r *http.Reques
 		return gate.ErrNotFound
 	case isAPIPath(r.URL.Path):
 		return h.serveAPI(x, w, r, in.Broker)
+	case x.OwnOrigin != "":
+		return h.serveOwnOrigin(x, w, r, in.Gate)
 	case x.Publisher != nil && x.Publisher.ID != address.ID.Publisher():
 		return gate.ErrNotFound
 	case in.Public && address == (gate.Address{ID: address.ID}):
@@ -110,36 +123,6 @@ func (h *Handler) serve(x *guard.Exchange, w http.ResponseWriter, r *http.Reques
 		return h.redirect(x, w, r, running.Base())
 	}
 	return h.serveFile(x, w, r, in.Gate, address)
-}
-
-func (h *Handler) serveFile(x *guard.Exchange, w http.ResponseWriter, r *http.Request, g *gate.Gate, address gate.Address) error {
-	form := gate.Form{OneRange: filecache.WantsOneRange(r)}
-	use := rewrite.UseOf(r)
-	if x.Runtime != nil && use.Shows(w.Header()) {
-		form.Runtime = &x.Runtime.Tag
-	}
-	body, file, err := g.File(r.Context(), address, form)
-	switch {
-	case err != nil:
-		return err
-	case !respond.IsRead(r):
-		return respond.MethodNotAllowed(w)
-	case address.File == "" && !strings.HasSuffix(r.URL.Path, "/"):
-		return h.redirect(x, w, r, address.Base())
-	case address.File == "" && strings.Contains(file, "/") && strings.Contains(r.Header.Get("Accept"), "text/html"):
-		// A browser resolves the entry's relative links against its address.
-		return h.redirect(x, w, r, address.Base()+file)
-	}
-
-	p, err := h.policies.enforce(x, r, &address)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", body.ContentType)
-	if x.Runtime != nil && filecache.IsPage(file) {
-		use.AddVary(w.Header())
-	}
-	return respond.Body(w, r, h.Cache, body, p.Fingerprint())
 }
 
 // redirect takes a path within the handler's mount.

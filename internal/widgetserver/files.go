@@ -1,0 +1,90 @@
+package widgetserver
+
+import (
+	"errors"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/guard"
+	"github.com/caddywidgets/caddy-widgets/internal/respond"
+	"github.com/caddywidgets/caddy-widgets/internal/rewrite"
+)
+
+// approvedFile is what the gate has found for a request.
+type approvedFile struct {
+	address gate.Address // of its version
+	base    string       // the path of the package within the handler's mount, with a final slash
+	name    string       // in the package
+	body    *filecache.Body
+}
+
+func formOf(x *guard.Exchange, w http.ResponseWriter, r *http.Request) gate.Form {
+	form := gate.Form{OneRange: filecache.WantsOneRange(r)}
+	if x.Runtime != nil && rewrite.UseOf(r).Shows(w.Header()) {
+		form.Runtime = &x.Runtime.Tag
+	}
+	return form
+}
+
+// serveFile answers for an address that names a version.
+func (h *Handler) serveFile(x *guard.Exchange, w http.ResponseWriter, r *http.Request, g *gate.Gate, address gate.Address) (err error) {
+	f := approvedFile{address: address}
+	if f.body, f.name, err = g.File(r.Context(), address, formOf(x, w, r)); err != nil {
+		return err
+	}
+	f.base = r.URL.Path[:len(r.URL.Path)-len(address.File)]
+	if !strings.HasSuffix(f.base, "/") && respond.IsRead(r) {
+		return h.redirect(x, w, r, address.Base())
+	}
+	return h.send(x, w, r, g, f)
+}
+
+// serveOwnOrigin answers on a widget's own origin, where the package is at the root.
+func (h *Handler) serveOwnOrigin(x *guard.Exchange, w http.ResponseWriter, r *http.Request, g *gate.Gate) (err error) {
+	id, ok := g.WidgetAt(x.OwnOrigin)
+	if !ok {
+		return gate.ErrNotFound
+	}
+	f, form := approvedFile{base: "/"}, formOf(x, w, r)
+	f.address, f.body, f.name, err = g.LatestFile(r.Context(), id, strings.TrimPrefix(r.URL.Path, "/"), form)
+	if errors.Is(err, gate.ErrNotFound) && isDeepLink(r) {
+		f.address, f.body, f.name, err = g.LatestFile(r.Context(), id, "", form)
+	}
+	if err != nil {
+		return err
+	}
+	return h.send(x, w, r, g, f)
+}
+
+// isDeepLink reports a request that the page's router may know. A missing script must stay a 404.
+func isDeepLink(r *http.Request) bool {
+	return rewrite.UseOf(r).Document && (acceptsHTML(r) || path.Ext(r.URL.Path) == "")
+}
+
+func acceptsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+func (h *Handler) send(x *guard.Exchange, w http.ResponseWriter, r *http.Request, _ *gate.Gate, f approvedFile) error {
+	switch {
+	case !respond.IsRead(r):
+		return respond.MethodNotAllowed(w)
+	case r.URL.Path == f.base && strings.Contains(f.name, "/") && acceptsHTML(r):
+		// A browser resolves the entry's relative links against its address.
+		return h.redirect(x, w, r, f.base+f.name)
+	}
+
+	p, err := h.policies.enforce(x, r, &f.address)
+	if err != nil {
+		return err
+	}
+	if asksForDiagnosis(r) {
+		return sendDiagnosis(w, r, p, nil)
+	}
+	w.Header().Set("Content-Type", f.body.ContentType)
+	if x.Runtime != nil && filecache.IsPage(f.name) {
+		rewrite.UseOf(r).AddVary(w.Header())
+	}
+	return respond.Body(w, r, h.Cache, f.body, p.Fingerprint())
+}
