@@ -15,8 +15,8 @@ import (
 
 const (
 	gateInlineSources = "'unsafe-inline' 'unsafe-eval' data: blob:"
-	gateClosedRest    = "connect-src data: blob:; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
-	gateRefusalPolicy = "default-src " + gateInlineSources + "; frame-src 'none'; " + gateClosedRest
+	gateClosedRest    = "data: blob:; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
+	gateRefusalPolicy = "default-src " + gateInlineSources + "; frame-src 'none'; connect-src " + gateClosedRest
 )
 
 // gatePolicy returns the policy of a version whose files are at own.
@@ -28,7 +28,7 @@ func gatePolicy(own string, scripts ...string) string {
 			sources = append(sources, mount+sdk)
 		}
 	}
-	return "default-src " + strings.Join(append(sources, scripts...), " ") + " " + gateInlineSources + "; frame-src " + own + "; " + gateClosedRest
+	return "default-src " + strings.Join(append(sources, scripts...), " ") + " " + gateInlineSources + "; frame-src " + own + "; connect-src " + own + " " + gateClosedRest
 }
 
 func (r *response) wantGateHeaders(policy string) *response {

@@ -191,7 +191,8 @@ func TestAPIKeyCannotTakeAWidgetDown(t *testing.T) {
 		s.restart()
 		s.get(address + "app.js").wantBody(p.files["app.js"])
 
-		s.get(s.install(next)).wantBody("next")
+		s.installStoppingOpenCopies(next)
+		s.get(s.addressOf(next)).wantBody("next")
 		s.get(address).wantNotInBody(p.files["index.html"])
 	}
 }

@@ -121,7 +121,7 @@ func TestNoOtherHandlerAnswersOnAnOwnOrigin(t *testing.T) {
 	s.install(newPackage("acme.notes"))
 	own, publisher := s.openSession("acme.notes", "u1").host(), "Host: "+gateOriginOf("acme")
 
-	s.get("/away", publisher).wantInBody("elsewhere.test")
+	s.get("/away", publisher).wantStatus(http.StatusFound)
 	s.get("/away", own).wantStatus(http.StatusNotFound).wantHeader("Location").wantNotInBody("elsewhere.test")
 	for _, path := range []string{"/extra.js", "/failing", "/loose.js"} {
 		s.get(path, publisher).wantStatus(http.StatusOK).wantBody("unapproved")

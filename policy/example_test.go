@@ -72,7 +72,7 @@ func ExampleWidget_Confine() {
 	// Output:
 	// default-src https://widgets.example/acme.notes/v1/ 'unsafe-inline' 'unsafe-eval' data: blob:
 	// frame-src https://widgets.example/acme.notes/v1/
-	// connect-src data: blob:
+	// connect-src https://widgets.example/acme.notes/v1/ data: blob:
 	// form-action 'none'
 	// object-src 'none'
 	// base-uri 'none'

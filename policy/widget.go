@@ -13,6 +13,8 @@ type Widget struct {
 // revalidate is part of the policy because an operator's max-age would outlast a revocation.
 var revalidate = field{"Cache-Control", "no-cache"}
 
+var widgetSandbox = []string{"allow-scripts", "allow-forms", "allow-downloads"}
+
 // NewWidget returns the policy for widgets that frameAncestors may embed.
 func NewWidget(frameAncestors []string, opts Options) (*Widget, error) {
 	r, err := Settings{FrameAncestors: frameAncestors}.parse()
@@ -36,14 +38,17 @@ func (w *Widget) Confine(folders, scripts []Location) *Policy {
 	// widget cannot reach into one that came without a policy.
 	csp.add("frame-src", own)
 	csp.addConnections(own...)
+	csp.add("form-action")
+	csp.add("object-src")
 	csp.add("base-uri")
+	csp.add("sandbox", widgetSandbox)
 
 	// The allowlist would otherwise block a location on another origin.
 	var reachable []resource
 	for _, l := range slices.Concat(folders, scripts) {
 		reachable = append(reachable, resource{Origin: l.Origin})
 	}
-	return w.closed(csp, nil, reachable, folders)
+	return w.closed(csp, reachable, folders)
 }
 
 // OwnOrigin returns the policy for a widget that has an origin to itself, and so may
@@ -54,16 +59,15 @@ func (w *Widget) OwnOrigin() *Policy {
 	csp.add("default-src", self, sourceList(w.runtime.files), []string{inlineSources})
 	csp.add("frame-src") // for the reason that addClosed gives
 	csp.addConnections(self...)
-	csp.add("base-uri", self)
-	return w.closed(csp, []string{"allow-same-origin"}, nil, nil)
-}
-
-func (w *Widget) closed(csp directives, moreTokens []string, reachable []resource, folders []Location) *Policy {
 	csp.add("form-action")
 	csp.add("object-src")
-	csp.add("sandbox", []string{"allow-scripts", "allow-forms", "allow-downloads"}, moreTokens)
-	csp.addAncestors(w.ancestors)
+	csp.add("base-uri", self)
+	csp.add("sandbox", widgetSandbox, []string{"allow-same-origin"})
+	return w.closed(csp, nil, nil)
+}
 
+func (w *Widget) closed(csp directives, reachable []resource, folders []Location) *Policy {
+	csp.addAncestors(w.ancestors)
 	p := &Policy{
 		csp:       csp.String(),
 		summary:   closedSummary(nil, w.runtime.files, folders...),

@@ -22,7 +22,7 @@ func newWidget(t *testing.T, ancestors []string, opts policy.Options) *policy.Wi
 }
 
 func TestExactWidgetHeaders(t *testing.T) {
-	const closed = "connect-src data: blob:; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
+	const closed = "data: blob:; form-action 'none'; object-src 'none'; base-uri 'none'; sandbox allow-scripts allow-forms allow-downloads"
 	own := origin(t, "https://w.test")
 	folders := []policy.Location{{Origin: own, Path: "/a.b/hash/key/"}}
 	for _, tc := range []struct {
@@ -34,7 +34,7 @@ func TestExactWidgetHeaders(t *testing.T) {
 	}{
 		{
 			name:      "no version",
-			csp:       "default-src " + inlineCode + "; frame-src 'none'; " + closed,
+			csp:       "default-src " + inlineCode + "; frame-src 'none'; connect-src " + closed,
 			allowlist: "response-origin",
 		},
 		{
@@ -43,14 +43,14 @@ func TestExactWidgetHeaders(t *testing.T) {
 			folders:   folders,
 			scripts:   []policy.Location{{Origin: own, Path: "/rc-runtime.js"}},
 			csp: "default-src https://w.test/a.b/hash/key/ https://w.test/rc-runtime.js " + inlineCode +
-				"; frame-src https://w.test/a.b/hash/key/; " + closed + "; frame-ancestors https://chat.test",
+				"; frame-src https://w.test/a.b/hash/key/; connect-src https://w.test/a.b/hash/key/ " + closed + "; frame-ancestors https://chat.test",
 			allowlist: `response-origin "https://w.test"`,
 		},
 		{
 			name:      "scripts on other origins",
 			opts:      policy.Options{Publisher: true, RuntimeURL: "https://cdn.test/rt.js"},
 			scripts:   []policy.Location{{Origin: origin(t, "https://sdk.test"), Path: "/sdk.js"}},
-			csp:       "default-src https://sdk.test/sdk.js https://cdn.test/rt.js " + inlineCode + "; frame-src 'none'; " + closed,
+			csp:       "default-src https://sdk.test/sdk.js https://cdn.test/rt.js " + inlineCode + "; frame-src 'none'; connect-src " + closed,
 			allowlist: `response-origin "https://sdk.test" "https://cdn.test/rt.js"`,
 		},
 	} {
