@@ -117,6 +117,15 @@ func (p *Policy) takeFingerprint() {
 	p.fingerprint = base64.RawURLEncoding.EncodeToString(sum[:9])
 }
 
+// Size is about how many bytes the policy adds to a response's header.
+func (p *Policy) Size() int {
+	size := len(cspField) + len(p.csp) + len(p.summary)
+	for _, f := range p.fields {
+		size += len(f.name) + len(f.value)
+	}
+	return size
+}
+
 // Apply adds the policy to the headers of a response whose Content-Type, if it
 // has one, is set. A Content-Security-Policy that is there already is kept:
 // browsers enforce both. Delete an upstream's [SummaryField] first.

@@ -62,7 +62,7 @@ func (h *Handler) serveFolder(x *guard.Exchange, w http.ResponseWriter, r *http.
 	asWritten := !mayNormalize(use, w.Header())
 	file, err := published.Find(r.Context(), r.URL.Path, h.Cache, &h.Runtime.Tag, asWritten)
 	if err == nil {
-		return h.sendFile(x, w, r, file, use)
+		return h.sendFile(x, w, r, published, file, use)
 	}
 	// What is held back goes no further, since the next handler may read the same folder.
 	if fallback != nil && errors.Is(err, fs.ErrNotExist) && !published.HoldsBack(r.URL.Path) {
@@ -82,7 +82,7 @@ func (h *Handler) tryFallback(x *guard.Exchange, w http.ResponseWriter, r *http.
 	return err != nil || !undocumented.IsUnhandled(r), err
 }
 
-func (h *Handler) sendFile(x *guard.Exchange, w http.ResponseWriter, r *http.Request, file folder.File, use rewrite.Use) error {
+func (h *Handler) sendFile(x *guard.Exchange, w http.ResponseWriter, r *http.Request, published folder.Folder, file folder.File, use rewrite.Use) error {
 	// A rewrite may have led to this directory, and then the client's URL is already right.
 	if asked := x.Asked.Path; file.NeedsSlash && !strings.HasSuffix(asked, "/") && path.Base(asked) == path.Base(r.URL.Path) {
 		return respond.Redirect(w, http.StatusPermanentRedirect, asked+"/", x.Asked.RawQuery)
@@ -102,7 +102,11 @@ func (h *Handler) sendFile(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 	// The cache normalizes a file by its own name and charset, so a page of another type is streamed.
 	if file.Body != nil && (!isPage || contentType == file.ContentType()) {
 		setFileHeaders(x, header, contentType)
-		return respond.Body(w, r, h.Cache, file.Body, x.Version())
+		version := x.Version()
+		if isPage && use.Navigates {
+			version += h.addLinks(x, w, r, published, file.Body)
+		}
+		return respond.Body(w, r, h.Cache, file.Body, version)
 	}
 
 	stream := caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"unique"
 
+	"github.com/caddywidgets/caddy-widgets/internal/preload"
 	"github.com/caddywidgets/caddy-widgets/normalize"
 )
 
@@ -27,6 +28,9 @@ type Body struct {
 	compressed [codings]lazyForm // in the order of the encodings
 
 	key *Key // if the cache was given it
+
+	parsing sync.Once
+	parsed  atomic.Pointer[preload.File]
 
 	unread *io.SectionReader // in the place of plain, for a range
 }
@@ -73,6 +77,9 @@ func (b *Body) size() int {
 		if compressed := &b.compressed[i]; compressed.made.Load() {
 			size += cap(compressed.bytes)
 		}
+	}
+	if parsed := b.parsed.Load(); parsed != nil {
+		size += parsed.Size()
 	}
 	return size
 }

@@ -144,6 +144,14 @@ func (x *Exchange) Version() string {
 	return version
 }
 
+// PolicyBytes is about how much the policies will add to the response's header.
+func (x *Exchange) PolicyBytes() (size int) {
+	for _, p := range x.policies {
+		size += p.Size()
+	}
+	return size
+}
+
 // BypassRewriter is for a handler that normalizes its pages itself.
 func (x *Exchange) BypassRewriter() {
 	if x.Rewriter != nil {

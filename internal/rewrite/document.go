@@ -14,6 +14,10 @@ type Use struct {
 	// Document says that the HTML will be shown as a page.
 	Document bool
 
+	// Navigates says that the client shows the response itself. A host that
+	// fetches a page would act on its Link header in the host's own document.
+	Navigates bool
+
 	vary string // the request headers that told
 }
 
@@ -23,16 +27,18 @@ const navigationAccept = "text/html,application/xhtml+xml,application/xml"
 // UseOf tells from a request's headers what its client will do with HTML.
 func UseOf(r *http.Request) Use {
 	if isNavigation(r) {
-		return Use{Document: true, vary: "Sec-Fetch-Dest, Upgrade-Insecure-Requests"}
+		return Use{Document: true, Navigates: true, vary: "Sec-Fetch-Dest, Upgrade-Insecure-Requests"}
 	}
 	if len(r.Header["Sec-Fetch-Dest"]) > 0 {
 		return Use{Document: isFromHost(r), vary: "Sec-Fetch-Dest, Upgrade-Insecure-Requests, Accept, Origin"}
 	}
 	// Browsers send no Sec-Fetch headers over plain http. Other clients, such as curl, get the document.
 	isBrowser := len(r.Header["Referer"]) > 0 || strings.HasPrefix(r.UserAgent(), "Mozilla/")
+	navigates := !isBrowser || strings.HasPrefix(r.Header.Get("Accept"), navigationAccept)
 	return Use{
-		Document: !isBrowser || isFromHost(r) || strings.HasPrefix(r.Header.Get("Accept"), navigationAccept),
-		vary:     "Sec-Fetch-Dest, Upgrade-Insecure-Requests, Accept, Origin, Referer, User-Agent",
+		Document:  navigates || isFromHost(r),
+		Navigates: navigates && len(r.Header["Origin"]) == 0,
+		vary:      "Sec-Fetch-Dest, Upgrade-Insecure-Requests, Accept, Origin, Referer, User-Agent",
 	}
 }
 

@@ -66,7 +66,7 @@ func isDeepLink(r *http.Request) bool {
 
 func acceptsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
 
-func (h *Handler) send(x *guard.Exchange, w http.ResponseWriter, r *http.Request, _ *gate.Gate, f approvedFile) error {
+func (h *Handler) send(x *guard.Exchange, w http.ResponseWriter, r *http.Request, g *gate.Gate, f approvedFile) error {
 	switch {
 	case !respond.IsRead(r):
 		return respond.MethodNotAllowed(w)
@@ -86,5 +86,5 @@ func (h *Handler) send(x *guard.Exchange, w http.ResponseWriter, r *http.Request
 	if x.Runtime != nil && filecache.IsPage(f.name) {
 		rewrite.UseOf(r).AddVary(w.Header())
 	}
-	return respond.Body(w, r, h.Cache, f.body, p.Fingerprint())
+	return respond.Body(w, r, h.Cache, f.body, p.Fingerprint()+h.addLinks(x, w, r, g, f))
 }
