@@ -32,6 +32,11 @@ describe("the npm package", () => {
       // @ts-expect-error
       document.createElement("remote-component").loading = "soon";
 
+      import { connect } from "caddy-widgets/sdk";
+      connect().then((client) => client.storage.get<number>("count")).then((count) => count?.toFixed());
+      // @ts-expect-error
+      connect().then((client) => client.storage.get(1));
+
       import { useRef } from "react";
       import type { RemoteComponentElement } from "caddy-widgets";
       import { RemoteComponent, useProps } from "caddy-widgets/react";
@@ -118,7 +123,8 @@ describe("the npm package", () => {
 
   test("every entry can be imported on a server", () => {
     const { exports } = JSON.parse(fs.readFileSync(inRepository("web/package.json")));
-    const imports = Object.keys(exports).map((entry) => `await import("${path.posix.join("caddy-widgets", entry)}");`);
+    const scripts = Object.keys(exports).filter((entry) => !entry.endsWith(".css"));
+    const imports = scripts.map((entry) => `await import("${path.posix.join("caddy-widgets", entry)}");`);
     const script = `${imports.join("")} console.log("rc" in globalThis)`;
     assert.equal(
       execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd: host, encoding: "utf8" }),
@@ -134,6 +140,13 @@ describe("the npm package", () => {
     }
     assert.match(await bundled("RemoteComponent"), /customElements\.define/);
     assert.ok((await bundled("useProps")).length < 2000);
+  });
+
+  test("a bundler keeps the SDK's listener and its styles, though nothing of them is named", async () => {
+    const stdin = { contents: 'import "caddy-widgets/sdk"; import "caddy-widgets/sdk.css"', resolveDir: host };
+    const { outputFiles } = await build({ stdin, bundle: true, minify: true, outdir: "out", write: false });
+    assert.match(outputFiles[0].text, /addEventListener\("message"/);
+    assert.match(outputFiles[1].text, /--am-accent/);
   });
 
   test("each module with a hook is marked as client code", () => {

@@ -140,6 +140,7 @@ func TestMistakenCommandLineFailsWithItsCause(t *testing.T) {
 		"acme.key already exists":           {"keygen", keyFile},
 		"acme.notes already exists":         {"init", notes},
 		"is not a widget id":                {"init", "../notes"},
+		"write plain or vite":               {"init", "acme.new", "--template", "react"},
 		"cannot write missing/a.zip":        {"pack", notes, "--out", "missing/a.zip"},
 		"acme.key is not the name of a zip": {"pack", notes, "--out", keyFile},
 		"give --out a folder":               {"catalog", notes, "--key", keyFile},
