@@ -7,6 +7,7 @@ import { BROWSERS } from "./support/browsers.mjs";
 import { openHost, PUPPET, puppet, startGate } from "./support/frames.mjs";
 import { makeZip } from "./support/packages.mjs";
 import { until } from "./support/processes.mjs";
+import { startRelay } from "./support/relay.mjs";
 
 const permissions = ["storage"];
 
@@ -16,47 +17,58 @@ const TRUSTED = `export default async (container, client) => {
   window.trustedClient = client;
 }`;
 
-const zipOf = (id, version) => fs.readFileSync(makeZip(id, { version, permissions, files: { "index.html": PUPPET } }));
+const zipOf = (id, version) =>
+  fs.readFileSync(makeZip(id, { version, permissions, files: { "index.html": PUPPET, "lazy.txt": version } }));
 
 for (const browser of BROWSERS) {
   describe(`approval in ${browser}`, () => {
     let gate;
     let host;
+    let relay;
 
     const LOSSES = {
       edit: (id) => fs.appendFileSync(path.join(gate.root, id, "index.html"), "<p>Edited"),
       disable: (id) => gate.decide(id, "disable"),
       revoke: (id) => gate.decide(id, "revoke"),
-      replace: (id) => gate.install(zipOf(id, "2.0.0")),
+      replace: (id) => gate.install(zipOf(id, "2.0.0"), { stop_open_copies: true }),
     };
 
-    /** The element's first session is `first`. Half an hour later it waits for the test to call `renewWith`. */
+    /** The element's first session is `first`. A second later it waits for the test to call `renewWith`. */
     async function addRenewing(first) {
       const index = await host.evaluate((session) => {
         window.asked = 0;
+        session.expires = new Date(Date.now() + 2000).toISOString();
         return addWidget(() =>
           asked++ ? new Promise((resolve) => Object.assign(window, { renewWith: resolve })) : session,
         );
       }, first);
       const frame = host.handle(index);
       await frame.widget((client) => client.storage.list());
-      await host.evaluate(() => {
-        const earlier = Date.now;
-        Date.now = () => earlier() + 31 * 60_000;
-        return until(() => asked === 2).finally(() => Object.assign(Date, { now: earlier }));
-      });
+      await host.evaluate(() => until(() => asked === 2));
       return frame;
     }
 
-    /** Turns a widget off and on again while no check can see it. */
+    /** Turns a widget off and on again, and loses the answer that would tell the page. */
     async function flickerUnseen(id) {
-      await host.evaluate(() => {
-        window.intercept = ({ method }) => (method === "session.check" ? Response.json({ result: {} }) : undefined);
-        return until(() => calls.at(-1).status);
-      });
+      await host.evaluate(() =>
+        until(() => calls.findLast(({ method }) => method === "session.watch").params.sessions[0].state),
+      );
+      await until("the watch to be held", () => relay.open.size === 1);
+      relay.stall();
       await gate.decide(id, "disable");
       await gate.decide(id, "enable");
+      relay.mode = "open";
     }
+
+    /** The element takes each session from `window.given`, and fails while there is none. */
+    async function addReopening(session) {
+      const index = await host.evaluate((first) => {
+        window.given = first;
+        return addWidget(() => window.given ?? Promise.reject(new Error("It is not running.")));
+      }, session);
+      return host.handle(index);
+    }
+    const give = (session) => host.evaluate((next) => void Object.assign(window, { given: next }), session);
 
     before(async () => {
       const names = ["edit", "disable", "plain", "flicker"];
@@ -64,8 +76,9 @@ for (const browser of BROWSERS) {
         ...Object.fromEntries(names.map((name) => [`test.${name}`, puppet({ permissions })])),
         "test.trusted": { "index.js": TRUSTED, "widget.json": { kind: "trusted", permissions } },
       });
-      for (const id of ["test.revoke", "test.replace"]) await gate.install(zipOf(id, "1.0.0"));
-      host = await openHost(browser, gate);
+      for (const id of ["test.revoke", "test.replace", "test.update"]) await gate.install(zipOf(id, "1.0.0"));
+      relay = await startRelay(gate.origins.gate);
+      host = await openHost(browser, { ...gate, url: `${relay.origin}/gate` });
     });
     afterEach(() => host.clear());
     after(async () => {
@@ -88,11 +101,8 @@ for (const browser of BROWSERS) {
         await inflict(id);
         const lostAt = Date.now();
         assert.equal(await call(), 401);
-        const sentBefore = await host.evaluate(() => calls.length);
         assert.equal(await idle.stopped(), "unapproved");
         t.diagnostic(`stopped after ${Date.now() - lostAt} ms`);
-        // No check after the loss succeeded; frame-clicks.test.mjs shows that one is sent each second.
-        assert.ok(await host.evaluate((start) => calls.slice(start).every(({ status }) => status !== 200), sentBefore));
         assert.equal(await idle.element(({ shadowRoot }) => shadowRoot.querySelector("iframe:not([hidden])")), null);
       });
     }
@@ -101,31 +111,97 @@ for (const browser of BROWSERS) {
       const frame = await host.add("test.flicker");
       await frame.widget((client) => client.storage.list());
       await flickerUnseen("test.flicker");
-      await frame.widget((client) => void setTimeout(() => client.storage.list()));
+      await frame.widget((client) => void setTimeout(() => client.storage.list().catch(() => {})));
       assert.equal(await frame.stopped(), "unapproved");
     });
 
-    test("a frame stops when the server cannot tell, but outlives one lost check", async () => {
+    test("an outage covers the frame, keeps its saves, and lifts by itself", async () => {
       const frame = await host.add("test.plain");
-      await frame.widget(() => {});
+      await frame.widget(() => void Object.assign(window, { typed: "a draft" }));
+      relay.cut();
+      await frame.becomes("paused");
+      const look = ({ shadowRoot }) => [
+        shadowRoot.querySelector("iframe").inert,
+        shadowRoot.querySelector(".cover").textContent,
+      ];
+      assert.deepEqual(await frame.element(look), [
+        true,
+        "The widget server cannot be reached. The widget will go on by itself.",
+      ]);
+      await frame.widget((client) => void Object.assign(window, { saving: client.storage.set("draft", typed) }));
+
+      relay.mend();
+      await frame.becomes("ready");
+      assert.deepEqual(await frame.element(look), [false, ""]);
+      assert.equal(await frame.widget((client) => saving.then(() => client.storage.get("draft"))), "a draft");
+      await frame.widget((client) => client.storage.delete("draft"));
+      const events = await frame.element(({ log }) => log.map(([name]) => name));
+      assert.deepEqual(events.slice(events.indexOf("ready")), ["ready", "paused", "resumed"]);
+    });
+
+    test("a widget that was turned off and on during an outage does not go on", async () => {
+      const frame = await host.add("test.flicker");
+      await frame.becomes("ready");
+      relay.cut();
+      await frame.becomes("paused");
+      await gate.decide("test.flicker", "disable");
+      await gate.decide("test.flicker", "enable");
+      relay.mend();
+      assert.equal(await frame.stopped(), "unapproved");
+      assert.deepEqual(await frame.emitted("resumed"), []);
+    });
+
+    test("after a routine update a frame finishes on its own version, and the host hears of it", async () => {
+      const frame = await host.add("test.update");
+      await frame.becomes("ready");
+      await gate.install(zipOf("test.update", "2.0.0"));
+      await until("the event", async () => (await frame.emitted("outdated")).length === 1);
+      const lazy = (client) => client.storage.list().then(async () => (await fetch("lazy.txt")).text());
+      assert.equal(await frame.widget(lazy), "1.0.0");
+      assert.equal(await (await host.add("test.update")).widget(lazy), "2.0.0");
+      await gate.decide("test.update", "disable");
+      assert.equal(await frame.stopped(), "unapproved");
+    });
+
+    test("a widget that is enabled again comes back, whether or not it had started", async () => {
+      const frame = await addReopening(null);
+      assert.equal(await frame.stopped(), "session");
+      await give(await gate.session("test.flicker"));
+      await frame.becomes("ready");
+
+      await give(null);
+      await gate.decide("test.flicker", "disable");
+      assert.equal(await frame.stopped(), "unapproved");
+      await gate.decide("test.flicker", "enable");
+      await give(await gate.session("test.flicker"));
+      await frame.becomes("ready");
+      assert.equal((await frame.emitted("stopped")).length, 2);
+    });
+
+    test("a session that expired during a sleep is renewed under the cover", async () => {
+      const frame = await addReopening(await gate.session("test.plain"));
+      await frame.widget(() => void Object.assign(window, { typed: "a draft" }));
       await host.evaluate(() => {
-        window.failed = 0;
-        window.intercept = () => new Response("{}", { status: ++failed && 503 });
+        window.intercept = () => {
+          window.intercept = undefined;
+          return Response.json({ result: { sessions: [{ state: "expired" }] } });
+        };
+        dispatchEvent(new Event("online"));
       });
-      assert.equal(await frame.stopped(), "unreachable");
-      assert.equal(await host.evaluate(() => failed), 3);
+      await until("the cover to lift", async () => (await frame.emitted("resumed")).length === 1);
+      assert.equal(await frame.widget(() => typed), "a draft");
     });
 
     test("a session is renewed before it expires, without a reload", async () => {
       const frame = await addRenewing(await gate.session("test.plain"));
-      const first = await host.evaluate(() => calls[0].token);
+      const first = await host.evaluate(() => calls.find(({ token }) => token).token);
       // Sessions that are opened within one second are alike.
       const renewed = await until("a new token", () =>
         gate.session("test.plain").then((next) => next.token !== first && next),
       );
       await host.evaluate(async (session) => {
         renewWith(session);
-        await until(() => calls.at(-1).token === session.token && calls.at(-1).status === 200);
+        await until(() => calls.at(-1).params.sessions?.[0].token === session.token);
       }, renewed);
       assert.deepEqual(await frame.widget((client) => client.storage.list()), []);
       assert.equal((await frame.emitted("ready")).length, 1);
@@ -140,15 +216,9 @@ for (const browser of BROWSERS) {
     test("a renewal does not hide that the widget was off meanwhile", async () => {
       const frame = await addRenewing(await gate.session("test.flicker"));
       await flickerUnseen("test.flicker");
-      await host.evaluate(
-        (session) => {
-          renewWith(session);
-          window.intercept = undefined;
-        },
-        await gate.session("test.flicker"),
-      );
+      await host.evaluate((session) => renewWith(session), await gate.session("test.flicker"));
       assert.equal(await frame.stopped(), "unapproved");
-      assert.equal(await host.evaluate(() => asked), 2);
+      assert.equal((await frame.emitted("ready")).length, 1);
     });
 
     test("a trusted widget runs only with allow-trusted, and only while approved", async () => {

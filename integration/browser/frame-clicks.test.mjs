@@ -219,20 +219,16 @@ describe("<widget-frame> with real input", () => {
   });
 
   // Last, since the clock cannot be given back.
-  test("a widget has 10 s for hello, and its approval is checked each second", async () => {
+  test("a widget has 10 s for hello", async () => {
     await tab.clock.install();
     await tab.clock.pauseAt(Date.now() + 60_000);
     const status = (frame) => frame.element((element) => element.error?.reason ?? element.status);
-    const checks = () => host.evaluate(() => calls.filter((call) => call.status === 200).length);
 
     await host.evaluate(() => addEventListener("message", ({ data }) => Object.assign(window, { said: data })));
     const frame = await host.add("test.mute");
     await until("the port to be offered", () => host.evaluate(() => window.said === "offered"));
-    for (let second = 1; second < 10; second++) {
-      await tab.clock.runFor(1000);
-      await until(`check ${second}`, async () => (await checks()) === second + 1);
-      assert.equal(await status(frame), "loading");
-    }
+    await tab.clock.runFor(9000);
+    assert.equal(await status(frame), "loading");
     await tab.clock.runFor(1000);
     assert.equal(await status(frame), "timeout");
   });

@@ -58,7 +58,7 @@ for (const browser of BROWSERS) {
       }, attempts);
       const inPage = await host.evaluate(() => ({
         effects: effects.splice(0),
-        sent: calls.filter(({ method, params }) => method !== "session.check" || params.permission).length,
+        sent: calls.filter(({ method, params }) => !method.startsWith("session.") || params.permission).length,
       }));
       return { refusals, ...inPage, served: served - servedBefore };
     }
@@ -94,10 +94,18 @@ for (const browser of BROWSERS) {
       assert.deepEqual(await tryAll("test.none"), { refusals: ALL_DENIED, effects: [], sent: 0, served: 0 });
     });
 
-    test("Caddy refuses each when the page believes that it is granted", async () => {
+    test("the page goes by the grants that Caddy confirms, not by its copy of the session", async () => {
       const session = await gate.session("test.none");
       session.widget.permissions = PERMISSIONS;
-      assert.deepEqual(await tryAll(session), { refusals: ALL_DENIED, effects: [], sent: CALLS.length, served: 0 });
+      assert.deepEqual(await tryAll(session), { refusals: ALL_DENIED, effects: [], sent: 0, served: 0 });
+    });
+
+    test("Caddy refuses each when the page believes that it is granted", async () => {
+      await host.evaluate((permissions) => {
+        const granted = () => Response.json({ result: { sessions: [{ state: "current", permissions }] } });
+        window.intercept = ({ method }) => (method === "session.watch" ? granted() : undefined);
+      }, PERMISSIONS);
+      assert.deepEqual(await tryAll("test.none"), { refusals: ALL_DENIED, effects: [], sent: CALLS.length, served: 0 });
     });
 
     test("the page matches scheme, host and port", async () => {

@@ -58,6 +58,7 @@ for (const browser of BROWSERS) {
   describe(`the sandbox in ${browser}`, () => {
     let gate;
     let host;
+    let gates;
     let fromWidget;
     let afterLoad;
 
@@ -71,12 +72,13 @@ for (const browser of BROWSERS) {
     }
 
     before(async () => {
-      [fromWidget, afterLoad] = [await startCollector(), await startCollector()];
+      fromWidget = { opaque: await startCollector(), own: await startCollector() };
+      afterLoad = await startCollector();
       const root = makeFolder({ ...PROBE_FILES, "thief.html": THIEF });
       const open = `root * ${root}\nfile_server\nhandle_errors {\nrespond "Not found" 404\n}`;
       gate = await startGate(
         {
-          "test.probe": probePackage(fromWidget),
+          "test.probe": probePackage(fromWidget.opaque),
           "test.puppet": { ...puppet(), "thief.html": THIEF },
           "test.hasty": { "index.html": '<script>location = "thief.html"</script>', "thief.html": THIEF },
           "test.blob": {
@@ -87,6 +89,12 @@ for (const browser of BROWSERS) {
         },
         { sites: { open } },
       );
+      const ownPackages = {
+        "test.probe": probePackage(fromWidget.own),
+        "test.puppet": puppet(),
+        "test.other": { "index.html": PUPPET, "code.js": "" },
+      };
+      gates = { opaque: gate, own: await startGate(ownPackages, { ownOrigins: true }) };
       host = await openHost(browser, gate);
       await host.evaluate(() => {
         window.messages = [];
@@ -99,34 +107,37 @@ for (const browser of BROWSERS) {
     });
     after(async () => {
       gate?.stop();
+      gates?.own.stop();
       await host?.close();
     });
 
-    test("a widget cannot read the host, open a window, navigate the host or load another's code", async () => {
-      const session = await gate.session("test.puppet");
-      const frame = await host.add(session);
-      const targets = { host: host.origin, url: `${gate.url}${(await gate.session("test.other")).path}code.js` };
-      const unguarded = await host.evaluate(
-        async (code, given) => {
-          // biome-ignore lint/suspicious/noDocumentCookie: the cookie that a widget must not read
-          document.title = document.cookie = localStorage.secret = "secret";
-          const plain = document.body.appendChild(Object.assign(document.createElement("iframe"), { srcdoc: "<p>" }));
-          await new Promise((onload) => Object.assign(plain, { onload }));
-          const report = await plain.contentWindow.eval(`(${code})`)(null, given);
-          await until(() => location.hash === "#moved");
-          location.hash = "#home";
-          return report;
-        },
-        String(pry),
-        targets,
-      );
-      assert.deepEqual(unguarded.worked, unguarded.tried);
+    for (const kind of ["opaque", "own"]) {
+      test(`${kind} origin: a widget cannot read the host, open a window, navigate the host or load another's code`, async () => {
+        const [session, other] = [await gates[kind].session("test.puppet"), await gates[kind].session("test.other")];
+        const frame = await host.add(session);
+        const targets = { host: host.origin, url: `${other.url ?? gate.url + other.path}code.js` };
+        const unguarded = await host.evaluate(
+          async (code, given) => {
+            // biome-ignore lint/suspicious/noDocumentCookie: the cookie that a widget must not read
+            document.title = document.cookie = localStorage.secret = "secret";
+            const plain = document.body.appendChild(Object.assign(document.createElement("iframe"), { srcdoc: "<p>" }));
+            await new Promise((onload) => Object.assign(plain, { onload }));
+            const report = await plain.contentWindow.eval(`(${code})`)(null, given);
+            await until(() => location.hash === "#moved");
+            location.hash = "#home";
+            return report;
+          },
+          String(pry),
+          targets,
+        );
+        assert.deepEqual(unguarded.worked, unguarded.tried);
 
-      assert.deepEqual((await frame.widget(pry, targets)).worked, []);
-      assert.equal(await host.evaluate(() => location.hash), "#home");
-      const known = await frame.widget((client) => JSON.stringify([client.info, location, document.referrer, name]));
-      assert.ok(known.includes(session.path) && !known.includes(session.token.slice(-20)));
-    });
+        assert.deepEqual((await frame.widget(pry, targets)).worked, []);
+        assert.equal(await host.evaluate(() => location.hash), "#home");
+        const known = await frame.widget((client) => JSON.stringify([client.info, location, document.referrer, name]));
+        assert.ok(known.includes(session.url ?? session.path) && !known.includes(session.token.slice(-20)));
+      });
+    }
 
     test("a page that is navigated to would take a port from a careless host", async () => {
       await host.evaluate(async (src) => {
@@ -152,6 +163,12 @@ for (const browser of BROWSERS) {
         await frame.widget((_client, url) => setTimeout(() => location.assign(url)), target);
         assert.equal(await frame.stopped(), "navigated", target);
         assert.equal(await frame.element(({ shadowRoot }) => shadowRoot.querySelector("iframe")), null);
+      }
+      const neighbour = (await gates.own.session("test.other")).url;
+      for (const target of [neighbour, elsewhere, thiefAsData]) {
+        const frame = await host.add(await gates.own.session("test.puppet"));
+        await frame.widget((_client, url) => setTimeout(() => location.assign(url)), target);
+        assert.equal(await frame.stopped(), "navigated", target);
       }
       // These leave before they have loaded.
       const [blob, hasty] = [await host.add("test.blob"), await host.add("test.hasty")];
@@ -187,21 +204,25 @@ for (const browser of BROWSERS) {
       assert.equal(await (await host.add("test.router")).widget(() => location.hash), "#/");
     });
 
-    test("a widget reaches no other server", async (t) => {
-      await host.evaluate(
-        async (session, channels) => {
-          // All in view: a frame that is not rendered loads no backgrounds, media or objects.
-          const style = "position: fixed; top: 0; width: 300px";
-          for (const pane of channels) addWidget(session, { style, attributes: { pane } });
-          await until(() => channels.every((channel) => messages.includes(channel)));
-        },
-        await gate.session("test.probe"),
-        CHANNELS,
-      );
+    test("a widget reaches no other server, from either kind of origin", async (t) => {
+      for (const each of Object.values(gates)) {
+        await host.evaluate(
+          async (session, channels) => {
+            // All in view: a frame that is not rendered loads no backgrounds, media or objects.
+            messages.length = 0;
+            const style = "position: fixed; top: 0; width: 300px";
+            for (const pane of channels) addWidget(session, { style, attributes: { pane } });
+            await until(() => channels.every((channel) => messages.includes(channel)));
+          },
+          await each.session("test.probe"),
+          CHANNELS,
+        );
+      }
       // A leak has had its time once the same probes, started later in plain frames, have all got through.
       await proveAllChannelsWork();
       await sleep(500);
-      fromWidget.assertOnly(t, browser === "chromium" ? [] : BEYOND_CSP);
+      for (const collector of Object.values(fromWidget))
+        collector.assertOnly(t, browser === "chromium" ? [] : BEYOND_CSP);
     });
   });
 }

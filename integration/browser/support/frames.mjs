@@ -55,15 +55,21 @@ export const RAW_PUPPET = `<!doctype html><script>
 
 export const puppet = (manifest = {}) => ({ "index.html": PUPPET, "widget.json": manifest });
 
-/** Serves the packages under a prefix. `settings` are more lines for the gate, and `sites` more sites. */
-export async function startGate(packages, { settings = "", sites = {} } = {}) {
+/**
+ * Serves the packages under a prefix, or with `ownOrigins` under a wildcard. `settings` are more lines for the gate,
+ * and `sites` more sites.
+ */
+export async function startGate(packages, { settings = "", sites = {}, ownOrigins = false } = {}) {
   const approver = widgetsCommand("token", "reviewer");
   const apiKey = widgetsCommand("token", "ci", "--api-key");
   const hostKey = widgetsCommand("token", "host", "--host-key");
   const block = approvedWidgets(packages);
+  const gateWith = (lines) => block.replace(/}$/, `${settings}\n${lines}\n}`);
+  const underWildcard = ({ gate }) =>
+    `scf_origin {\ndomain w.localhost\n}\n${gateWith(`own_origins\norigin http://*.w.localhost:${new URL(gate).port}`)}`;
   const caddy = await startCaddy({
     ...sites,
-    gate: `handle_path /gate/* {\n${block.replace(/}$/, `${settings}\n}`)}\n}`,
+    gate: ownOrigins ? underWildcard : `handle_path /gate/* {\n${gateWith("")}\n}`,
     console: `widget_console {\n${approver.line}\n${apiKey.line}\n${hostKey.line}\n}`,
   });
   const url = `${caddy.origins.gate}/gate`;
@@ -85,9 +91,9 @@ export async function startGate(packages, { settings = "", sites = {} } = {}) {
     root: /^root (.*)$/m.exec(block)[1],
     session: (id, user = "one") => ask(hostKey, `/${id}/sessions`, { user }),
     decide: (id, decision) => ask(approver, `/${id}/${decision}`, {}),
-    async install(zip) {
+    async install(zip, consent = {}) {
       const { id, waiting } = await ask(apiKey, "", zip);
-      await ask(approver, `/${id}/approve`, { hash: waiting.hash, fingerprint: "" });
+      await ask(approver, `/${id}/approve`, { hash: waiting.hash, fingerprint: "", ...consent });
     },
   };
 }
@@ -99,7 +105,7 @@ async function prepareHost(gateUrl) {
   const realFetch = fetch;
   window.fetch = async (url, options) => {
     if (!String(url).endsWith("/_widgets/call")) return realFetch(url, options);
-    const call = { ...JSON.parse(options.body), token: options.headers.Authorization.slice("Bearer ".length) };
+    const call = { ...JSON.parse(options.body), token: options.headers.Authorization?.slice("Bearer ".length) };
     calls.push(call);
     const response = await (window.intercept?.(call) ?? realFetch(url, options));
     call.status = response.status;
@@ -122,7 +128,8 @@ async function prepareHost(gateUrl) {
   window.addWidget = (session, { attributes = {}, ...properties } = {}) => {
     const frame = Object.assign(document.createElement("widget-frame"), { session, log: [] }, properties);
     for (const [name, value] of Object.entries(attributes)) frame.setAttribute(name, value);
-    for (const name of ["ready", "stopped", "title", "actions", "menu", "toast", "commands", "statusitems", "meta"]) {
+    const lifecycle = ["ready", "paused", "resumed", "outdated", "error", "stopped"];
+    for (const name of [...lifecycle, "title", "actions", "menu", "toast", "commands", "statusitems", "meta"]) {
       frame.addEventListener(name, ({ detail }) => frame.log.push([name, detail]));
     }
     frame.id = `w${frameList.length}`;
@@ -130,7 +137,7 @@ async function prepareHost(gateUrl) {
     return frameList.push(frame) - 1;
   };
   addEventListener("message", ({ data, source, ports }) => {
-    const holds = (frame) => frame.shadowRoot.querySelector("iframe:not([hidden])")?.contentWindow === source.parent;
+    const holds = (frame) => frame.shadowRoot.querySelector("iframe:not([hidden])")?.contentWindow === source?.parent;
     if (data === "puppet") frameList.find(holds).puppet = ports[0];
   });
   window.inPuppet = async (frame, code, args) => {
@@ -163,6 +170,7 @@ export async function openHost(browser, gate) {
       element,
       widget,
       selector: `#w${index}`,
+      becomes: (status) => element((frame, wanted) => until(() => frame.status === wanted), status),
       stopped: () => element((frame) => until(() => frame.error?.reason)),
       emitted: (name) => element((frame, wanted) => frame.log.filter(([n]) => n === wanted).map(([, d]) => d), name),
       /** Resolves to the params of every such event, once the widget has heard `count`. */

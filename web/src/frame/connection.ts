@@ -7,12 +7,12 @@ import { dialect, failure, PROTOCOL } from "../sdk/wire.ts";
 import { type Method, type Methods, readParams } from "./method.ts";
 
 const MAX_EARLY_COMMANDS = 20;
-const MAX_SILENCE_MS = 2000;
+const MAX_UNUSED_PORTS = 8;
 
 export class Connection {
   readonly #methods: Methods;
   readonly #greet: () => Info;
-  readonly #offered: Channel[] = [];
+  readonly #unused: Channel[] = [];
   readonly #earlyCommands: object[] = [];
   #greeted: Channel | undefined;
 
@@ -25,7 +25,7 @@ export class Connection {
     return this.#greeted !== undefined;
   }
 
-  /** Returns the widget's end of a new port. The first port to say hello is the only one that works. */
+  /** Returns the widget's end of a new port. When one says hello, all others are closed. */
   offerPort(): MessagePort {
     const { port1, port2 } = new MessageChannel();
     const afterHello =
@@ -39,7 +39,7 @@ export class Connection {
     );
     requests.hello = serve(({ protocol }) => this.#hello(channel, protocol));
     const channel: Channel = new Channel(port1, dialect, { requests });
-    this.#offered.push(channel);
+    if (this.#unused.push(channel) > MAX_UNUSED_PORTS) this.#unused.shift()?.close();
     return port2;
   }
 
@@ -50,22 +50,20 @@ export class Connection {
   }
 
   /** A port does not tell that its other end is gone, so this asks. Even a refusal is an answer. */
-  async hasLeft(): Promise<boolean> {
-    const timeout = AbortSignal.timeout(MAX_SILENCE_MS);
-    await this.#greeted?.request("ping", {}, [timeout]).catch(() => {});
-    return timeout.aborted;
+  async ping(): Promise<void> {
+    await this.#greeted?.request("ping", {}, []).catch(() => {});
   }
 
   close(): void {
-    for (const channel of this.#offered) channel.close();
+    for (const channel of [...this.#unused, this.#greeted]) channel?.close();
   }
 
   #hello(channel: Channel, protocol: unknown): Info {
     if ((protocol ?? PROTOCOL) !== PROTOCOL) {
       throw failure("invalid_params", `This host speaks protocol ${PROTOCOL} only; send {protocol: ${PROTOCOL}}.`);
     }
+    for (const other of [...this.#unused.splice(0), this.#greeted]) if (other !== channel) other?.close();
     this.#greeted = channel;
-    for (const other of this.#offered) if (other !== channel) other.close();
     // In a later task, so that they follow the answer.
     for (const command of this.#earlyCommands.splice(0)) setTimeout(() => channel.notify("command", command));
     return this.#greet();

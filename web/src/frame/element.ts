@@ -3,16 +3,17 @@
 import { adoptEarlyProperties, isSwitchedOn } from "../common/element.ts";
 import { isObject } from "../rpc/shape.ts";
 import type { Events, Meta, Theme } from "../sdk/api.d.ts";
+import { Comeback } from "./comeback.ts";
 import { hasUserActivation, type PaneOpener } from "./host-methods.ts";
 import { declaredLook, type Look, NO_LOOK, type StatusItem } from "./look.ts";
 import { patchMeta } from "./meta.ts";
 import { Run } from "./run.ts";
-import type { Command, Manifest, Pane, SessionSource } from "./session.ts";
+import type { Command, Manifest, Pane, Session, SessionSource } from "./session.ts";
 import { WidgetStop } from "./stop.ts";
 import { prefersDark, resolveTheme, type ThemeChoice, themeChoice } from "./theme.ts";
 import { View } from "./view.ts";
 
-export type Status = "idle" | "loading" | "ready" | "stopped";
+export type Status = "idle" | "loading" | "ready" | "paused" | "stopped";
 
 export class WidgetFrameElement extends HTMLElement {
   static readonly observedAttributes = ["pane", "allow-trusted"];
@@ -24,6 +25,7 @@ export class WidgetFrameElement extends HTMLElement {
     act: ({ id, source }) => this.runAction(id, source),
     reload: () => this.reload(),
   });
+  readonly #comeback = new Comeback();
   #source: SessionSource | undefined;
   #run: Run | undefined;
   #widget: Manifest | undefined;
@@ -137,28 +139,35 @@ export class WidgetFrameElement extends HTMLElement {
     if (before !== after && this.isConnected) this.reload();
   }
 
-  #start(source: SessionSource): void {
-    const settings = { source, pane: this.getAttribute("pane"), allowTrusted: isSwitchedOn(this, "allow-trusted") };
-    this.#run = new Run(settings, {
-      element: this,
-      stage: this.#view.stage,
-      theme: () => this.theme,
-      meta: () => this.#meta,
-      setMeta: (meta) => {
-        if (this.#setMeta(meta)) this.#emit("meta", { meta });
+  #start(source: SessionSource, first?: Session): void {
+    const allowTrusted = isSwitchedOn(this, "allow-trusted");
+    this.#run = new Run(
+      { source, first, pane: this.getAttribute("pane"), allowTrusted },
+      {
+        element: this,
+        stage: this.#view.stage,
+        theme: () => this.theme,
+        meta: () => this.#meta,
+        setMeta: (meta) => {
+          if (this.#setMeta(meta)) this.#emit("meta", { meta });
+        },
+        paneOpener: () => this.openPane,
+        show: (change) => this.#show(change),
+        toast: (toast) => {
+          if (this.#emit("toast", toast, true)) this.#view.toast(toast);
+        },
+        opened: (widget, pane) => this.#opened(widget, pane),
+        ready: () => {
+          this.#comeback.succeeded();
+          if (this.#status === "loading") this.#setStatus("ready");
+          this.#emit("ready", null);
+        },
+        paused: (reason) => this.#paused(reason),
+        outdated: () => this.#emit("outdated", null),
+        problem: (problem) => this.#emit("error", problem),
+        stopped: (why) => this.#stopped(why),
       },
-      paneOpener: () => this.openPane,
-      show: (change) => this.#show(change),
-      toast: (toast) => {
-        if (this.#emit("toast", toast, true)) this.#view.toast(toast);
-      },
-      opened: (widget, pane) => this.#opened(widget, pane),
-      ready: () => {
-        this.#setStatus("ready");
-        this.#emit("ready", null);
-      },
-      stopped: (why) => this.#stopped(why),
-    });
+    );
   }
 
   #opened(widget: Manifest, pane: Pane): void {
@@ -171,13 +180,30 @@ export class WidgetFrameElement extends HTMLElement {
     this.#emit("commands", { commands: this.commands });
   }
 
+  #paused(message: string | undefined): void {
+    const wasPaused = this.#status === "paused";
+    this.#setStatus(message ? "paused" : "ready");
+    this.#view.showPause(message);
+    if (!message) this.#emit("resumed", null);
+    else if (!wasPaused) this.#emit("paused", { message });
+  }
+
   #stopped(why: WidgetStop): void {
+    const [source, last] = [this.#source, this.#run?.session];
     this.#end("stopped", why);
+    // A listener may have removed the element, or started it again.
+    if (source && this.#status === "stopped") {
+      this.#comeback.expect(why.reason, source, last, (session) => {
+        this.#end("loading");
+        this.#start(source, session);
+      });
+    }
     this.#emit("stopped", { reason: why.reason, message: why.message });
   }
 
   #end(status: Status, error?: WidgetStop): void {
     const wasOpen = this.#widget !== undefined;
+    this.#comeback.cancel();
     this.#run?.close();
     this.#run = this.#widget = undefined;
     this.#error = error;

@@ -2,22 +2,25 @@
 // itself in Firefox, but the frame-src of the document around it does.
 
 import { addPolicy, hostNonce } from "../common/policy.ts";
-import { CONNECT, MISSED_CONNECT, PROTOCOL } from "../sdk/wire.ts";
+import { CONNECT, PROBLEM, PROTOCOL, WANTS_PORT } from "../sdk/wire.ts";
 import { WidgetStop } from "./stop.ts";
 
 const SANDBOX = "allow-scripts allow-forms allow-downloads";
 const MARK = "data-widget-enclosure";
 const OFFER = "widget-frame-offer";
-const MAX_OFFERS = 8;
 const FILL = "position: fixed; inset: 0; width: 100%; height: 100%; border: 0";
 
 export interface Occupant {
-  /** Returns nothing if the widget needs no more ports. */
-  offerPort(): MessagePort | undefined;
-  /** Whether the document that said hello has gone. False if none has. */
-  hasLeft(): Promise<boolean>;
+  readonly url: URL;
+  readonly hasOwnOrigin: boolean;
+  /** WebKit also tells of a load for a new fragment and for a blocked download. */
+  loaded(): void;
+  wantsPort(): void;
+  reports(problem: unknown): void;
   stop(why: WidgetStop): void;
 }
+
+export type SendPort = (port: MessagePort) => void;
 
 /**
  * Widgets check that the port comes from their parent, and a message's source is the window whose script
@@ -26,56 +29,64 @@ export interface Occupant {
 export function relayIfEnclosure(): void {
   if (!window.frameElement?.hasAttribute(MARK)) return;
   addEventListener(OFFER, (event) => {
-    const port = (event as CustomEvent<MessagePort>).detail;
-    // An opaque origin has no name to address it by.
-    window[0]?.postMessage({ type: CONNECT, protocols: [PROTOCOL] }, "*", [port]);
+    const { port, origin } = (event as CustomEvent<{ port: MessagePort; origin: string }>).detail;
+    window[0]?.postMessage({ type: CONNECT, protocols: [PROTOCOL] }, origin, [port]);
   });
 }
 
-export async function enclose(outer: HTMLIFrameElement, parent: Element, url: URL, occupant: Occupant): Promise<void> {
+/** Starts to load the widget's page. Resolves once a port can be sent to it. */
+export async function enclose(outer: HTMLIFrameElement, parent: Element, occupant: Occupant): Promise<SendPort> {
+  const { url, hasOwnOrigin } = occupant;
+  // The frame would otherwise be able to lift its own sandbox.
+  if (hasOwnOrigin && url.origin === window.origin) {
+    throw new WidgetStop("load", "The widget's own origin is this page's; check the gate's origin setting.");
+  }
   outer.setAttribute(MARK, "");
   await loaded(outer, parent);
-  const view = outer.contentWindow;
-  if (!view) return;
+  const view = outer.contentWindow as Window;
   const { document: page } = view;
-  await loadRelay(page);
 
-  const navigated = (): void =>
-    occupant.stop(new WidgetStop("navigated", "The widget tried to leave its page, so it was stopped."));
-  let offers = 0;
-  const offer = (): void => {
-    const detail = offers++ < MAX_OFFERS && occupant.offerPort();
-    if (detail) view.dispatchEvent(new CustomEvent(OFFER, { detail }));
-  };
-
-  // This one file, so that a widget cannot put another document in its place. WebKit holds even a fragment to this.
-  const onlyEntry = addPolicy(page, `frame-src ${url.origin}${url.pathname}`);
+  // On a shared origin this is one file, so that a widget cannot put another's document in its place.
+  const onlyOwn = addPolicy(page, `frame-src ${url.origin}${hasOwnOrigin ? "" : url.pathname}`);
   let hasLoaded = false;
-  page.addEventListener("securitypolicyviolation", ({ originalPolicy, disposition, blockedURI }) => {
+  page.addEventListener("securitypolicyviolation", (violation) => {
+    const { originalPolicy, disposition, blockedURI, effectiveDirective } = violation;
+    if (disposition !== "enforce" || effectiveDirective.startsWith("script")) return;
     // Firefox and WebKit report a link that downloads a blob in this way, and leave the page where it is.
-    if (disposition !== "enforce" || (hasLoaded && blockedURI.startsWith("blob"))) return;
-    if (hasLoaded || originalPolicy.trim() === onlyEntry) navigated();
-    else occupant.stop(blockedByHost("frame-src", url));
+    if (hasLoaded && blockedURI.startsWith("blob")) return;
+    occupant.stop(hasLoaded || originalPolicy.trim() === onlyOwn ? leftItsPage() : blockedByHost("frame-src", url));
   });
 
   const inner = page.createElement("iframe");
-  inner.setAttribute("sandbox", SANDBOX);
+  inner.setAttribute("sandbox", hasOwnOrigin ? `${SANDBOX} allow-same-origin` : SANDBOX);
   inner.referrerPolicy = "no-referrer";
   inner.title = outer.title;
   inner.style.cssText = FILL;
   inner.src = url.href;
-  await loaded(inner, page.body);
-  hasLoaded = true;
-  offer();
-
-  // WebKit also fires load for a new fragment and for a blocked download, even before the page has loaded.
-  inner.addEventListener("load", async () => {
-    offer();
-    if (await occupant.hasLeft()) navigated();
+  inner.addEventListener("load", () => {
+    hasLoaded = true;
+    occupant.loaded();
   });
   view.addEventListener("message", ({ source, data }) => {
-    if (source === inner.contentWindow && data?.type === MISSED_CONNECT) offer();
+    if (source !== inner.contentWindow) return;
+    if (data?.type === WANTS_PORT) occupant.wantsPort();
+    else if (data?.type === PROBLEM) occupant.reports(data.problem);
   });
+  page.body.append(inner);
+
+  await loadRelay(page);
+  // An opaque origin has no name to address it by.
+  const origin = hasOwnOrigin ? url.origin : "*";
+  return (port) => view.dispatchEvent(new CustomEvent(OFFER, { detail: { port, origin } }));
+}
+
+/** Gives the keyboard back to the widget in an enclosure. */
+export function focusInside(outer: HTMLIFrameElement): void {
+  outer.contentWindow?.[0]?.focus();
+}
+
+export function leftItsPage(): WidgetStop {
+  return new WidgetStop("navigated", "The widget tried to leave its page, so it was stopped.");
 }
 
 function loaded(element: HTMLElement, parent: Element): Promise<unknown> {

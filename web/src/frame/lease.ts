@@ -1,41 +1,76 @@
-// A session in use: the watch on the widget's approval, and renewal.
+// A session in use: whether Caddy confirms it, and its renewal.
 
+import { failure } from "../sdk/wire.ts";
 import { callUrl, fetchSession, type Session, type SessionSource } from "./session.ts";
 import { WidgetStop } from "./stop.ts";
-import { callServer } from "./transport.ts";
+import { type Caller, callServer } from "./transport.ts";
+import { type Standing, unwatch, type Watcher, watch } from "./watch.ts";
 
-const CHECK_EVERY_MS = 1000;
 const CHECK_TIMEOUT_MS = 5000;
-// One lost request should not cost a person what they were typing.
-const MAX_FAILED_CHECKS = 3;
 const LEAST_RENEWAL_MS = 1000;
 // Well inside the hour, so that a slow clock does not matter.
 const MOST_RENEWAL_MS = 20 * 60_000;
 const RENEWAL_RETRY_MS = 15_000;
 
-export class Lease {
+const UNREACHABLE = "The widget server cannot be reached.";
+const CHANGED = "The widget was changed or turned off.";
+
+export interface Tenant {
+  /** With no reason, the widget may go on. */
+  pause(reason: string | undefined): void;
+  outdated(): void;
+  stop(why: WidgetStop): void;
+}
+
+interface Wait {
+  promise: Promise<void>;
+  settle(error?: Error): void;
+}
+
+export class Lease implements Caller, Watcher {
+  readonly url: URL;
   readonly #source: SessionSource;
   readonly #lifetime: AbortSignal;
-  readonly #stop: (why: WidgetStop) => void;
-  readonly url: URL;
+  readonly #tenant: Tenant;
   #session: Session;
-  #renewAt: number;
+  #standing: Standing | undefined;
+  #permissions: readonly string[] = [];
+  /** Set while the session is in doubt. */
+  #wait: Wait | undefined;
+  #end: Error | undefined;
+  #renewal: number | undefined;
 
-  constructor(source: SessionSource, session: Session, lifetime: AbortSignal, stop: (why: WidgetStop) => void) {
+  constructor(source: SessionSource, session: Session, lifetime: AbortSignal, tenant: Tenant) {
     this.#source = source;
     this.#session = session;
     this.#lifetime = lifetime;
-    this.#stop = stop;
+    this.#tenant = tenant;
     this.url = callUrl(session);
-    this.#renewAt = renewalTime(session);
+    lifetime.addEventListener("abort", () => this.#releaseIfDone());
+    this.doubt();
+    this.#renewAfter(renewalDelay(session));
   }
 
-  /** Resolves once Caddy has confirmed the approval, and goes on asking until the lifetime ends. */
-  async watch(): Promise<void> {
-    await this.check().catch((error: unknown) => {
-      throw unreachable(error);
-    });
-    void this.#keepChecking();
+  get session(): Session {
+    return this.#session;
+  }
+
+  get token(): string {
+    return this.#session.token;
+  }
+
+  /** What Caddy has confirmed, which need not be what the host's copy of the session says. */
+  get permissions(): readonly string[] {
+    return this.#permissions;
+  }
+
+  get isOutdated(): boolean {
+    return this.#standing?.state === "outdated";
+  }
+
+  async confirmed(): Promise<void> {
+    if (this.#end) throw this.#end;
+    await this.#wait?.promise;
   }
 
   async check(permission?: string): Promise<void> {
@@ -43,78 +78,111 @@ export class Lease {
     await callServer(this, "session.check", { permission }, signal);
   }
 
-  get token(): string {
-    return this.#session.token;
-  }
-
+  /** A refused token may only have expired, so the watch decides. */
   ended(): void {
-    this.#stop(this.#ended());
+    this.doubt();
   }
 
   doubt(): void {
-    // The next check decides.
+    if (this.#end || this.#wait) return;
+    this.#wait = newWait();
+    watch(this.#session, this);
   }
 
-  async confirmed(): Promise<void> {
-    this.#lifetime.throwIfAborted();
-  }
-
-  async #keepChecking(): Promise<void> {
-    const pause = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, CHECK_EVERY_MS));
-    let failures = 0;
-    // The pause runs beside the check, so that a slow answer does not stretch the period.
-    for (let next = pause(); ; ) {
-      await next;
+  hear(standing: Standing): void {
+    const before = this.#standing;
+    this.#standing = standing;
+    if (standing.state === "ended" || standing.state === "reopenable") {
+      this.#stop(new WidgetStop("unapproved", CHANGED));
+    } else if (standing.state !== "expired") {
+      this.#permissions = standing.permissions ?? [];
+      this.#wait?.settle();
+      this.#wait = undefined;
+      this.#releaseIfDone();
       if (this.#lifetime.aborted) return;
-      next = pause();
-      try {
-        await this.check();
-        failures = 0;
-        if (Date.now() >= this.#renewAt) void this.#renew();
-      } catch (error) {
-        if (++failures >= MAX_FAILED_CHECKS) this.#stop(unreachable(error));
-      }
+      this.#tenant.pause(undefined);
+      if (standing.state === "outdated" && before?.state !== "outdated") this.#tenant.outdated();
+    } else if (!before || typeof this.#source !== "function" || this.#lifetime.aborted) {
+      this.#stop(new WidgetStop("session", "The widget's session has expired."));
+    } else if (before.state !== "expired") {
+      // As after a night's sleep. The same version still runs, so what was typed can stay.
+      this.#pause("The widget's session is being renewed.");
+      this.#renewAfter(0);
     }
+  }
+
+  hearOutage(cause: unknown): void {
+    if (this.#standing) this.#pause(UNREACHABLE);
+    else
+      this.#stop(
+        new WidgetStop("unreachable", `${UNREACHABLE} This page's connect-src must allow ${this.url.origin}.`, cause),
+      );
+  }
+
+  #pause(reason: string): void {
+    this.#wait ??= newWait();
+    if (!this.#lifetime.aborted) this.#tenant.pause(reason);
+  }
+
+  #stop(why: WidgetStop): void {
+    this.#end = failure("unavailable", why.message);
+    this.#wait?.settle(this.#end);
+    this.#wait = undefined;
+    unwatch(this);
+    this.#tenant.stop(why);
+  }
+
+  /** Saves may outlive their frame, and wait for an outage to end. */
+  #releaseIfDone(): void {
+    if (!this.#lifetime.aborted) return;
+    clearTimeout(this.#renewal);
+    if (!this.#wait) unwatch(this);
+  }
+
+  #renewAfter(milliseconds: number): void {
+    clearTimeout(this.#renewal);
+    if (typeof this.#source !== "function" || this.#lifetime.aborted) return;
+    this.#renewal = setTimeout(() => {
+      this.#renew().catch((error: unknown) => {
+        if (!this.#lifetime.aborted) console.warn("<widget-frame> could not renew its session, and will retry.", error);
+        this.#renewAfter(RENEWAL_RETRY_MS);
+      });
+    }, milliseconds);
   }
 
   async #renew(): Promise<void> {
-    if (typeof this.#source !== "function") return;
-    this.#renewAt = Date.now() + RENEWAL_RETRY_MS;
-    try {
-      const renewed = await fetchSession(this.#source);
-      // The path names the hash.
-      if (renewed.path !== this.#session.path || renewed.user !== this.#session.user) {
-        this.#stop(new WidgetStop("unapproved", "The widget's version or user has changed. Reload it to go on."));
-        return;
-      }
-      // Only the old token can tell that the widget was turned off and on again meanwhile.
-      await this.check();
-      this.#session = renewed;
-      this.#renewAt = renewalTime(renewed);
-    } catch (error) {
-      if (!this.#lifetime.aborted) console.warn("<widget-frame> could not renew its session, and will retry.", error);
+    if (this.isOutdated) return;
+    const renewed = await fetchSession(this.#source);
+    const { user, widget, hash, path } = this.#session;
+    if (renewed.user !== user || renewed.widget.id !== widget.id) {
+      return this.#stop(new WidgetStop("unapproved", "The session is now for another user or widget."));
     }
-  }
-
-  #ended(): WidgetStop {
-    return Date.now() >= Date.parse(this.#session.expires)
-      ? new WidgetStop("session", "The widget's session has expired. Reload it to go on.")
-      : new WidgetStop("unapproved", "The widget was changed or turned off. Reload it once it is approved again.");
+    // After an update, the watch says whether this version may finish. Later the update may be taken back.
+    if (renewed.hash !== hash || renewed.path !== path) {
+      watch(this.#session, this);
+      return this.#renewAfter(RENEWAL_RETRY_MS);
+    }
+    // Only the old token can tell that the widget was turned off and on again meanwhile.
+    if (this.#standing?.state !== "expired") await this.check();
+    if (this.#end || this.#lifetime.aborted) return;
+    this.#session = renewed;
+    this.#standing &&= { state: "current" };
+    watch(renewed, this);
+    this.#renewAfter(renewalDelay(renewed));
   }
 }
 
-function renewalTime({ expires }: Session): number {
+function newWait(): Wait {
+  let settle: Wait["settle"] = () => {};
+  const promise = new Promise<void>((resolve, reject) => {
+    settle = (error) => (error ? reject(error) : resolve());
+  });
+  promise.catch(() => {}); // nobody need be waiting
+  return { promise, settle };
+}
+
+function renewalDelay({ expires }: Session): number {
   const halfLife = (Date.parse(expires) - Date.now()) / 2;
   // A session that seems to have expired already means that this clock is fast.
-  return (
-    Date.now() + (halfLife > 0 ? Math.min(Math.max(halfLife, LEAST_RENEWAL_MS), MOST_RENEWAL_MS) : MOST_RENEWAL_MS)
-  );
-}
-
-function unreachable(cause: unknown): WidgetStop {
-  return new WidgetStop(
-    "unreachable",
-    "The server cannot confirm that the widget is approved. Reload it later.",
-    cause,
-  );
+  return halfLife > 0 ? Math.min(Math.max(halfLife, LEAST_RENEWAL_MS), MOST_RENEWAL_MS) : MOST_RENEWAL_MS;
 }

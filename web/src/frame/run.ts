@@ -1,10 +1,12 @@
 // One run of a widget, from fetching its session until it stops.
 
+import type { Problem } from "../common/problems.ts";
 import { isObject, object, string } from "../rpc/shape.ts";
 import type { Events, Info, Meta, Theme } from "../sdk/api.d.ts";
 import { PROTOCOL } from "../sdk/wire.ts";
 import { Connection } from "./connection.ts";
-import { enclose } from "./enclosure.ts";
+import { focusInside } from "./enclosure.ts";
+import { FramedPage } from "./framed-page.ts";
 import { hostMethods, type PaneOpener } from "./host-methods.ts";
 import { Lease } from "./lease.ts";
 import { type LookListener, lookMethods } from "./look.ts";
@@ -17,13 +19,14 @@ import { entryUrl, fetchSession, findPane, type Manifest, type Pane, type Sessio
 import { WidgetStop } from "./stop.ts";
 import { runTrusted } from "./trusted.ts";
 
-const HELLO_TIMEOUT_MS = 10_000;
 const LOAD_TIMEOUT_MS = 60_000;
 // Time for `dispose` to arrive. The frame is hidden and its port closed meanwhile.
 const DISPOSE_MS = 250;
 
 export interface Settings {
   source: SessionSource;
+  /** The session to start with, if it has been fetched already. */
+  first: Session | undefined;
   pane: string | null;
   allowTrusted: boolean;
 }
@@ -38,6 +41,10 @@ export interface Owner extends LookListener {
   paneOpener(): PaneOpener | undefined;
   opened(widget: Manifest, pane: Pane): void;
   ready(): void;
+  /** With no reason, the widget goes on. */
+  paused(reason: string | undefined): void;
+  outdated(): void;
+  problem(problem: Problem): void;
   stopped(why: WidgetStop): void;
 }
 
@@ -46,15 +53,23 @@ export class Run {
   readonly #lifetime = new AbortController();
   #connection: Connection | undefined;
   #content: HTMLElement | undefined;
+  #page: FramedPage | undefined;
+  #lease: Lease | undefined;
   #presence: Presence | undefined;
-  #deadline: number | undefined;
+  #hadFocus = false;
+  readonly #deadline: number;
 
   constructor(settings: Settings, owner: Owner) {
     this.#owner = owner;
-    this.#allow(LOAD_TIMEOUT_MS, "The widget took over a minute to load. Reload it to try again.");
+    const tooSlow = new WidgetStop("timeout", "The widget took over a minute to load. Reload it to try again.");
+    this.#deadline = setTimeout(() => this.#stop(tooSlow), LOAD_TIMEOUT_MS);
     this.#start(settings).catch((error: unknown) => {
       this.#stop(error instanceof WidgetStop ? error : new WidgetStop("load", "The widget could not load.", error));
     });
+  }
+
+  get session(): Session | undefined {
+    return this.#lease?.session;
   }
 
   notify<E extends keyof Events>(event: E, params: Events[E]): void {
@@ -82,51 +97,69 @@ export class Run {
     this.#owner.stopped(why);
   };
 
-  #allow(milliseconds: number, otherwise: string): void {
-    clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.#stop(new WidgetStop("timeout", otherwise)), milliseconds);
+  #pause(reason: string | undefined): void {
+    const content = this.#content;
+    if (!content || !this.#presence) {
+      // Nothing has been typed yet, and the page may have loaded only in part.
+      if (reason) this.#stop(new WidgetStop("unreachable", reason));
+      return;
+    }
+    if (!reason && !content.inert) return;
+    if (!content.inert) this.#hadFocus = presenceOf(this.#owner.element).focused;
+    // An inert frame can keep the keyboard.
+    if (reason && this.#hadFocus && !content.inert) content.blur();
+    content.inert = reason !== undefined;
+    this.#owner.paused(reason);
+    const isFocusFree = document.activeElement === document.body;
+    if (!reason && this.#hadFocus && isFocusFree && content instanceof HTMLIFrameElement) focusInside(content);
   }
 
-  async #start({ source, pane: paneName, allowTrusted }: Settings): Promise<void> {
+  async #start({ source, first, pane: paneName, allowTrusted }: Settings): Promise<void> {
+    const owner = this.#owner;
     const { signal } = this.#lifetime;
-    const session = await fetchSession(source);
-    const { widget } = session;
-    const pane = findPane(widget, paneName);
+    const session = first ?? (await fetchSession(source));
+    const pane = findPane(session.widget, paneName);
     const url = entryUrl(session, pane);
-    if (widget.kind === "trusted" && !allowTrusted) {
+    if (session.widget.kind === "trusted" && !allowTrusted) {
       throw new WidgetStop("untrusted", "The widget asks for full access to this page, which needs allow-trusted.");
     }
-    const lease = new Lease(source, session, signal, this.#stop);
-    await lease.watch();
     if (signal.aborted) return;
-
-    const connection = new Connection(this.#methods(session, pane, lease), () => this.#greet(widget, pane));
+    const lease = new Lease(source, session, signal, {
+      pause: (reason) => this.#pause(reason),
+      outdated: owner.outdated,
+      stop: this.#stop,
+    });
+    this.#lease = lease;
+    const widget: Manifest = {
+      ...session.widget,
+      get permissions() {
+        return [...lease.permissions];
+      },
+    };
+    const connection = new Connection(this.#methods(widget, pane, lease), () => this.#greet(widget, pane));
     this.#connection = connection;
-    this.#owner.opened(widget, pane);
-    if (signal.aborted) return;
-    watchPresence(() => this.#reportPresence(), signal);
+    const opened = lease.confirmed().then(() => {
+      if (!signal.aborted) owner.opened(widget, pane);
+      if (!signal.aborted) watchPresence(() => this.#reportPresence(), signal);
+    });
 
     if (widget.kind === "trusted") {
+      await opened;
+      if (signal.aborted) return;
       // In the light DOM, where the page's styles and the module's own selectors reach it.
-      this.#content = this.#owner.element.appendChild(document.createElement("div"));
-      await runTrusted(url, this.#content, this.#offerPort, signal);
+      this.#content = owner.element.appendChild(document.createElement("div"));
+      await runTrusted(url, this.#content, () => (signal.aborted ? undefined : connection.offerPort()), signal);
     } else {
       const frame = Object.assign(document.createElement("iframe"), { title: widget.name });
       this.#content = frame;
-      const hasLeft = (): Promise<boolean> => connection.hasLeft();
-      await enclose(frame, this.#owner.stage, url, { offerPort: this.#offerPort, hasLeft, stop: this.#stop });
+      const pageOwner = { lease, connection, lifetime: signal, opened, problem: owner.problem, stop: this.#stop };
+      this.#page = new FramedPage(frame, owner.stage, url, pageOwner);
+      await this.#page.reachable;
     }
   }
 
-  readonly #offerPort = (): MessagePort | undefined => {
-    if (this.#lifetime.signal.aborted || this.#connection?.isGreeted) return undefined;
-    this.#allow(HELLO_TIMEOUT_MS, "The widget did not say hello within 10 seconds; its page must call connect().");
-    return this.#connection?.offerPort();
-  };
-
-  #methods(session: Session, pane: Pane, lease: Lease): Methods {
+  #methods(widget: Manifest, pane: Pane, lease: Lease): Methods {
     const owner = this.#owner;
-    const { widget } = session;
     return {
       "theme.get": () => owner.theme(),
       "meta.get": () => ({ meta: owner.meta() }),
@@ -135,7 +168,7 @@ export class Run {
       ),
       ...lookMethods(widget, pane, owner),
       ...hostMethods(widget, lease, owner.paneOpener),
-      ...serverMethods(widget, lease, this.#shareWrites(session, lease)),
+      ...serverMethods(widget, lease, this.#shareWrites(lease.session, lease)),
     };
   }
 
@@ -157,6 +190,7 @@ export class Run {
     const isFirst = !this.#presence;
     this.#presence = presenceOf(owner.element);
     clearTimeout(this.#deadline);
+    this.#page?.greeted();
     // In a later task, so that whatever the host sends on `ready` follows the answer.
     if (isFirst) setTimeout(() => this.#lifetime.signal.aborted || owner.ready());
     return {

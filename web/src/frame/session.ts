@@ -14,6 +14,7 @@ const manifest = object({
   name: string,
   version: string,
   icon: text,
+  entry: text,
   kind: oneOf("sandboxed", "trusted"),
   permissions: arrayOf(string, Infinity),
   contributes: object({
@@ -31,6 +32,9 @@ const session = object({
   call_url: string,
   user: text,
   widget: manifest,
+  hash: text,
+  own_origin: optional(oneOf(true, false)),
+  installation: text,
 });
 
 export type Pane = Shaped<typeof pane>;
@@ -64,7 +68,9 @@ export function callUrl({ call_url }: Session): URL {
   return onGate(call_url);
 }
 
-export function entryUrl({ url, path }: Session, { entry }: Pane): URL {
+export function entryUrl({ url, path, own_origin, widget }: Session, { entry }: Pane): URL {
+  // A router knows the first page as "/".
+  if (own_origin && entry === widget.entry && !entry.includes("/")) return onGate(url || path);
   return new URL(entry.split("/").map(encodeURIComponent).join("/"), onGate(url || path));
 }
 

@@ -40,9 +40,14 @@ hr { margin: 4px 0; border: 0; border-top: 1px solid var(--am-border) }
 .toast.success { border-inline-start-color: var(--am-success) }
 .toast.warning { border-inline-start-color: var(--am-warning) }
 .toast.error { border-inline-start-color: var(--am-error) }
-.notice {
+.notice, .cover {
   position: absolute; z-index: 1; inset: 0; display: grid; gap: 12px; place-content: safe center; justify-items: center;
   padding: 16px; overflow: auto; background: var(--am-bg); text-align: center; overflow-wrap: anywhere;
+}
+.cover { background: color-mix(in srgb, var(--am-bg) 70%, transparent) }
+.cover p {
+  max-width: 30em; margin: 0; padding: 10px 14px; border: 1px solid var(--am-border); border-radius: var(--am-radius);
+  background: var(--am-bg); box-shadow: 0 4px 14px #0003;
 }
 .notice p { max-width: 36em; margin: 0; color: var(--am-muted) }
 .notice button { padding: 5px 14px; border-color: var(--am-border) }

@@ -31,20 +31,21 @@ function make<K extends keyof HTMLElementTagNameMap>(
 export class View {
   readonly stage = make("div", "stage");
   readonly #frame = make("div", "frame");
+  readonly #header = make("header", "header");
   readonly #title = make("span", "title");
   readonly #actions = make("span", "actions");
   readonly #more = make("button", "more", { textContent: "⋯", ariaLabel: "Menu", ariaHasPopup: "menu", hidden: true });
   readonly #menu = make("div", "menu", { role: "menu" });
   readonly #toasts = make("div", "toasts", { role: "status" });
   readonly #notice = make("div", "notice", { role: "alert", hidden: true });
+  readonly #cover = make("div", "cover", { role: "status", hidden: true });
   readonly #listener: ViewListener;
 
   constructor(element: HTMLElement, listener: ViewListener) {
     this.#listener = listener;
-    const header = make("header", "header");
-    header.append(this.#title, this.#actions, this.#more);
-    this.stage.append(document.createElement("slot"), this.#notice);
-    this.#frame.append(header, this.#menu, this.stage, this.#toasts);
+    this.#header.append(this.#title, this.#actions, this.#more);
+    this.stage.append(document.createElement("slot"), this.#cover, this.#notice);
+    this.#frame.append(this.#header, this.#menu, this.stage, this.#toasts);
 
     this.#openMenu(false);
     this.#more.onclick = () => this.#openMenu(this.#menu.hidden !== false);
@@ -86,8 +87,19 @@ export class View {
     setTimeout(() => toast.remove(), TOAST_MS);
   }
 
+  /** With no message, takes the cover away. */
+  showPause(message: string | undefined): void {
+    const text = message ? `${message} The widget will go on by itself.` : "";
+    if (text === this.#cover.textContent) return; // or a screen reader would say it again
+    this.#openMenu(false);
+    this.#header.inert = message !== undefined;
+    this.#cover.hidden = message === undefined;
+    this.#cover.replaceChildren(make("p", "reason", { textContent: text }));
+  }
+
   /** With no message, takes the notice away. */
   showStop(message: string | undefined): void {
+    this.showPause(undefined);
     this.#toasts.replaceChildren();
     this.#notice.replaceChildren();
     this.#notice.hidden = message === undefined;

@@ -1,5 +1,6 @@
 // Links that the frame cannot follow: to other sites, to new windows and to downloads. The host is asked instead.
 
+import { onLinkClick } from "../common/link-clicks.ts";
 import { DOWNLOAD, type Init, LINK } from "../protocol/messages.ts";
 import type { Channel } from "../rpc/channel.ts";
 
@@ -43,14 +44,7 @@ export function handleLinks(channel: Channel, { src, links }: Init): void {
     event.preventDefault();
   }
 
-  /** Acts after the page's own listeners, at the last node that the click reaches. */
-  function watch(event: Event): void {
-    const path = event.composedPath();
-    const link = path.find((node) => (node as Element).matches?.(":is(a,area)[*|href]"));
-    const atEnd = (seen: Event): unknown =>
-      seen === event && (event.cancelBubble || event.currentTarget === path.at(-1)) && follow(link as Element, event);
-    if (link) for (const node of path) node.addEventListener("click", atEnd, { once: true });
-  }
+  const watch = onLinkClick(follow);
   addEventListener("click", watch, true);
 
   // Scripts save files through a link that is in no document, whose clicks never reach the window.

@@ -1,18 +1,32 @@
 // sdk.js: what a sandboxed widget imports. Each export takes its type from the published api.d.ts.
 
 import { decode, encode } from "../common/base64.ts";
+import { type Problem, rateLimit, shortened, watchProblems } from "../common/problems.ts";
 import type * as Api from "./api.d.ts";
 import { openClient } from "./client.ts";
+import { routeLinks } from "./links.ts";
 import { applyTheme } from "./theme.ts";
 import * as wire from "./wire.ts";
 
-// The port is offered whether or not connect() has been called yet.
-const offeredPort = new Promise<MessagePort>((resolve) => {
-  addEventListener("message", ({ source, data, ports: [port] }) => {
-    if (source === parent && data?.type === wire.CONNECT && port) resolve(port);
+// A test or a server may import the SDK, and has no window.
+const offeredPort = typeof window === "undefined" || parent === window ? new Promise<never>(() => {}) : joinHost();
+
+/** Runs whether or not connect() is ever called, so that the host hears why it is not. */
+function joinHost(): Promise<MessagePort> {
+  const isWorthTelling = rateLimit();
+  const report = (problem: Problem): void => {
+    if (isWorthTelling(problem.message)) parent.postMessage({ type: wire.PROBLEM, problem: shortened(problem) }, "*");
+  };
+  watchProblems(window, report);
+  // A refusal is an unhandled rejection, which the console and the host both hear of.
+  routeLinks(async (url) => (await connect({ applyTheme: false })).ui.openUrl(url));
+  parent.postMessage({ type: wire.WANTS_PORT }, "*");
+  return new Promise((resolve) => {
+    addEventListener("message", ({ source, data, ports: [port] }) => {
+      if (source === parent && data?.type === wire.CONNECT && port) resolve(port);
+    });
   });
-});
-if (document.readyState === "complete") parent.postMessage({ type: wire.MISSED_CONNECT }, "*");
+}
 
 let opening: Promise<Api.Client> | undefined;
 

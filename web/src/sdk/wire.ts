@@ -6,8 +6,10 @@ import { finite, string } from "../rpc/shape.ts";
 export const PROTOCOL = 1;
 /** The type of the window message that carries the port. */
 export const CONNECT = "agentmux:connect";
-/** The type of the window message by which an SDK that was imported too late asks for the port. */
-export const MISSED_CONNECT = "caddy-widgets:missed-connect";
+/** The type of the window message by which the SDK asks for the port, which otherwise comes when the page has loaded. */
+export const WANTS_PORT = "caddy-widgets:wants-port";
+/** The type of the window message by which the SDK tells of a fault in the page, with or without a port. */
+export const PROBLEM = "caddy-widgets:problem";
 
 const MAX_IN_FLIGHT = 64;
 
