@@ -154,6 +154,7 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		own_origins
 //		frame_ancestors any|none|<origin>...
 //		permission      <name> <words for the prompt>
+//		secret          <widget id> <origin> <header> <value>
 //		agents <url> {
 //			token <token>
 //		}
@@ -187,6 +188,10 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			}
 			wa.Permissions[args[0]] = args[1]
 			return widget.CheckDeclaration(widget.Permission(args[0]), args[1])
+		}},
+		"secret": {Usage: `<widget id> <origin> <header> "<value>"`, MinArgs: 4, MaxArgs: 4, Repeatable: true, Set: func(args []string) error {
+			wa.Secrets = append(wa.Secrets, Secret{Widget: args[0], Origin: args[1], Header: args[2], Value: args[3]})
+			return installation.CheckSecrets(wa.Secrets)
 		}},
 		"agents": {Usage: "<url> [{ token <token> }]", MinArgs: 1, MaxArgs: 1, HasBlock: true, Set: func(args []string) error {
 			wa.Agents = &Agents{URL: args[0]}

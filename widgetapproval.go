@@ -54,6 +54,9 @@ type InstallationSettings struct {
 	// built-in ones, is refused. Default: none.
 	Permissions map[string]string `json:"permissions,omitempty"`
 
+	// Headers that are added to a widget's `net.fetch`, and that it can neither read nor change. Default: none.
+	Secrets []Secret `json:"secrets,omitempty"`
+
 	// Where widgets with the agents permissions find them. Default: nowhere.
 	Agents *Agents `json:"agents,omitempty"`
 
@@ -73,6 +76,9 @@ type InstallationSettings struct {
 
 // Agents is the host application's endpoint for the agents that widgets may message: its `url`, and a bearer `token`.
 type Agents = installation.Agents
+
+// Secret is a `header` with a `value`, for the requests of one `widget` to one `origin`.
+type Secret = installation.Secret
 
 // CaddyModule returns the Caddy module information.
 func (*WidgetApproval) CaddyModule() caddy.ModuleInfo {

@@ -267,6 +267,25 @@ paths:
         "200": { $ref: "#/components/responses/Done" }
         default: { $ref: "#/components/responses/Error" }
 
+  /_widgets/jwks.json:
+    servers:
+      - url: https://widgets.example
+        description: The site of widget_approval
+    get:
+      operationId: identityKeys
+      summary: Get the key that verifies a widget's identity token
+      security: []
+      responses:
+        "200":
+          description: A JSON Web Key Set (RFC 7517)
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys]
+                properties:
+                  keys: { type: array, items: { type: object } }
+
   /_widgets/call:
     servers:
       - url: https://widgets.example

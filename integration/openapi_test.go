@@ -137,6 +137,8 @@ func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
 		api.check("POST /_widgets/call", rpcBody(method, "{}"), opened.post(method, "{}"), http.StatusOK)
 	}
 
+	api.check("GET /_widgets/jwks.json", "", s.get("/_widgets/jwks.json"), http.StatusOK)
+
 	step("POST /api/widgets", "no zip", http.StatusUnprocessableEntity)
 	step("POST /api/widgets", update.zip(), http.StatusCreated)
 	step("GET /api/widgets", "", http.StatusOK)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/identity"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
@@ -30,11 +31,12 @@ const (
 
 // Broker is the server's side of the widget API, for one installation.
 type Broker struct {
-	Gate    *gate.Gate
-	Data    userdata.Data
-	Fetcher *safefetch.Client
-	Agents  *Agents // may be nil
-	Limits  *Limits
+	Gate     *gate.Gate
+	Data     userdata.Data
+	Fetcher  *safefetch.Client
+	Identity *identity.Issuer
+	Agents   *Agents // may be nil
+	Limits   *Limits
 
 	// Stopping ends the requests that wait for news.
 	Stopping <-chan struct{}

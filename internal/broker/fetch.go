@@ -21,6 +21,7 @@ type fetchParams struct {
 	Body       string            `json:"body"`
 	BodyBase64 []byte            `json:"bodyBase64"`
 	TimeoutMs  float64           `json:"timeoutMs"`
+	Identify   bool              `json:"identify"`
 }
 
 func (b *Broker) fetch(c *call) (any, error) {
@@ -47,7 +48,11 @@ func (b *Broker) fetch(c *call) (any, error) {
 		return nil, err
 	}
 
-	response, err := b.Fetcher.Do(ctx, c.Permissions, safefetch.Request{URL: params.URL, Method: params.Method, Headers: params.Headers, Body: body})
+	request := safefetch.Request{URL: params.URL, Method: params.Method, Headers: params.Headers, Body: body}
+	if err := b.addCredentials(c, &request, params.Identify); err != nil {
+		return nil, err
+	}
+	response, err := b.Fetcher.Do(ctx, c.Permissions, request)
 	if _, denied := errors.AsType[*safefetch.NotGrantedError](err); denied {
 		return nil, err
 	} else if errors.Is(err, safefetch.ErrInvalid) {

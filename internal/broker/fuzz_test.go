@@ -20,6 +20,7 @@ import (
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/identity"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
@@ -53,7 +54,7 @@ func newOffline(tb testing.TB) *offline {
 	}
 	root, storage := tb.TempDir(), storetest.Open(tb, storetest.SQLite(tb))
 	var versions []approvals.Version
-	for id, permissions := range map[string]string{"acme.bare": "", "acme.granted": `"storage", "agents:read", "agents:send", "net:https://api.example"`} {
+	for id, permissions := range map[string]string{"acme.bare": "", "acme.granted": `"storage", "identity", "agents:read", "agents:send", "net:https://api.example"`} {
 		files := fstest.MapFS{"index.html": {}, widget.ManifestName: {Data: []byte(`{"manifestVersion": 1, "id": "` + id + `", "name": "A", "version": "1.0.0",
 			"permissions": [` + permissions + `], "contributes": {"panes": [{"name": "main", "label": "A"}]}}`)}}
 		pkg, err := widget.Read(files)
@@ -67,6 +68,7 @@ func newOffline(tb testing.TB) *offline {
 	o.Gate = gate.New(ledger, storage, gate.NewPackageIndex(root), nil, func(approvals.ID) string { return "" })
 	tb.Cleanup(o.Gate.Close)
 	o.Data, o.Limits, o.OnError = userdata.Data{Store: storage, Quota: 1 << 30}, new(Limits), func(error) {}
+	o.Identity = &identity.Issuer{Ledger: ledger, Origin: func(approvals.ID) string { return "" }}
 	o.Fetcher = safefetch.New(safefetch.Options{
 		Lookup: func(ctx context.Context, host string) ([]netip.Addr, error) { return nil, reach(ctx, host) },
 		Dial:   func(ctx context.Context, to netip.AddrPort) (net.Conn, error) { return nil, reach(ctx, to.String()) },

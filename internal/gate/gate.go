@@ -19,6 +19,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/copies"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
+	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/normalize"
 )
@@ -50,8 +51,9 @@ type Store interface {
 // Gate joins an installation's approvals to its packages. A package is a
 // folder in the directory of packages or, if there is none of that name, an upload.
 type Gate struct {
-	// Declared must be set before the gate is used.
+	// These must be set before the gate is used.
 	Declared widget.Declared
+	Secrets  map[approvals.ID][]safefetch.Secret
 
 	// OwnOrigin, if set before first use, gives each widget an origin for each user. It returns the one with a label.
 	OwnOrigin func(label string) string

@@ -204,6 +204,7 @@ func (g *Gate) describe(p *approvals.Package, snapshot *approvals.Snapshot) *Ver
 	if slices.Contains(a.Permissions, string(widget.AgentsSend)) {
 		v.Warnings = append(v.Warnings, "This widget can send messages to agents, and agents act on what they are told. Approve it only if you trust its publisher.")
 	}
+	v.Warnings = append(v.Warnings, g.credentialWarnings(p, snapshot)...)
 	return v
 }
 

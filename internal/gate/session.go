@@ -107,6 +107,9 @@ type Caller struct {
 	User        string
 	Permissions []string
 
+	// KeyChanged says that it gets no secret and no identity.
+	KeyChanged bool
+
 	isOutdated bool
 }
 
@@ -146,6 +149,7 @@ func (g *Gate) admit(ctx context.Context, c claims, snapshot *approvals.Snapshot
 			return Caller{}, ErrDeadToken
 		}
 		caller.Permissions, caller.isOutdated = upload.About.Permissions, isReplaced
+		caller.KeyChanged = keyChanged(upload.Version, snapshot)
 		return caller, nil
 	}
 	slot := g.packages.slot(c.id)
@@ -153,6 +157,7 @@ func (g *Gate) admit(ctx context.Context, c claims, snapshot *approvals.Snapshot
 	if slot.judge(found, snapshot) != approvals.Approved || found.version.Hash != c.hash || widget.CheckDeclared(g.Declared, found.pkg.Manifest.Permissions) != nil {
 		return Caller{}, ErrDeadToken
 	}
+	caller.KeyChanged = keyChanged(found.version, snapshot)
 	for _, permission := range found.pkg.Manifest.Permissions {
 		caller.Permissions = append(caller.Permissions, string(permission))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/database"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/identity"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 )
@@ -83,9 +84,13 @@ func (s *Set) Join(ctx caddy.Context, settings Settings) (in *Installation, err 
 		Gate:     in.Gate,
 		Data:     userdata.Data{Store: in.owner.Store, Quota: in.StorageQuota},
 		Fetcher:  s.fetcher,
+		Identity: &identity.Issuer{Ledger: in.Ledger, Origin: settings.OriginOf},
 		Limits:   s.callLimits,
 		Stopping: stopping.Done(),
 		OnError:  func(err error) { in.Logger.Error("a widget's call failed", zap.Error(err)) },
+	}
+	if in.Gate.Secrets, err = in.loadSecrets(); err != nil {
+		return nil, err
 	}
 	if in.Agents != nil {
 		in.Broker.Agents, err = in.Agents.client()

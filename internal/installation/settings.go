@@ -42,6 +42,7 @@ type Settings struct {
 	OwnOrigins     bool
 	FrameAncestors []string
 	Permissions    map[string]string
+	Secrets        []Secret
 	Agents         *Agents
 	Database       string
 	StorageQuota   int64
@@ -97,7 +98,7 @@ func (s Settings) Normalized() (_ Settings, err error) {
 	if s.OwnOrigins && !wildcardOrigin.MatchString(s.Origin) {
 		return s, errors.New("own_origins needs an origin that starts with a * and has no path; write origin https://*.widgets.example, with the domain of scf_origin")
 	}
-	return s, cmp.Or(approvals.CheckName(s.Name), CheckMaxStaleness(time.Duration(s.MaxStaleness)),
+	return s, cmp.Or(approvals.CheckName(s.Name), CheckSecrets(s.Secrets), CheckMaxStaleness(time.Duration(s.MaxStaleness)),
 		policy.Settings{FrameAncestors: s.FrameAncestors}.Validate())
 }
 

@@ -43,6 +43,16 @@ func checkGranted(u *url.URL, permissions []string) error {
 	return &NotGrantedError{needed}
 }
 
+// OriginOf returns the origin that a request for an address goes to, or "" if it is refused.
+func OriginOf(address string) string {
+	if u, err := url.Parse(strings.TrimSpace(address)); err == nil && isPlainHTTP(u) {
+		if origin, ok := originOf(u); ok {
+			return origin.String()
+		}
+	}
+	return ""
+}
+
 // originOf fails for a host that no permission can name, such as 0x7f.1.
 func originOf(u *url.URL) (origin policy.Origin, ok bool) {
 	host, literal := u.Hostname(), ""

@@ -49,7 +49,7 @@ type Options struct {
 	RootCAs *x509.CertPool
 }
 
-// Client has no cookies, no proxy and no credentials. It is safe for concurrent use.
+// Client has no cookies, no proxy and no credentials of its own. It is safe for concurrent use.
 type Client struct {
 	opts      Options
 	transport *http.Transport
@@ -88,10 +88,15 @@ type Request struct {
 	URL, Method string
 	Headers     map[string]string
 	Body        []byte
+
+	// These are the server's, and follow no redirect to another origin.
+	Bearer  string
+	Secrets []Secret // for any origin
 }
 
 // Do sends a request for a widget that has these permissions. The caller limits
 // the time, and how much of the response it reads. Errors are fit for the widget to see.
+// A body is too, but only once it has been read to its end without an error.
 func (c *Client) Do(ctx context.Context, permissions []string, r Request) (*http.Response, error) {
 	request, err := r.prepare(context.WithValue(ctx, callKey{}, ctx))
 	if err != nil {
@@ -104,6 +109,9 @@ func (c *Client) Do(ctx context.Context, permissions []string, r Request) (*http
 	client := http.Client{Transport: c.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		return checkRedirect(next, via, permissions)
 	}}
+	if len(r.Secrets) > 0 {
+		client.Transport = &secretTransport{next: c.transport, secrets: r.Secrets, origin: request.URL.Scheme + "://" + request.URL.Host}
+	}
 	response, err := client.Do(request)
 	if err == nil && response.StatusCode < http.StatusOK { // its body is the connection, which no context ends
 		_ = response.Body.Close()
@@ -132,6 +140,10 @@ func Describe(err error) string {
 // These belong to the connection, not to the widget.
 var refusedHeaders = []string{"Host", "Connection", "Content-Length", "Transfer-Encoding", "Te", "Trailer", "Upgrade", "Keep-Alive", "Expect"}
 
+func isServersHeader(canonical string) bool {
+	return slices.Contains(refusedHeaders, canonical) || strings.HasPrefix(canonical, "Proxy-")
+}
+
 func (r Request) prepare(ctx context.Context) (*http.Request, error) {
 	method := strings.ToUpper(cmp.Or(r.Method, http.MethodGet))
 	if len(method) > 32 || !httpguts.ValidHeaderFieldName(method) || method == http.MethodConnect || method == http.MethodTrace {
@@ -150,12 +162,15 @@ func (r Request) prepare(ctx context.Context) (*http.Request, error) {
 		switch size += len(name) + len(value); {
 		case size > maxHeaders:
 			return nil, fmt.Errorf("the headers are over %d bytes", maxHeaders)
-		case slices.Contains(refusedHeaders, name) || strings.HasPrefix(name, "Proxy-"):
+		case isServersHeader(name):
 			return nil, fmt.Errorf("the header %.80s is the server's to set; leave it out", name)
 		case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value):
 			return nil, fmt.Errorf("the header %.80q has a character that a header cannot have", name)
 		}
 		request.Header.Add(name, value)
+	}
+	if r.Bearer != "" {
+		request.Header.Set("Authorization", "Bearer "+r.Bearer)
 	}
 	request.Header.Del("Accept-Encoding") // or net/http would leave the body compressed
 	if request.Header.Get("User-Agent") == "" {

@@ -25,6 +25,7 @@ const (
 	Panes          Permission = "panes"
 	AgentsRead     Permission = "agents:read"
 	AgentsSend     Permission = "agents:send"
+	Identity       Permission = "identity"
 )
 
 const netPrefix = "net:"
@@ -37,6 +38,7 @@ var permissionTexts = map[Permission]string{
 	Panes:          "Open other panes of the host application",
 	AgentsRead:     "See the names and states of a user's agents",
 	AgentsSend:     "Send messages to a user's agents, which may act on them",
+	Identity:       "Prove to the servers that it calls which user it runs for, by an id that differs for each publisher",
 }
 
 // hostPermissionForm is that of a permission which a host application may declare.

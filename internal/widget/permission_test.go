@@ -42,7 +42,7 @@ func TestNetPermissionThatIsNotOneOwnersOriginIsInvalid(t *testing.T) {
 
 func TestEachNamedPermissionHasWordsOfItsOwn(t *testing.T) {
 	seen := map[string]bool{}
-	for _, name := range []Permission{"storage", "files", "clipboard:write", "links:open", "panes", "agents:read", "agents:send"} {
+	for _, name := range []Permission{"storage", "files", "clipboard:write", "links:open", "panes", "agents:read", "agents:send", "identity"} {
 		permission, err := parsePermission(name)
 		must(t, err)
 		text := permission.Text()

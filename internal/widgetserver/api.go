@@ -7,6 +7,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/guard"
+	"github.com/caddywidgets/caddy-widgets/internal/identity"
 	"github.com/caddywidgets/caddy-widgets/internal/observe"
 	"github.com/caddywidgets/caddy-widgets/internal/respond"
 	"github.com/caddywidgets/caddy-widgets/internal/scripts"
@@ -23,7 +24,7 @@ var builtInFiles = map[string]scripts.File{
 
 // isAPIPath reports a path that the handler answers whatever widgets it has.
 func isAPIPath(path string) bool {
-	return path == gate.CallPath || builtInFiles[path] != ""
+	return path == gate.CallPath || path == identity.KeysPath || builtInFiles[path] != ""
 }
 
 // endsInAPIPath is isAPIPath under any prefix.
@@ -44,6 +45,10 @@ func (h *Handler) serveAPI(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 		}
 		w.Header().Set("Content-Type", body.ContentType)
 		return respond.Body(w, r, h.Cache, body, p.Fingerprint())
+	}
+
+	if r.URL.Path == identity.KeysPath {
+		return serveKeys(w, r, calls.Identity)
 	}
 
 	var publisher string

@@ -60,6 +60,7 @@ export function serverMethods(widget: Manifest, lease: Caller, stored: (key: str
     "net.fetch": method("{url, method?, headers?, body?}", object({ url: string }), (params, signal) => {
       const url = parseWebUrl(params.url);
       demandOrigin(widget, url);
+      if ("identify" in params && params.identify) demand(widget, "identity");
       // As parsed here, so that both checks are of one address.
       return slowLane.run(() => callServer(lease, "net.fetch", { ...params, url: url.href }, signal));
     }),

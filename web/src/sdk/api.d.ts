@@ -57,6 +57,8 @@ export interface FetchOptions {
   headers?: Record<string, string> | Headers;
   body?: Bytes | URLSearchParams;
   timeoutMs?: number;
+  /** Send a bearer token that names this widget and its user. It needs the permission `identity`. */
+  identify?: boolean;
 }
 
 /** The body has already arrived, so reading it needs no `await`. */
