@@ -64,7 +64,7 @@ paths:
       parameters:
         - name: file
           in: query
-          description: The one file to compare, with a higher limit on its size.
+          description: The one file to compare, with a higher limit on its size, and with its `diff` even if it has `pieces`.
           schema: { type: string }
       responses:
         "200":
@@ -484,8 +484,19 @@ components:
 
     Diff:
       type: object
-      required: [id, from, to, permissions, files]
+      required: [new_addresses, id, from, to, permissions, files]
       properties:
+        new_addresses:
+          type: array
+          description: The web addresses that are written in the new version and nowhere in the old one, those on new hosts first
+          items:
+            type: object
+            required: [address, path, new_host]
+            properties:
+              address: { type: string }
+              path: { type: string, description: The first file that has it }
+              new_host: { type: boolean }
+        unlisted_addresses: { type: integer, description: How many more there are }
         id: { type: string }
         from: { description: "Null if none is known, and then all is new", nullable: true, allOf: [$ref: "#/components/schemas/Version"] }
         to: { $ref: "#/components/schemas/Version" }
@@ -510,6 +521,35 @@ components:
                 type: string
                 enum: [binary, large, secret, unknown]
                 description: With `unknown` the old bytes were not kept or are secret, so `diff` has the whole new file. Otherwise there is no `diff`.
+              renamed_from: { type: string, description: "On an added file, the removed one whose place it takes" }
+              renamed_to: { type: string, description: "On a removed file, the added one that takes its place" }
+              pieces: { $ref: "#/components/schemas/Pieces" }
+
+    Pieces:
+      type: object
+      description: >-
+        The whole change of a minified file, or from `renamed_from` to this file. Such files, under both their names,
+        are `omitted` and have no `diff`, unless one is asked for alone.
+      required: [edits]
+      properties:
+        variables:
+          type: object
+          description: New names of variables, by their old ones. They are replaced throughout the old file, all at once, before the edits.
+          additionalProperties: { type: string }
+        edits:
+          type: array
+          items:
+            type: object
+            required: [offset, old_line, new_line, before, removed, added, after]
+            properties:
+              offset: { type: integer, description: "Of `removed`, in bytes, in the old file with the new `variables`" }
+              old_line: { type: integer }
+              new_line: { type: integer }
+              before: { type: string, description: Unchanged text on the same line }
+              removed: { type: string }
+              added: { type: string }
+              after: { type: string, description: Unchanged text on the same line }
+              only_variables: { type: boolean, description: It only puts short variables in place of others }
 
     WidgetSession:
       type: object

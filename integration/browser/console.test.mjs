@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { launchChromium } from "./support/browsers.mjs";
-import { approverOn, startConsole, watchForErrors } from "./support/console.mjs";
+import { approverOn, startConsole, tabToAndPress, watchForErrors } from "./support/console.mjs";
 import { makeZip, newKey, packageFiles, widgetsCommand } from "./support/packages.mjs";
 import { makeFolder } from "./support/processes.mjs";
 import { serve } from "./support/servers.mjs";
@@ -135,14 +135,6 @@ describe("the console", () => {
   });
 
   test("a widget can be approved with the keyboard alone", async () => {
-    async function tabToAndPress(target) {
-      await target.waitFor();
-      for (let stops = 0; !(await hasFocus(target)); stops++) {
-        assert.ok(stops < 20, `Tab never reaches ${target}`);
-        await page.keyboard.press("Tab");
-      }
-      await page.keyboard.press("Enter");
-    }
     await server.upload("keys.only", { name: "By keyboard" });
     await approver.open("");
     await tabToAndPress(page.getByRole("link", { name: "By keyboard" }));

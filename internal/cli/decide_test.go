@@ -11,6 +11,7 @@ import (
 	"testing/fstest"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/compare"
 	"github.com/caddywidgets/caddy-widgets/internal/console"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 )
@@ -87,7 +88,10 @@ func TestConsoleTextCannotSteerTheTerminal(t *testing.T) {
 	outputs := []string{widgets("approve", notes).stderr}
 
 	standIn(t, func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, gate.Diff{ID: notes, To: v, Files: []gate.FileChange{{Path: hostileText, Diff: "+" + hostileText}}})
+		reply(w, gate.Diff{ID: notes, To: v, Addresses: compare.Addresses{New: []compare.Address{{Address: hostileText, Path: hostileText}}}, Files: []compare.Change{
+			{Path: hostileText, Diff: "+" + hostileText},
+			{Path: hostileText, RenamedFrom: hostileText, Pieces: &compare.Pieces{Edits: []compare.Edit{{Before: hostileText, Added: hostileText}}}},
+		}})
 	})
 	outputs = append(outputs, succeed(t, "diff", notes).stdout, succeed(t, "diff", notes, "--json").stdout)
 

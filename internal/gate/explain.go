@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/compare"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
@@ -46,7 +47,7 @@ func withoutLitter(found *scan, snapshot *approvals.Snapshot) []widget.File {
 
 func differences(before, after []widget.File) string {
 	var changes []string
-	for _, change := range changesBetween(before, after) {
+	for _, change := range compare.ChangedFiles(comparedFiles(before), comparedFiles(after)) {
 		changes = append(changes, fmt.Sprintf("%q was %s", change.Path, change.Status))
 	}
 	if more := len(changes) - mostChangesNamed; more > 0 {

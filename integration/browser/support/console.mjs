@@ -49,6 +49,16 @@ export function watchForErrors(page) {
   return errors;
 }
 
+/** Reaches a control with the keyboard alone, and presses Enter on it. */
+export async function tabToAndPress(target) {
+  const { keyboard } = target.page();
+  for (let stops = 0; !(await target.evaluate((element) => element === document.activeElement)); stops++) {
+    assert.ok(stops < 30, `Tab never reaches ${target}`);
+    await keyboard.press("Tab");
+  }
+  await keyboard.press("Enter");
+}
+
 /** Returns what an approver does on `page`. */
 export function approverOn(page, server) {
   const press = (name, scope = page) => scope.getByRole("button", { name, exact: true }).click();

@@ -50,6 +50,8 @@ export interface Signature {
 }
 
 export interface Diff {
+  new_addresses: { address: string; path: string; new_host: boolean }[];
+  unlisted_addresses?: number;
   id: string;
   from: Version | null;
   to: Version;
@@ -64,6 +66,19 @@ export interface FileChange {
   new_size: number;
   diff?: string;
   omitted?: "binary" | "large" | "secret" | "unknown";
+  renamed_from?: string;
+  renamed_to?: string;
+  pieces?: { variables?: Record<string, string>; edits: Edit[] };
+}
+
+export interface Edit {
+  old_line: number;
+  new_line: number;
+  before: string;
+  removed: string;
+  added: string;
+  after: string;
+  only_variables?: boolean;
 }
 
 export interface Pin {

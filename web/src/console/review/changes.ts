@@ -7,14 +7,17 @@ import { icon } from "../icons.ts";
 import { tag } from "../parts.ts";
 import { isSameVersion } from "../standing.ts";
 import type { Diff, FileChange } from "../types.ts";
+import { countAddresses, newAddresses } from "./addresses.ts";
 import { lines } from "./lines.ts";
-import { tally } from "./unified.ts";
+import { pieces } from "./pieces.ts";
+import { rowsOf, tally } from "./unified.ts";
 
 // Files start open until this much is.
 const OPEN_FILES = 12;
 const OPEN_CHARACTERS = 40_000;
 
-type LoadFile = (path: string) => Promise<FileChange | undefined>;
+/** Fills in a file that was left out, unless the widget has changed. */
+type LoadFile = (file: FileChange) => Promise<boolean>;
 
 const note = (...content: Content[]): HTMLElement => el("p", { class: "file-note" }, content);
 
@@ -22,7 +25,28 @@ function sizes({ status, old_size, new_size }: FileChange): string {
   return status === "edited" ? `${size(old_size)} before, ${size(new_size)} now` : size(old_size + new_size);
 }
 
+/** A renamed file is shown once, under its new name. */
+const listed = (diff: Diff): FileChange[] => diff.files.filter((file) => !file.renamed_to);
+
+const reminders = new WeakMap<Diff, HTMLElement>();
+
+/** What the decision bar repeats of the changes. A diff has one such element, which each call brings up to date. */
+export function changesReminder(diff: Diff): HTMLElement {
+  const element = reminders.get(diff) ?? el("span");
+  reminders.set(diff, element);
+  const addresses = diff.from ? countAddresses(diff) : 0;
+  const unshown = listed(diff).filter((file) => file.omitted && !file.diff && !file.pieces).length;
+  fill(
+    element,
+    addresses > 0 &&
+      el("b", { class: "attention" }, `${number(addresses)} new web address${addresses > 1 ? "es" : ""}. `),
+    unshown > 0 && el("b", { class: "attention" }, `${count(unshown, "file")} not shown. `),
+  );
+  return element;
+}
+
 function measure(file: FileChange): Content {
+  if (file.pieces) return file.pieces.edits.length > 0 && count(file.pieces.edits.length, "edit");
   if (!file.diff) return file.omitted && tag("attention", file.omitted === "binary" ? "Binary" : "Not shown");
   const { added, removed } = tally(file.diff);
   return [
@@ -32,10 +56,11 @@ function measure(file: FileChange): Content {
 }
 
 /** `loadAlone` is absent once the file has been asked for alone. */
-function contents(file: FileChange, loadAlone?: () => Promise<void>): Content {
+function contents(file: FileChange, download: Content, loadAlone?: () => Promise<void>): Content {
+  if (file.pieces) return pieces(file.path, file.pieces);
   switch (file.omitted) {
     case "binary":
-      return note(`This is a binary file (${sizes(file)}), so it has no lines to show.`);
+      return note(`This is a binary file (${sizes(file)}), so it has no lines to show.`, download);
     case "secret":
       return note("This file may hold secrets, so it is neither shown nor served.");
     case "large":
@@ -43,57 +68,63 @@ function contents(file: FileChange, loadAlone?: () => Promise<void>): Content {
         ? note(
             `This file (${sizes(file)}) was left out for its size.`,
             button("Load it", loadAlone, { tone: "quiet", label: `Load ${file.path}` }),
+            download,
           )
-        : note(`This file (${sizes(file)}) is too large to compare here. Read it in the package.`);
+        : note(`This file (${sizes(file)}) is too large to compare here.`, download);
     case "unknown":
       return [
         note(`The approved copy of this file is not available${file.diff ? ", so the new one is shown whole" : ""}.`),
-        file.diff && lines(file.path, file.diff),
+        file.diff && lines(file.path, rowsOf(file.diff)),
       ];
     default:
-      return file.diff ? lines(file.path, file.diff) : note("This file is empty.");
+      return file.diff ? lines(file.path, rowsOf(file.diff)) : note("This file is empty.");
   }
 }
 
-function fileChange(file: FileChange, startsOpen: boolean, load: LoadFile): HTMLElement {
+function downloadLink({ id, from, to }: Diff, file: FileChange): Content {
+  const version = file.status === "removed" ? from : to;
+  const attributes = version && {
+    class: "button quiet",
+    href: `api/widgets/${id}/versions/${version.hash}`,
+    download: true,
+  };
+  return attributes && el("a", attributes, `Download ${version === to ? "this" : "the approved"} version`);
+}
+
+function fileChange(diff: Diff, file: FileChange, startsOpen: boolean, load: LoadFile): HTMLElement {
   const extent = el("span", { class: "extent" }, measure(file));
   const summary = el(
     "summary",
     {},
     icon("chevron"),
     literal(file.path),
-    el("span", { class: "hint" }, file.status),
+    el("span", { class: "hint" }, file.renamed_from ? "renamed" : file.status),
     extent,
   );
   const body = el("div");
-  const details = el("details", { class: "file", open: startsOpen }, summary, body);
+  const oldName = file.renamed_from && note("It takes the place of ", literal(file.renamed_from));
+  const details = el("details", { class: "file", open: startsOpen }, summary, oldName, body);
 
   async function loadAlone(): Promise<void> {
-    const loaded = await load(file.path);
-    if (!loaded) return;
-    fill(extent, measure(loaded));
-    fill(body, contents(loaded));
+    if (!(await load(file))) return;
+    fill(extent, measure(file));
+    fill(body, contents(file, downloadLink(diff, file)));
     summary.focus();
   }
 
   function drawOnce(): void {
-    if (details.open && !body.hasChildNodes()) fill(body, contents(file, loadAlone));
+    if (details.open && !body.hasChildNodes()) fill(body, contents(file, downloadLink(diff, file), loadAlone));
   }
   details.addEventListener("toggle", drawOnce);
   drawOnce();
   return details;
 }
 
-function overview({ from, to, files }: Diff): Content {
-  if (!from) return "No approved version is on record to compare with, so every file is shown whole.";
+function overview(diff: Diff): Content {
+  const { from, to, files } = diff;
+  if (!from) return "No approved version is on record to compare with, so every file is new.";
   if (files.length > 0) {
-    const unshown = files.filter((file) => file.omitted && !file.diff).length;
-    return [
-      `${count(files.length, "file")} changed since `,
-      literal(from.version),
-      " was approved",
-      unshown > 0 ? `; ${number(unshown)} not shown.` : ".",
-    ];
+    return [`${count(listed(diff).length, "file")} changed since `, literal(from.version), " was approved."];
   }
   return isSameVersion(from, to)
     ? "These are the very files that were last approved."
@@ -101,24 +132,29 @@ function overview({ from, to, files }: Diff): Content {
 }
 
 export function changes(diff: Diff, onOutdated: () => void): HTMLElement {
-  const load: LoadFile = async (path) => {
-    const alone = await api.diff(diff.id, path).catch((error: unknown) => {
+  const load: LoadFile = async (file) => {
+    const alone = await api.diff(diff.id, file.path).catch((error: unknown) => {
       if (!isOutdated(error)) throw error;
     });
-    if (alone && isSameVersion(alone.to, diff.to) && isSameVersion(alone.from, diff.from)) return alone.files[0];
-    onOutdated();
-    return undefined;
+    if (!alone || !isSameVersion(alone.to, diff.to) || !isSameVersion(alone.from, diff.from)) {
+      onOutdated();
+      return false;
+    }
+    Object.assign(file, { omitted: undefined }, alone.files[0]);
+    changesReminder(diff);
+    return true;
   };
   let characters = 0;
-  const files = diff.files.map((file, index) => {
+  const files = listed(diff).map((file, index) => {
     const startsOpen = index < OPEN_FILES && characters < OPEN_CHARACTERS;
-    characters += file.diff?.length ?? 0;
-    return fileChange(file, startsOpen, load);
+    characters += JSON.stringify(file.pieces ?? file.diff ?? "").length;
+    return fileChange(diff, file, startsOpen, load);
   });
   const title = diff.from ? "Changes" : "Files";
   return el(
     "section",
     { class: "changes", "aria-label": title },
+    newAddresses(diff),
     el("h2", { class: "label" }, title),
     el("p", {}, overview(diff)),
     files,

@@ -7,6 +7,7 @@ import { announce } from "../notices.ts";
 import { choice } from "../parts.ts";
 import type { Diff, Version, Widget } from "../types.ts";
 import type { Visit } from "../view.ts";
+import { changesReminder } from "./changes.ts";
 
 interface DecisionBar {
   element: HTMLElement;
@@ -77,7 +78,7 @@ export function decisionBar(widget: Widget, diff: Diff | undefined, visit: Visit
   if (waiting || diff) {
     fill(
       element,
-      el("p", {}, diff && reminders(diff), consequence(widget)),
+      el("p", {}, diff && [reminders(diff), changesReminder(diff)], consequence(widget)),
       diff && widget.running && widget.source === "upload" && stopOpenCopies.element,
       el(
         "div",

@@ -1,7 +1,7 @@
 import { button } from "../button.ts";
 import { el, forScreenReaders } from "../dom.ts";
 import { reveal } from "../reveal.ts";
-import { type Row, rowsOf } from "./unified.ts";
+import type { Row } from "./unified.ts";
 
 // How much is drawn at once. A node costs about as much as this many characters.
 const BATCH_COST = 100_000;
@@ -11,12 +11,22 @@ function cell(className: string, ...content: (HTMLElement | string | false | und
   return el("td", { class: className }, content);
 }
 
-function draw({ kind, text, oldLine, newLine, continued }: Row): HTMLElement {
+function write(parent: HTMLElement, text: string): void {
+  const endsInReturn = text.endsWith("\r");
+  parent.append(...reveal(endsInReturn ? text.slice(0, -1) : text, { keepTabs: true }));
+  if (endsInReturn) parent.append(el("span", { class: "return", title: "Carriage return" }, "CR"));
+}
+
+function draw({ kind, text, before, after, oldLine, newLine, continued }: Row): HTMLElement {
   if (kind === "hunk" || kind === "note") return el("tr", { class: kind }, el("td", { colspan: "4" }, text));
   const source = cell("source");
-  const endsInReturn = text.endsWith("\r");
-  source.append(...reveal(endsInReturn ? text.slice(0, -1) : text, { keepTabs: true }));
-  if (endsInReturn) source.append(el("span", { class: "return", title: "Carriage return" }, "CR"));
+  if (after === undefined) write(source, text);
+  else {
+    source.classList.add("piece");
+    write(source, before ?? "");
+    if (text) write(source.appendChild(el(kind === "added" ? "ins" : "del")), text);
+    write(source, after);
+  }
   return el(
     "tr",
     { class: continued ? `${kind} continued` : kind },
@@ -28,8 +38,7 @@ function draw({ kind, text, oldLine, newLine, continued }: Row): HTMLElement {
 }
 
 /** The lines of one file's diff, a batch at a time. */
-export function lines(path: string, diff: string): HTMLElement {
-  const rows = rowsOf(diff);
+export function lines(path: string, rows: Iterator<Row, void>): HTMLElement {
   const more = el(
     "p",
     { class: "file-note" },

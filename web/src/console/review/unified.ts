@@ -5,6 +5,9 @@ export interface Row {
   text: string;
   oldLine?: number;
   newLine?: number;
+  /** Unchanged text on either side, where only a part of the line is the change. */
+  before?: string;
+  after?: string;
   /** The row carries on the line of the row before. */
   continued?: boolean;
 }
@@ -22,13 +25,14 @@ function* bodyLines(diff: string): Generator<string> {
 }
 
 /** Cuts a minified line into rows, never inside a surrogate pair. */
-function* split(row: Row): Generator<Row> {
+export function* split(row: Row): Generator<Row> {
   let start = 0;
   do {
     let end = start + MAX_ROW_LENGTH;
     if ((row.text.codePointAt(end - 1) ?? 0) > 0xffff) end++;
     const text = row.text.slice(start, end);
-    yield start === 0 ? { ...row, text } : { kind: row.kind, text, continued: true };
+    const after = end < row.text.length ? row.after && "" : row.after;
+    yield start === 0 ? { ...row, text, after } : { kind: row.kind, text, after, continued: true };
     start = end;
   } while (start < row.text.length);
 }
