@@ -3,9 +3,11 @@ package widgets
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
@@ -25,6 +27,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/installation"
 	"github.com/caddywidgets/caddy-widgets/internal/origins"
 	"github.com/caddywidgets/caddy-widgets/internal/scripts"
+	"github.com/caddywidgets/caddy-widgets/internal/sso"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/policy"
@@ -235,6 +238,14 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		api_key  <who> <sha256 of token> [<publisher>...]
 //		host_key <who> <sha256 of token>
 //		catalog  <index url> <public key>...
+//		oidc {
+//			issuer        <url>
+//			client_id     <id>
+//			client_secret <secret>
+//			emails        <address>...
+//			groups        <group>...
+//			groups_claim  <claim>
+//		}
 //	}
 func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	known := console.Credentials{}
@@ -253,6 +264,10 @@ func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		"approver": credential(console.Approver, "<who> <sha256 of token>", &wc.Approvers),
 		"api_key":  credential(console.APIKey, "<who> <sha256 of token> [<publisher>...]", &wc.APIKeys),
 		"host_key": credential(console.HostKey, "<who> <sha256 of token>", &wc.HostKeys),
+		"oidc": {Usage: "{ ... }", HasBlock: true, Set: func([]string) error {
+			wc.OIDC = new(OIDC)
+			return oidcGrammar(wc.OIDC).ParseBlock(d)
+		}},
 		"catalog": {Usage: "<index url> <public key>...", MinArgs: 2, MaxArgs: math.MaxInt, Set: func(args []string) error {
 			wc.Catalog = &Catalog{URL: args[0], Keys: args[1:]}
 			_, err := catalog.NewClient(args[0], args[1:])
@@ -266,6 +281,32 @@ func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		return d.WrapErr(err)
 	}
 	return nil
+}
+
+func oidcGrammar(oidc *OIDC) grammar.Block {
+	return grammar.Block{
+		"issuer": grammar.Text("<url>", &oidc.Issuer, func(issuer string) error {
+			if strings.Contains(issuer, "{") {
+				return nil
+			}
+			return sso.CheckIssuer(issuer)
+		}),
+		"client_id":     grammar.Text("<id>", &oidc.ClientID, nil),
+		"client_secret": grammar.Text("<secret>", &oidc.ClientSecret, nil),
+		"groups_claim":  grammar.Text("<claim>", &oidc.GroupsClaim, nil),
+		"emails": {Usage: "<address>...", MinArgs: 1, MaxArgs: math.MaxInt, Repeatable: true, Set: func(args []string) error {
+			oidc.Emails = append(oidc.Emails, args...)
+			_, err := sso.ParseEmails(args)
+			return err
+		}},
+		"groups": {Usage: "<group>...", MinArgs: 1, MaxArgs: math.MaxInt, Repeatable: true, Set: func(args []string) error {
+			oidc.Groups = append(oidc.Groups, args...)
+			if slices.ContainsFunc(args, func(group string) bool { return strings.HasSuffix(group, ",") }) {
+				return errors.New("a group ends in a comma; give each group as a word of its own, in quotes if it has spaces")
+			}
+			return nil
+		}},
+	}
 }
 
 // UnmarshalCaddyfile reads this syntax, in the global option on_demand_tls:

@@ -245,6 +245,11 @@ func TestMistakeInTheShapeOfABlockIsRefused(t *testing.T) {
 	for _, m := range []mistake{
 		{"scf_origin" + here, "needs a domain", "domain widgets.example"},
 		{"widget_approval /w/*" + here, "starts with its id", "handle_path /w/*"},
+		{"widget_console {\noidc {\nissuer http://login.test" + here + "\n}\n}", "unencrypted", "https://"},
+		{"widget_console {\noidc {\nissuer https://login.test/.well-known/openid-configuration" + here + "\n}\n}", "more than the provider's URL", "leave out"},
+		{"widget_console {\noidc {\nemails a@b.test, c@b.test" + here + "\n}\n}", `"a@b.test," is not an e-mail address`, "a word of its own"},
+		{"widget_console {\noidc {\nemails *@b.test" + here + "\n}\n}", "is not an e-mail address", "use groups"},
+		{"widget_console {\noidc {\ngroups a, b" + here + "\n}\n}", "ends in a comma", "a word of its own"},
 		{"widget_console" + here, "admits nobody", "caddy widgets token"},
 		{"remote_components {\nnetwork https://b.test {" + here + "\nhttps://c.test\n}\n}", "network takes no block", "<origin>..."},
 		{"remote_components {\nroot }" + here, "closing brace", "line of its own"},

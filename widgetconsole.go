@@ -3,7 +3,9 @@ package widgets
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -13,6 +15,8 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/console"
 	"github.com/caddywidgets/caddy-widgets/internal/consoleserver"
 	"github.com/caddywidgets/caddy-widgets/internal/installation"
+	"github.com/caddywidgets/caddy-widgets/internal/sso"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
 // WidgetConsole is the page and the API on which widgets are uploaded and
@@ -24,6 +28,9 @@ type WidgetConsole struct {
 
 	// The people who may decide.
 	Approvers []Credential `json:"approvers,omitempty"`
+
+	// Signs more approvers in, with an OpenID Connect provider. Default: none.
+	OIDC *OIDC `json:"oidc,omitempty"`
 
 	// The programs that may upload and list, but never decide or open a session.
 	APIKeys []Credential `json:"api_keys,omitempty"`
@@ -51,6 +58,10 @@ type Credential struct {
 	Publishers []string `json:"publishers,omitzero"`
 }
 
+// OIDC is a provider, the console's client there, and the people who may approve.
+// Its `issuer`, `client_id` and `client_secret` take global placeholders.
+type OIDC = sso.Settings
+
 // Catalog is where a catalog is, and who must have signed it.
 type Catalog struct {
 	// The URL of its index.json.
@@ -72,6 +83,9 @@ func (*WidgetConsole) CaddyModule() caddy.ModuleInfo {
 func (wc *WidgetConsole) Provision(ctx caddy.Context) error {
 	settings, err := wc.settings()
 	if err != nil {
+		return err
+	}
+	if settings.SSO, err = wc.provider(); err != nil {
 		return err
 	}
 	app, err := guardedApp(ctx)
@@ -100,10 +114,26 @@ func (wc *WidgetConsole) settings() (settings console.Settings, err error) {
 	if err == nil && wc.Catalog != nil {
 		settings.Catalog, err = catalog.NewClient(wc.Catalog.URL, wc.Catalog.Keys)
 	}
-	if err == nil && len(settings.Credentials) == 0 {
-		err = errors.New("widget_console admits nobody; add the approver line that `caddy widgets token <who>` prints")
+	if err == nil && len(settings.Credentials) == 0 && wc.OIDC == nil {
+		err = errors.New("widget_console admits nobody; add the approver line that `caddy widgets token <who>` prints, or an oidc block")
 	}
 	return settings, cmp.Or(err, approvals.CheckName(settings.Name))
+}
+
+// provider replaces placeholders, and so is not for `caddy adapt`, which may run without the server's variables.
+func (wc *WidgetConsole) provider() (_ *sso.Provider, err error) {
+	if wc.OIDC == nil {
+		return nil, nil
+	}
+	oidc := *wc.OIDC
+	for name, setting := range map[string]*string{"issuer": &oidc.Issuer, "client_id": &oidc.ClientID, "client_secret": &oidc.ClientSecret} {
+		if *setting, err = caddy.NewReplacer().ReplaceOrErr(*setting, true, true); err != nil {
+			// Caddy's message would quote what stands in braces, which may be part of the secret.
+			return nil, fmt.Errorf("oidc: %s has a placeholder that is empty or unknown; set its variable, or check its file", name)
+		}
+		*setting = strings.TrimSpace(string(widget.Text([]byte(*setting)))) // a file may have a byte order mark, or end in a line break
+	}
+	return sso.New(oidc)
 }
 
 // Interface guards

@@ -58,6 +58,7 @@ func runCaddy(t *testing.T, command, config string) (output string, err error) {
 		"DATABASE_URL=postgres://caddy@db.example/caddy",
 		"ACME_KEY=an-example",
 		"REVIEWER_SHA256=" + strings.Repeat("1", 64),
+		"OIDC_SECRET=secret",
 		"CI_SHA256=" + strings.Repeat("2", 64),
 		"HOST_SHA256=" + strings.Repeat("3", 64),
 	}

@@ -5,9 +5,12 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/caddywidgets/caddy-widgets/internal/sso"
 )
 
 // Role is a kind of credential.
@@ -28,7 +31,21 @@ type Holder struct {
 	// Publishers are the only ones whose widgets it may see or upload. Nil means all.
 	Publishers []string `json:"publishers,omitempty"`
 
+	// A holder has either a token, or has been signed in by the provider.
 	digest [sha256.Size]byte
+	person *sso.Person
+}
+
+func holderFor(person sso.Person) Holder {
+	return Holder{Who: person.Who(), Role: Approver, person: &person}
+}
+
+// account is whose sessions a sign-out ends. A person's name may differ from one session to the next.
+func (h Holder) account() string {
+	if h.person != nil {
+		return h.person.Email
+	}
+	return h.Who
 }
 
 // Credentials are the holders, by the SHA-256 of their tokens.
@@ -57,7 +74,7 @@ func (c Credentials) Add(role Role, who, digest string, publishers []string) err
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", role, who, err)
 	}
-	c[key] = Holder{who, role, publishers, key}
+	c[key] = Holder{Who: who, Role: role, Publishers: publishers, digest: key}
 	return nil
 }
 
@@ -67,22 +84,37 @@ func (c *Console) authenticate(call *call) (Holder, error) {
 	if crossOrigin.Check(call.Request) != nil {
 		return Holder{}, errCrossOrigin
 	}
-	if header := call.Header.Get("Authorization"); header != "" {
-		scheme, token, _ := strings.Cut(header, " ")
-		if holder, ok := c.Credentials[sha256.Sum256([]byte(strings.TrimSpace(token)))]; ok && strings.EqualFold(scheme, "Bearer") {
-			return holder, nil
-		}
-		// A browser sends other schemes to a basic_auth in front of the console.
-		if strings.EqualFold(scheme, "Bearer") {
-			return Holder{}, unauthorized(call, "this token is unknown; check it, or have the operator add its line to the Caddyfile")
-		}
+	// A browser sends other schemes to a basic_auth in front of the console.
+	if scheme, token, _ := strings.Cut(call.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return c.holderOf(call, token)
 	}
-	return c.readSession(call)
+	holder, err := c.readSession(call)
+	// All of a browser's tabs share the cookie, and someone else may have signed in with one of them.
+	page, _ := url.ParseQuery(call.Header.Get(pageHeader)) // what cannot be read names nobody
+	if err == nil && page.Has("who") && page.Get("who") != holder.Who {
+		return Holder{}, failure(http.StatusPreconditionFailed, "%s has signed in with this browser since the page was opened; look again", holder.Who)
+	}
+	return holder, err
+}
+
+// pageHeader marks the requests of the console's own page. It is a query, whose "who" is the approver that the page shows.
+const pageHeader = "Widgets-Page"
+
+func (c *Console) holderOf(call *call, token string) (Holder, error) {
+	holder, ok := c.Credentials[sha256.Sum256([]byte(strings.TrimSpace(token)))]
+	if !ok {
+		return Holder{}, unauthorized(call, "this token is unknown; check it, or have the operator add its line to the Caddyfile")
+	}
+	return holder, nil
 }
 
 var errCrossOrigin = failure(http.StatusForbidden, "another origin cannot use the console; open the console's own page")
 
 func unauthorized(call *call, message string) error {
 	call.w.Header().Set("WWW-Authenticate", "Bearer")
+	// At any 401, a browser forgets the password that it has for a basic_auth in front of the console.
+	if call.Header.Get(pageHeader) != "" {
+		return failure(http.StatusForbidden, "%s", message)
+	}
 	return failure(http.StatusUnauthorized, "%s", message)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
+	"github.com/caddywidgets/caddy-widgets/internal/sso"
 	"github.com/caddywidgets/caddy-widgets/internal/turns"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/web"
@@ -29,11 +30,12 @@ type Settings struct {
 	Name        string
 	Credentials Credentials
 	Catalog     *catalog.Client // may be nil
+	SSO         *sso.Provider   // may be nil
 }
 
 // Equal reports whether both admit the same holders with the same rights, to the same things.
 func (s Settings) Equal(other Settings) bool {
-	return s.Name == other.Name && reflect.DeepEqual(s.Credentials, other.Credentials) && s.Catalog.Equal(other.Catalog)
+	return s.Name == other.Name && reflect.DeepEqual(s.Credentials, other.Credentials) && s.Catalog.Equal(other.Catalog) && s.SSO.Equal(other.SSO)
 }
 
 // Config is what a console works on.
@@ -59,7 +61,7 @@ type Console struct {
 // An endpoint returns the body of its answer.
 type endpoint func(*Console, *call) (any, error)
 
-// call is a request whose maker is known.
+// call is a request, and its maker once that is known.
 type call struct {
 	*http.Request
 	Holder
@@ -127,6 +129,9 @@ func New(config Config) *Console {
 			return nil, failure(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, " or "))
 		}}))
 	}
+	for pattern, serve := range signInRoutes {
+		c.mux.Handle(pattern, c.answer(serve))
+	}
 	c.mux.Handle("/api/", c.handler(Route{Roles: everyone, serve: func(*Console, *call) (any, error) {
 		return nil, failure(http.StatusNotFound, "there is no such route; see the console's manual")
 	}}))
@@ -144,9 +149,14 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *Console) handler(route Route) http.Handler {
+	return c.answer(func(c *Console, call *call) (any, error) { return c.serve(route, call) })
+}
+
+// answer serves an endpoint to anyone.
+func (c *Console) answer(serve endpoint) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call := &call{Request: r, w: w, status: http.StatusOK}
-		body, err := c.serve(route, call)
+		body, err := serve(c, call)
 		if err != nil {
 			var message string
 			call.status, message = explain(err)

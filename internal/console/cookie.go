@@ -2,22 +2,58 @@ package console
 
 import (
 	"crypto/hmac"
-	"encoding/hex"
+	"encoding/base64"
+	"encoding/json"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/sso"
 )
 
-// A session is "<expiry>.<signature>". It holds no token, works on every node,
-// and ends when its approver signs out anywhere or loses their line.
-const sessionLength = 12 * time.Hour
+// A session holds no token and works on every node. It ends when its approver
+// signs out anywhere, or is no longer admitted by the config.
+const (
+	sessionLength  = 12 * time.Hour
+	sessionPurpose = "console-session-v2"
+)
 
-func (c *Console) session(snapshot *approvals.Snapshot, holder Holder, host, expiry string) string {
-	signOuts := strconv.FormatUint(snapshot.SignOuts(holder.Who), 10)
-	return expiry + "." + snapshot.Sign("console-session-v1", hex.EncodeToString(holder.digest[:]), signOuts, strings.ToLower(host), expiry)
+// session is what the cookie says: which person, or which approver's token.
+type session struct {
+	Person   *sso.Person `json:"person,omitempty"`
+	Token    string      `json:"token,omitempty"` // see tokenMark
+	SignOuts uint64      `json:"sign_outs"`
+}
+
+// tokenMark stands for a holder's line in the config, and tells nothing of the token.
+func tokenMark(snapshot *approvals.Snapshot, holder Holder) string {
+	return snapshot.Sign("console-token-v1", holder.Who, string(holder.digest[:]))
+}
+
+// signer returns a function that signs text for one purpose, on one host.
+func signer(snapshot *approvals.Snapshot, call *call, purpose string) func(string) string {
+	return func(text string) string { return snapshot.Sign(purpose, strings.ToLower(call.Host), text) }
+}
+
+// setCookie sets a cookie of the form "<expiry>.<content>.<signature>".
+func setCookie(call *call, cookie *http.Cookie, content any, length time.Duration, sign func(string) string) {
+	data, _ := json.Marshal(content) // it has only strings and numbers
+	text := strconv.FormatInt(time.Now().Add(length).Unix(), 10) + "." + base64.RawURLEncoding.EncodeToString(data)
+	cookie.Value, cookie.MaxAge = text+"."+sign(text), int(length.Seconds())
+	http.SetCookie(call.w, cookie)
+}
+
+// readCookie reports whether setCookie made the cookie, and it has not expired.
+func readCookie(cookie *http.Cookie, content any, sign func(string) string) bool {
+	parts := strings.SplitN(cookie.Value, ".", 3)
+	if len(parts) != 3 || !hmac.Equal([]byte(parts[2]), []byte(sign(parts[0]+"."+parts[1]))) {
+		return false
+	}
+	expiry, _ := strconv.ParseInt(parts[0], 10, 64) // it is ours
+	data, _ := base64.RawURLEncoding.DecodeString(parts[1])
+	return time.Now().Unix() < expiry && json.Unmarshal(data, content) == nil
 }
 
 func (c *Console) cookie(r *http.Request) *http.Cookie {
@@ -45,18 +81,29 @@ func (c *Console) readSession(call *call) (Holder, error) {
 		return Holder{}, err
 	}
 	for _, cookie := range cookies[:min(len(cookies), maxCookies)] {
-		expiry, _, _ := strings.Cut(cookie.Value, ".")
-		if seconds, err := strconv.ParseInt(expiry, 10, 64); err != nil || time.Now().Unix() >= seconds {
+		var s session
+		if !readCookie(cookie, &s, signer(snapshot, call, sessionPurpose)) {
 			continue
 		}
-		for _, holder := range c.Credentials {
-			if holder.Role == Approver && hmac.Equal([]byte(cookie.Value), []byte(c.session(snapshot, holder, call.Host, expiry))) {
-				call.byCookie = true
-				return holder, nil
-			}
+		if holder, ok := c.admitted(snapshot, s); ok && s.SignOuts == snapshot.SignOuts(holder.account()) {
+			call.byCookie = true
+			return holder, nil
 		}
 	}
 	return Holder{}, unauthorized(call, "the session has ended; sign in again")
+}
+
+// admitted returns whose session it is, if the config still admits them.
+func (c *Console) admitted(snapshot *approvals.Snapshot, s session) (Holder, bool) {
+	if s.Person != nil {
+		return holderFor(*s.Person), c.SSO != nil && c.SSO.Admits(*s.Person)
+	}
+	for _, holder := range c.Credentials {
+		if holder.Role == Approver && tokenMark(snapshot, holder) == s.Token {
+			return holder, true
+		}
+	}
+	return Holder{}, false
 }
 
 func (c *Console) showSession(call *call) (any, error) {
@@ -77,16 +124,17 @@ func (c *Console) signIn(call *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	cookie := c.cookie(call.Request)
-	cookie.Value = c.session(snapshot, call.Holder, call.Host, strconv.FormatInt(time.Now().Add(sessionLength).Unix(), 10))
-	cookie.MaxAge = int(sessionLength.Seconds())
-	http.SetCookie(call.w, cookie)
+	s := session{Person: call.person, SignOuts: snapshot.SignOuts(call.account())}
+	if call.person == nil {
+		s.Token = tokenMark(snapshot, call.Holder)
+	}
+	setCookie(call, c.cookie(call.Request), s, sessionLength, signer(snapshot, call, sessionPurpose))
 	return c.showSession(call)
 }
 
 // signOut keeps the cookie if it cannot end the session, so that its holder can try again.
 func (c *Console) signOut(call *call) (any, error) {
-	if err := c.Ledger.SignOut(call.Context(), call.Who); err != nil {
+	if err := c.Ledger.SignOut(call.Context(), call.account()); err != nil {
 		return nil, err
 	}
 	cookie := c.cookie(call.Request)

@@ -36,8 +36,9 @@ export function findProgram(variable, names) {
   return found;
 }
 
-export function startProcess(program, args, env) {
+export function startProcess(program, args, env, options) {
   const child = spawn(program, args, {
+    ...options,
     detached: true,
     stdio: ["ignore", "pipe", "pipe"],
     env: { ...process.env, ...env },

@@ -15,28 +15,44 @@ export const hasStatus = (error: unknown, status: number): boolean =>
 /** Whether a request was about something that has changed or gone since it was shown. */
 export const isOutdated = (error: unknown): boolean => hasStatus(error, 409) || hasStatus(error, 404);
 
-let sessionEnded = (): void => {};
+/** Hears that the session has ended (401) or is another approver's (412), and whether that stopped an action. */
+type OnLost = (error: Error, wasAction: boolean) => void;
 
-export function onSessionEnded(listener: () => void): void {
-  sessionEnded = listener;
+/** The approver whom the page shows. All tabs share one cookie, so the server refuses if it is now someone else's. */
+let shown: { who: string; onLost: OnLost } | undefined;
+
+export function actAs(who: string, onLost: OnLost): void {
+  shown = { who, onLost };
 }
 
-async function request<T>(method: string, path: string, init: RequestInit = {}): Promise<T> {
-  const response = await fetch(`api/${path}`, { method, ...init }).catch(() => {
+/** `approver` is absent for a request that acts as nobody yet. */
+export async function send<T>(
+  method: string,
+  address: string,
+  init: RequestInit = {},
+  approver?: typeof shown,
+): Promise<T> {
+  const headers = new Headers(init.headers);
+  headers.set("Widgets-Page", approver ? `${new URLSearchParams({ who: approver.who })}` : "anyone");
+  const response = await fetch(address, { method, ...init, headers }).catch(() => {
     throw new ApiError(0, "the server cannot be reached; check the connection and try again");
   });
   const body = await response.json().catch(() => undefined);
   if (response.ok && body) return body;
-  if (response.status === 401 && path !== "session") sessionEnded();
-  throw new ApiError(response.status, body?.error ?? `the server's answer (HTTP ${response.status}) is unreadable`);
+  // The console tells its page 403 for 401, at which a browser would forget its password for a basic_auth.
+  const status = response.headers.get("WWW-Authenticate") === "Bearer" ? 401 : response.status;
+  const error = new ApiError(status, body?.error ?? `the server's answer (HTTP ${status}) is unreadable`);
+  if (approver === shown && (status === 401 || status === 412)) approver?.onLost(error, method !== "GET");
+  throw error;
 }
+
+const request = <T>(method: string, path: string, init?: RequestInit): Promise<T> =>
+  send(method, `api/${path}`, init, shown);
 
 const widgetPath = (id: string): string => `widgets/${encodeURIComponent(id)}`;
 
 export const api = {
-  session: (): Promise<Session> => request("GET", "session"),
-  signIn: (token: string): Promise<Session> =>
-    request("POST", "session", { headers: { Authorization: `Bearer ${token}` } }),
+  session: (): Promise<Session> => send("GET", "api/session"),
   signOut: (): Promise<unknown> => request("DELETE", "session"),
 
   widgets: async (): Promise<Widget[]> => (await request<{ widgets: Widget[] }>("GET", "widgets")).widgets,
