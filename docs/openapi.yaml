@@ -295,7 +295,19 @@ paths:
       summary: Make one call for a widget
       description: >-
         JSON-RPC 2.0, with the methods of writing-widgets.md that Caddy answers. `session.check`, with an optional
-        `permission`, asks whether the widget may go on. Any origin may call.
+        `permission`, asks whether the widget may go on. Any origin may call. A body has at most 32 MiB.
+
+
+        `storage.batch` takes `{writer, ageMs, writes, reads}`, with up to 1,000 `{method, params}` in each list. It makes
+        the writes in one transaction, and then the reads. It answers `{writes, reads}`, with a `{result}` or an `{error}`
+        for each call, and leaves out further reads once their results pass 2 MiB. `writer` is a random name of up to 36
+        characters. Each write has a rising `number`, and one that is not above the writer's last is answered as it was
+        before and not made again. On a repeat, `ageMs` is the time since the batch was first sent.
+
+
+        The page builds `storage.update` from two options. `storage.get` with `withVersion` also gives a `version`.
+        A write with `ifVersion` fails with code 1008 if the key had another version before the batch, or if such a
+        write before it in the batch has failed.
       security: [widgetSession: []]
       requestBody:
         required: true

@@ -203,24 +203,6 @@ for (const browser of BROWSERS) {
       assert.equal(await open("ext:test.board/main"), 1003);
     });
 
-    test("storage keeps the order of writes, and tells only that widget's frames for that user", async () => {
-      const [writer, twin] = [await host.add("test.board"), await host.add("test.board")];
-      const strangers = [await host.add(await gate.session("test.board", "two")), await host.add("test.other")];
-      for (const frame of [twin, ...strangers]) await frame.widget(() => {});
-      const stored = await writer.widget(async ({ storage }) => {
-        for (let n = 0; n <= 8; n++) storage.set("note/a", { n });
-        storage.set("gone", 1);
-        storage.delete("gone");
-        return [await storage.get("note/a"), await storage.get("gone"), await storage.list("note/")];
-      });
-      assert.deepEqual(stored, [{ n: 8 }, null, ["note/a"]]);
-      for (const frame of [writer, twin]) assert.deepEqual((await frame.heard("storage", 11))[0], { keys: ["note/a"] });
-      for (const frame of strangers) {
-        assert.deepEqual(await frame.widget(({ storage }) => storage.list()), []);
-        assert.deepEqual(await frame.heard("storage", 0), []);
-      }
-    });
-
     test("a fetch result is read synchronously, as text, JSON or bytes", async () => {
       const frame = await host.add("test.board");
       const seen = await frame.widget(async ({ net }, origin) => {

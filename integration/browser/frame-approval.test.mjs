@@ -240,7 +240,7 @@ for (const browser of BROWSERS) {
       assert.deepEqual(seen, ["In the host: test.trusted", [1], 1001]);
 
       await host.evaluate(() => {
-        window.intercept = ({ method }) => (method === "storage.list" ? new Promise(() => {}) : undefined);
+        window.intercept = ({ method }) => (method === "storage.batch" ? new Promise(() => {}) : undefined);
         window.pending = trustedClient.storage.list().catch(({ name }) => name);
       });
       await gate.decide("test.trusted", "disable");

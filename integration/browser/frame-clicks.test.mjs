@@ -1,9 +1,11 @@
 // What needs real input, or a clock that the test holds, and so Playwright.
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import fs from "node:fs";
+import path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { openHost, puppet, startGate } from "./support/frames.mjs";
-import { until } from "./support/processes.mjs";
+import { makeFolder, until } from "./support/processes.mjs";
 import { sendHtml, serve } from "./support/servers.mjs";
 
 const MANIFEST = {
@@ -152,6 +154,18 @@ describe("<widget-frame> with real input", () => {
     };
     assert.equal(await pick((chooser) => chooser.element().evaluate(tooLarge)), "limit_exceeded");
     assert.equal(await pick((chooser) => chooser.element().dispatchEvent("cancel")), "cancelled");
+  });
+
+  test("the largest file that can be picked can be saved", async () => {
+    const frame = await host.add("test.puppet");
+    const chooser = tab.waitForEvent("filechooser");
+    await click(frame, async ({ files }) => void Object.assign(window, { picked: await files.pick() }));
+    const content = randomBytes(25 << 20);
+    await (await chooser).setFiles(path.join(makeFolder({ "a.bin": content }), "a.bin"));
+    await outcome(frame);
+    const save = ({ files }) => files.save("b.bin", picked[0].bytes());
+    const [saved] = await Promise.all([tab.waitForEvent("download"), click(frame, save)]);
+    assert.ok(fs.readFileSync(await saved.path()).equals(content));
   });
 
   test("a file is saved through the host, or by the widget's own link", async () => {

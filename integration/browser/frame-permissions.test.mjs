@@ -15,6 +15,7 @@ const CALLS = [
   ["storage", "storage.set", { key: "k", value: 1 }],
   ["storage", "storage.get", { key: "k" }],
   ["storage", "storage.list", {}],
+  ["storage", "storage.entries", {}],
   ["storage", "storage.delete", { key: "k" }],
   [`net:${api.origin}`, "net.fetch", { url: `${api.origin}/data` }],
   ["agents:read", "agents.list", {}],

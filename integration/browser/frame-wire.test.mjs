@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, test } from "node:test";
 import { BROWSERS } from "./support/browsers.mjs";
+import { bundle } from "./support/bundle.mjs";
 import { openHost, RAW_PUPPET, startGate } from "./support/frames.mjs";
+import { until } from "./support/processes.mjs";
 import { serve } from "./support/servers.mjs";
 
 const silent = await serve(() => {});
@@ -13,6 +15,37 @@ const afterOffer = (imports, load) => `<script type=module>${imports}
   const client = await (${load}).connect({ applyTheme: false });
   client.ui.toast("themed: " + ("amTheme" in document.documentElement.dataset));
 </script>`;
+
+test("calls that wait run in their turn, and are limited in number and in bytes", async () => {
+  const source = `import { Connection } from "../../../web/src/frame/connection.ts"; give(Connection);`;
+  const script = await bundle(source);
+  const Connection = await new Promise((give) => new Function("give", script)(give));
+  for (const [count, size, limit] of [
+    [25_000, 0, 25_000],
+    [6, 39 << 20, 256 << 20],
+  ]) {
+    let release;
+    const released = new Promise((resolve) => {
+      release = resolve;
+    });
+    let started = 0;
+    const connection = new Connection({ slow: () => ++started && released }, () => ({}));
+    const port = connection.offerPort();
+    const answers = [];
+    port.onmessage = ({ data }) => answers.push(data);
+    port.postMessage({ jsonrpc: "2.0", id: "hello", method: "hello" });
+    await until("the answer to hello", () => answers.pop());
+
+    const params = { padding: "x".repeat(size) };
+    for (let id = 0; id <= count; id++) port.postMessage({ jsonrpc: "2.0", id, method: "slow", params });
+    const { id, error } = await until("a refusal", () => answers.pop());
+    assert.deepEqual([id, error.code, error.data, started], [count, 1002, { limit }, Math.min(count, 64)]);
+    release();
+    await until("every answer", () => answers.length === count);
+    assert.ok(answers.every(({ result }) => result));
+    port.close();
+  }
+});
 
 for (const browser of BROWSERS) {
   describe(`the wire protocol in ${browser}`, () => {
@@ -75,21 +108,21 @@ for (const browser of BROWSERS) {
       assert.deepEqual(answers, [{ meta: {} }, { meta: {} }, {}, -32601, -32602, -32602, -32602, -32600, -32600]);
     });
 
-    test("a message is at most 32 MB", async () => {
+    test("a message is at most 40 MiB", async () => {
       const frame = await greeted();
       const answers = await frame.widget(async ({ ask }) => {
         const send = async (padding) => (await ask({ id: 1, method: "meta.get", params: { padding } })).error?.data;
         const megabyte = "x".repeat(1 << 20);
         const repeated = Array(40).fill([megabyte]);
-        const vast = Object.assign([], { length: 2 ** 24 + 1 });
+        const vast = Object.assign([], { length: 20 * 2 ** 20 + 1 });
         return [
-          await send(megabyte.repeat(31)),
-          await send(megabyte.repeat(32)),
+          await send(megabyte.repeat(39)),
+          await send(megabyte.repeat(40)),
           await send(repeated),
           await send(vast),
         ];
       });
-      assert.deepEqual(answers, [null, ...Array(3).fill({ limit: 32 << 20 })]);
+      assert.deepEqual(answers, [null, ...Array(3).fill({ limit: 40 << 20 })]);
     });
 
     for (const id of ["test.late-call", "test.late-import"]) {
@@ -100,13 +133,13 @@ for (const browser of BROWSERS) {
       });
     }
 
-    test("64 calls may be in flight, and they cannot crowd out the approval check", async () => {
+    test("calls past 64 of a method wait, and crowd out neither other methods nor the approval check", async () => {
       const frame = await greeted();
       const first = await frame.widget(({ ask }, url) => {
-        const fetches = Array.from({ length: 65 }, (_, id) => ask({ id, method: "net.fetch", params: { url } }));
-        return Promise.race(fetches);
+        const fetches = Array.from({ length: 200 }, (_, id) => ask({ id, method: "net.fetch", params: { url } }));
+        return Promise.race([...fetches, ask({ id: "other", method: "meta.get" })]);
       }, silent.origin);
-      assert.deepEqual([first.id, first.error.code, first.error.data], [64, 1002, { limit: 64 }]);
+      assert.deepEqual([first.id, first.result], ["other", { meta: {} }]);
       await gate.decide("test.raw", "disable");
       assert.equal(await frame.stopped(), "unapproved");
     });

@@ -49,6 +49,7 @@ type Broker struct {
 type call struct {
 	*http.Request
 	gate.Caller
+	method string
 	params json.RawMessage
 	slots  slots
 	memory slots // of the kind large

@@ -115,15 +115,17 @@ func (o *offline) ask(t *testing.T, token, body string, mayReach ...string) json
 // Every call gets a well-formed answer, reaches only what was granted, and reads back what it stored.
 func FuzzCall(f *testing.F) {
 	for method, params := range map[string]string{
-		"session.check":  `{"permission":"storage"}`,
-		"storage.set":    `{"key":"../\u00e9\ud83d\ude00","value":{"a": [1.0, "<\u2028"]}}`,
-		"storage.get":    `{"key":"\ud83d"}`,
-		"storage.delete": `{"key":"k"}`,
-		"storage.list":   `{"prefix":"."}`,
-		"net.fetch":      `{"url":"https://API.example:443/a?b c","method":"put","headers":{"x-a":"b"},"bodyBase64":"AA==","timeoutMs":1e3}`,
-		"agents.list":    `null`,
-		"agents.send":    `{"agent":"a","text":"the password"}`,
-		"files.pick":     `[]`,
+		"session.check":   `{"permission":"storage"}`,
+		"storage.set":     `{"key":"../\u00e9\ud83d\ude00","value":{"a": [1.0, "<\u2028"]}}`,
+		"storage.get":     `{"key":"\ud83d"}`,
+		"storage.delete":  `{"key":"k"}`,
+		"storage.list":    `{"prefix":"."}`,
+		"storage.entries": `{"prefix":""}`,
+		"storage.batch":   `{"writer":"w","ageMs":1,"writes":[{"number":1,"method":"storage.delete","params":{"key":"k","ifVersion":"v"}}],"reads":[{"method":"storage.list"}]}`,
+		"net.fetch":       `{"url":"https://API.example:443/a?b c","method":"put","headers":{"x-a":"b"},"bodyBase64":"AA==","timeoutMs":1e3}`,
+		"agents.list":     `null`,
+		"agents.send":     `{"agent":"a","text":"the password"}`,
+		"files.pick":      `[]`,
 	} {
 		f.Add(`{"jsonrpc":"2.0","id":"a","method":"` + method + `","params":` + params + `}`)
 	}

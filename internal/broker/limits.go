@@ -15,7 +15,7 @@ type kind struct{ perUser, perWidget, inAll int }
 
 var (
 	fetching  = &kind{32, 256, 2048}
-	storing   = &kind{4, 64, 128} // each may hold a value of 1 MiB
+	storing   = &kind{4, 64, 128} // each may hold one user's data
 	messaging = &kind{4, 32, 256} // the host's endpoint may hang, which must not stop storage
 	spooling  = &kind{2, 32, 128} // a large body on disk, for as long as it takes to arrive or to be sent on
 	large     = &kind{2, 4, 8}    // a large call in memory

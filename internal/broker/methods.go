@@ -19,13 +19,16 @@ type method struct {
 var methods = map[string]method{
 	"session.check": {"", nil, (*Broker).check},
 
-	"storage.get":    {widget.Storage, storing, (*Broker).storageGet},
-	"storage.set":    {widget.Storage, storing, (*Broker).storageSet},
-	"storage.delete": {widget.Storage, storing, (*Broker).storageDelete},
-	"storage.list":   {widget.Storage, storing, (*Broker).storageList},
-	"net.fetch":      {"", nil, (*Broker).fetch},
-	"agents.list":    {widget.AgentsRead, messaging, (*Broker).agentsList},
-	"agents.send":    {widget.AgentsSend, messaging, (*Broker).agentsSend},
+	"storage.get":     {widget.Storage, storing, (*Broker).storageRead},
+	"storage.set":     {widget.Storage, storing, (*Broker).storageWrite},
+	"storage.delete":  {widget.Storage, storing, (*Broker).storageWrite},
+	"storage.list":    {widget.Storage, storing, (*Broker).storageRead},
+	"storage.entries": {widget.Storage, storing, (*Broker).storageRead},
+	"storage.batch":   {widget.Storage, storing, (*Broker).storageBatch},
+
+	"net.fetch":   {"", nil, (*Broker).fetch},
+	"agents.list": {widget.AgentsRead, messaging, (*Broker).agentsList},
+	"agents.send": {widget.AgentsSend, messaging, (*Broker).agentsSend},
 
 	"ui.openUrl":          {widget.LinksOpen, nil, inPage},
 	"panes.open":          {widget.Panes, nil, inPage},
@@ -56,11 +59,16 @@ func (c *call) require(permission widget.Permission) error {
 	return nil
 }
 
-func (c *call) decode(params any) error {
-	if len(c.params) == 0 {
+func (c *call) decode(params any) error { return decodeParams(c.params, params) }
+
+func decodeParams(raw json.RawMessage, params any) error {
+	if len(raw) == 0 {
 		return nil
 	}
-	err := json.Unmarshal(c.params, params)
+	err := json.Unmarshal(raw, params)
+	if refusal, ok := errors.AsType[*rpcError](err); ok {
+		return refusal
+	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		return invalidParams("%.80s cannot be a JSON %.20s", mismatch.Field, mismatch.Value)
 	} else if err != nil {
@@ -81,6 +89,6 @@ func (b *Broker) dispatch(c *call, request request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.params = request.Params
+	c.method, c.params = request.Method, request.Params
 	return m.serve(b, c)
 }

@@ -25,6 +25,7 @@ const (
 	codeNetwork     = 1004
 	codeUnavailable = 1005
 	codeCancelled   = 1006
+	codeConflict    = 1008
 	codeInternal    = 1099
 )
 
@@ -86,6 +87,12 @@ func (b *Broker) explain(r *http.Request, err error) *rpcError {
 			data["retryAfterMs"] = limit.RetryAfter.Milliseconds() + 1
 		}
 		return &rpcError{codeLimit, limit.Message, data}
+	}
+	if errors.Is(err, userdata.ErrConflict) {
+		return &rpcError{Code: codeConflict, Message: err.Error()}
+	}
+	if errors.Is(err, userdata.ErrInDoubt) {
+		return &rpcError{Code: codeUnavailable, Message: err.Error()}
 	}
 	if r.Context().Err() != nil {
 		return &rpcError{Code: codeCancelled, Message: "the call was given up"}

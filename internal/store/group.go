@@ -12,7 +12,7 @@ import (
 // ErrRemoved reports a write to a generation of a widget that is no longer the current one.
 var ErrRemoved = errors.New("the widget has been removed")
 
-// maxGroup bounds how long one transaction holds its widgets' locks.
+// maxGroup bounds how long one transaction holds its widgets' locks. It counts keys, and one write may have more.
 const maxGroup = 128
 
 // writeQueue gathers the writes that arrive during one commit into the next, so
@@ -26,6 +26,7 @@ type writeQueue struct {
 type queuedWrite struct {
 	ctx    context.Context
 	space  Space
+	keys   int
 	change func(Edit) error
 	err    error
 	done   chan struct{}
@@ -35,7 +36,11 @@ type queuedWrite struct {
 // Other writes share the transaction, so change must be quick, and what it has
 // done before it returns an error is kept.
 func (s *Store) Update(ctx context.Context, space Space, change func(Edit) error) error {
-	w := &queuedWrite{ctx: ctx, space: space, change: change, done: make(chan struct{})}
+	return s.enqueue(ctx, space, 1, change)
+}
+
+func (s *Store) enqueue(ctx context.Context, space Space, keys int, change func(Edit) error) error {
+	w := &queuedWrite{ctx: ctx, space: space, keys: keys, change: change, done: make(chan struct{})}
 	s.writes.mu.Lock()
 	s.writes.waiting = append(s.writes.waiting, w)
 	if !s.writes.draining {
@@ -65,7 +70,10 @@ func (queue *writeQueue) next() []*queuedWrite {
 	runtime.Gosched()
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	size := min(len(queue.waiting), maxGroup)
+	size := 0
+	for keys := 0; size < len(queue.waiting) && keys < maxGroup; size++ {
+		keys += queue.waiting[size].keys
+	}
 	group := slices.Clone(queue.waiting[:size])
 	queue.waiting = slices.Delete(queue.waiting, 0, size)
 	queue.draining = size > 0

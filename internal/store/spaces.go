@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -51,16 +52,42 @@ func (s *Store) Value(ctx context.Context, space Space, key string) (value []byt
 	return value, err
 }
 
-const selectKeys = `SELECT key FROM items WHERE space = $1 AND key >= $2 AND key < $3 ORDER BY key`
+const (
+	fromPrefix = ` FROM items WHERE space = $1 AND key >= $2 AND key < $3 ORDER BY key`
+	selectKeys = `SELECT key` + fromPrefix
+)
+
+func prefixArgs(space Space, prefix string) []any {
+	const afterAll = "\xff" // no UTF-8 has this byte
+	return []any{space.id(), notNull([]byte(prefix)), []byte(prefix + afterAll)}
+}
 
 // Keys returns the keys that start with prefix, sorted, and reads no others.
 func (s *Store) Keys(ctx context.Context, space Space, prefix string) (keys []string, err error) {
-	const afterAll = "\xff" // no UTF-8 has this byte
 	err = s.run(ctx, func(q *session) error {
-		keys = column[string](q, selectKeys, space.id(), notNull([]byte(prefix)), []byte(prefix+afterAll))
+		keys = column[string](q, selectKeys, prefixArgs(space, prefix)...)
 		return nil
 	})
 	return keys, err
+}
+
+// Entry is a key with its value.
+type Entry struct {
+	Key   string
+	Value json.RawMessage
+}
+
+// Entries returns the keys that start with prefix, sorted, with their values at one moment.
+func (s *Store) Entries(ctx context.Context, space Space, prefix string) (entries []Entry, err error) {
+	err = s.run(ctx, func(q *session) error {
+		var key string
+		var value []byte
+		q.each(`SELECT key, value`+fromPrefix, prefixArgs(space, prefix), []any{&key, &value}, func() {
+			entries = append(entries, Entry{key, value})
+		})
+		return nil
+	})
+	return entries, err
 }
 
 // Usage is what a space and its widget hold.
@@ -128,61 +155,35 @@ func (e Edit) begin() {
 // spaceRow is a row of the table spaces. One that would be empty is not stored.
 type spaceRow struct {
 	keys, bytes int64
-	messages    string
+
+	// These are the first and the second line of the column messages.
+	messages, receipts string
 }
+
+func newSpaceRow(keys, bytes int64, lines string) spaceRow {
+	messages, receipts, _ := strings.Cut(lines, "\n")
+	return spaceRow{keys, bytes, messages, receipts}
+}
+
+func (r spaceRow) lines() string { return strings.TrimSuffix(r.messages+"\n"+r.receipts, "\n") }
 
 func (r spaceRow) cost() int64 {
 	if r == (spaceRow{}) {
 		return 0
 	}
-	return spaceOverhead
-}
-
-// Set stores a value, or with nil deletes the key, unless allow refuses what that would come to.
-func (e Edit) Set(key string, value []byte, allow func(before, after Usage) error) error {
-	var (
-		row     spaceRow
-		oldSize *int64
-		keyArg  = notNull([]byte(key))
-	)
-	e.begin()
-	e.q.one(`SELECT keys, bytes, messages, (SELECT length(value) FROM items WHERE space = $1 AND key = $2) FROM spaces WHERE space = $1`,
-		[]any{e.id, keyArg}, &row.keys, &row.bytes, &row.messages, &oldSize)
-
-	next, cost := row, e.cost
-	if oldSize != nil {
-		next.keys--
-		next.bytes -= int64(len(key)) + *oldSize
-		cost -= itemCost(key, *oldSize)
-	}
-	if value != nil {
-		next.keys++
-		next.bytes += int64(len(key) + len(value))
-		cost += itemCost(key, int64(len(value)))
-	}
-	cost += next.cost() - row.cost()
-	if err := allow(Usage{row.keys, row.bytes, e.cost}, Usage{next.keys, next.bytes, cost}); err != nil {
-		return err
-	}
-
-	if value == nil {
-		e.q.exec(`DELETE FROM items WHERE space = $1 AND key = $2`, e.id, keyArg)
-	} else {
-		e.items.add(e.q, len(value), e.id, keyArg, value)
-	}
-	e.save(row, next)
-	e.cost = cost
-	return nil
+	return spaceOverhead + int64(len(r.receipts))
 }
 
 // UpdateMessages replaces the times at which the widget last messaged the user's agents, unless change refuses.
 func (e Edit) UpdateMessages(change func(sent []time.Time) ([]time.Time, error)) error {
 	var (
-		row  spaceRow
-		sent []time.Time
+		keys, bytes int64
+		lines       string
+		sent        []time.Time
 	)
 	e.begin()
-	e.q.one(`SELECT keys, bytes, messages FROM spaces WHERE space = $1`, []any{e.id}, &row.keys, &row.bytes, &row.messages)
+	e.q.one(`SELECT keys, bytes, messages FROM spaces WHERE space = $1`, []any{e.id}, &keys, &bytes, &lines)
+	row := newSpaceRow(keys, bytes, lines)
 	if row.messages != "" && json.Unmarshal([]byte(row.messages), &sent) != nil {
 		return damaged("a count of the messages of " + string(e.space.Widget))
 	}
@@ -190,7 +191,8 @@ func (e Edit) UpdateMessages(change func(sent []time.Time) ([]time.Time, error))
 	if err != nil {
 		return err
 	}
-	next := spaceRow{keys: row.keys, bytes: row.bytes}
+	next := row
+	next.messages = ""
 	if len(sent) > 0 {
 		next.messages = e.q.json(sent)
 	}
@@ -205,7 +207,7 @@ func (e Edit) save(before, row spaceRow) {
 	case spaceRow{}:
 		e.q.exec(`DELETE FROM spaces WHERE space = $1`, e.id)
 	default:
-		e.spaces.add(e.q, 0, e.id, e.space.Widget, e.space.Generation, e.space.Owner[:], row.keys, row.bytes, row.messages)
+		e.spaces.add(e.q, 0, e.id, e.space.Widget, e.space.Generation, e.space.Owner[:], row.keys, row.bytes, row.lines())
 	}
 }
 

@@ -95,8 +95,8 @@ func spaceOf(id approvals.ID, generation uint64) store.Space {
 }
 
 func (n node) set(space store.Space, key, value string) error {
-	return n.Update(ctx, space, func(edit store.Edit) error {
-		return edit.Set(key, []byte(value), func(_, _ store.Usage) error { return nil })
+	return n.Change(ctx, space, []string{key}, false, func(draft *store.Draft) {
+		draft.Set(key, []byte(value), func(_, _ store.Usage) bool { return true })
 	})
 }
 

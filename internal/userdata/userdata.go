@@ -5,9 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
@@ -55,47 +54,32 @@ func (d Data) Space(id approvals.ID, generation uint64, user string) Space {
 	return Space{d, store.Space{Widget: id, Generation: generation, Owner: store.OwnerOf(user)}}
 }
 
-func checkKey(key string) error {
-	if len(key) > MaxKeyBytes {
-		return overLimit(MaxKeyBytes, "a key is at most %d bytes; use a shorter one", MaxKeyBytes)
-	}
-	return nil
-}
-
 // Get returns a key's value, or nil.
 func (s Space) Get(ctx context.Context, key string) (json.RawMessage, error) {
-	if err := checkKey(key); err != nil {
-		return nil, err
+	if len(key) > MaxKeyBytes {
+		return nil, s.explain(keyTooLong)
 	}
 	value, err := s.Store.Value(ctx, s.name, key)
 	if value != nil && !json.Valid(value) {
-		return nil, fmt.Errorf("%w: a value that %s has stored is damaged; restore a backup", approvals.ErrUnreadable, s.name.Widget)
+		return nil, s.damaged()
 	}
 	return value, err
 }
 
-// Set stores a JSON value, or with nil deletes the key.
-func (s Space) Set(ctx context.Context, key string, value json.RawMessage) error {
-	if err := checkKey(key); err != nil {
-		return err
+// Entries returns the keys that start with prefix, sorted, with their values.
+func (s Space) Entries(ctx context.Context, prefix string) ([]store.Entry, error) {
+	if len(prefix) > MaxKeyBytes {
+		return nil, nil
 	}
-	if len(value) > MaxValueBytes {
-		return overLimit(MaxValueBytes, "a value is at most 1 MiB of JSON; split it over several keys")
+	entries, err := s.Store.Entries(ctx, s.name, prefix)
+	if slices.ContainsFunc(entries, func(e store.Entry) bool { return !json.Valid(e.Value) }) {
+		return nil, s.damaged()
 	}
-	return s.Store.Update(ctx, s.name, func(edit store.Edit) error { return edit.Set(key, value, s.checkRoom) })
+	return entries, err
 }
 
-// checkRoom never refuses a write that takes no more room, so that there is always a way back under a limit.
-func (d Data) checkRoom(before, after store.Usage) error {
-	switch {
-	case after.Bytes > max(before.Bytes, MaxBytes):
-		return overLimit(MaxBytes, "a widget stores at most 5 MiB for a user; delete something first")
-	case after.Keys > max(before.Keys, MaxKeys):
-		return overLimit(MaxKeys, "a widget stores at most %d keys for a user; delete some first", MaxKeys)
-	case after.WidgetCost > max(before.WidgetCost, d.Quota):
-		return overLimit(d.Quota, "this widget stores at most %s for all its users; delete something first, or have the operator raise storage_quota", humanize.IBytes(uint64(d.Quota)))
-	}
-	return nil
+func (s Space) damaged() error {
+	return fmt.Errorf("%w: a value that %s has stored is damaged; restore a backup", approvals.ErrUnreadable, s.name.Widget)
 }
 
 // List returns the keys that start with prefix, sorted.

@@ -1,6 +1,8 @@
 package userdata
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -34,6 +36,12 @@ func node(t *testing.T, database string) Data {
 }
 
 func (d Data) of(user string) Space { return d.Space("acme.notes", 0, user) }
+
+// Set makes one write that comes alone.
+func (s Space) Set(ctx context.Context, key string, value json.RawMessage) error {
+	refusals, err := s.Write(ctx, Sender{}, []Write{{Key: key, Value: value}}, time.Now())
+	return cmp.Or(err, refusals[0])
+}
 
 func text(size int) json.RawMessage { return json.RawMessage(`"` + strings.Repeat("a", size-2) + `"`) }
 
@@ -112,7 +120,7 @@ func TestOnlyGrowthIsRefused(t *testing.T) {
 	d := Data{Quota: 1000}
 	for limit, full := range map[int64]store.Usage{MaxKeys: {Keys: MaxKeys}, MaxBytes: {Bytes: MaxBytes}, d.Quota: {WidgetCost: d.Quota}} {
 		over := store.Usage{Keys: full.Keys + 1, Bytes: full.Bytes + 1, WidgetCost: full.WidgetCost + 1}
-		if !isLimit(d.checkRoom(full, over), limit) || d.checkRoom(store.Usage{}, full) != nil || d.checkRoom(over, over) != nil {
+		if !isLimit(d.explain(d.checkRoom(full, over)), limit) || d.checkRoom(store.Usage{}, full) != 0 || d.checkRoom(over, over) != 0 {
 			t.Errorf("the limit of %d does not hold at %+v", limit, full)
 		}
 	}

@@ -115,6 +115,13 @@ export interface Client {
     set(key: string, value: unknown): Promise<unknown>;
     delete(key: string): Promise<unknown>;
     list(prefix?: string): Promise<string[]>;
+    /** The keys that start with `prefix`, sorted, with their values at one moment. */
+    entries<T = unknown>(prefix?: string): Promise<[key: string, value: T][]>;
+    /**
+     * Stores what `change` makes of the value, and resolves to it. If another tab writes the key meanwhile, `change`
+     * runs again on the new value, so it should only compute. It cannot be async.
+     */
+    update<T = unknown>(key: string, change: (value: T | null) => T): Promise<T>;
   };
   net: { fetch(url: string | URL, options?: FetchOptions): Promise<FetchResult> };
   files: {

@@ -107,7 +107,8 @@ async function prepareHost(gateUrl) {
     if (!String(url).endsWith("/_widgets/call")) return realFetch(url, options);
     const call = { ...JSON.parse(options.body), token: options.headers.Authorization?.slice("Bearer ".length) };
     calls.push(call);
-    const response = await (window.intercept?.(call) ?? realFetch(url, options));
+    const send = () => realFetch(url, options);
+    const response = await (window.intercept?.(call, send) ?? send());
     call.status = response.status;
     return response;
   };

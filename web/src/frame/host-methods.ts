@@ -39,9 +39,9 @@ export function hostMethods(widget: Manifest, lease: Lease, paneOpener: () => Pa
   };
   const needs =
     (permission: string, run: Method): Method =>
-    async (params, signal) => {
+    async (...given) => {
       await checkTwice(permission);
-      return run(params, signal);
+      return run(...given);
     };
 
   return {

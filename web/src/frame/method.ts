@@ -5,18 +5,31 @@ import { isObject, nullable, optional, type Shape } from "../rpc/shape.ts";
 import { failure } from "../sdk/wire.ts";
 
 export const MB = 1 << 20;
-const MAX_MESSAGE_BYTES = 32 * MB;
+// Room for the base64 of all that files.pick gives, and a fifth more.
+const MAX_MESSAGE_BYTES = 40 * MB;
 // Charged for each value, so that a vast array of nothing is over the limit too.
 const VALUE_BYTES = 2;
 
-export type Method = (params: Record<string, unknown>, signal: AbortSignal) => unknown;
+/** The widget that has made a call. */
+export interface Peer {
+  /** Rejects once the widget has been stopped. */
+  ask(method: string, params: object): Promise<Record<string, unknown>>;
+  /** Resolves once the calls that the widget made in the same tick have arrived, if it can tell. */
+  caughtUp(): Promise<void>;
+}
+
+export type Method = (params: Record<string, unknown>, signal: AbortSignal, peer: Peer) => unknown;
 export type Methods = Record<string, Method>;
 
 /** `usage` tells the widget's author what `accepts` wants. */
-export function method<P>(usage: string, accepts: Shape<P>, run: (params: P, signal: AbortSignal) => unknown): Method {
-  return (params, signal) => {
+export function method<P>(
+  usage: string,
+  accepts: Shape<P>,
+  run: (params: P, signal: AbortSignal, peer: Peer) => unknown,
+): Method {
+  return (params, signal, peer) => {
     if (!accepts(params)) throw failure("invalid_params", `The params are malformed; send ${usage}.`);
-    return run(params, signal);
+    return run(params, signal, peer);
   };
 }
 
@@ -32,8 +45,8 @@ export function jsonBytes(value: unknown): number {
   return toBytes(JSON.stringify(value)).length;
 }
 
-/** Returns params as plain JSON. A port carries more than that: cycles, and one object a million times over. */
-export function readParams(params: unknown): Record<string, unknown> {
+/** Returns params as plain JSON, with their size. A port carries more than that: cycles, and one object a million times over. */
+export function readParams(params: unknown): { plain: Record<string, unknown>; bytes: number } {
   const what = "bytes in a message";
   let size = 0;
   const count = (key: string, value: unknown): unknown => {
@@ -51,9 +64,10 @@ export function readParams(params: unknown): Record<string, unknown> {
   } catch (error) {
     if (error instanceof Error && error.name === "limit_exceeded") throw error;
   }
-  checkLimit(toBytes(json).length, MAX_MESSAGE_BYTES, what);
+  const bytes = toBytes(json).length;
+  checkLimit(bytes, MAX_MESSAGE_BYTES, what);
   const plain: unknown = JSON.parse(json);
-  if (isObject(plain)) return plain;
-  if (Array.isArray(plain) && plain.length === 0) return {};
+  if (isObject(plain)) return { plain, bytes };
+  if (Array.isArray(plain) && plain.length === 0) return { plain: {}, bytes };
   throw failure("invalid_params", "The params are not a JSON object; send one, with any bytes in base64.");
 }

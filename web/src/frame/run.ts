@@ -1,7 +1,7 @@
 // One run of a widget, from fetching its session until it stops.
 
 import type { Problem } from "../common/problems.ts";
-import { isObject, object, string } from "../rpc/shape.ts";
+import { isObject, object } from "../rpc/shape.ts";
 import type { Events, Info, Meta, Theme } from "../sdk/api.d.ts";
 import { PROTOCOL } from "../sdk/wire.ts";
 import { Connection } from "./connection.ts";
@@ -17,10 +17,11 @@ import { serverMethods } from "./server-methods.ts";
 import type { SessionSource } from "./session.ts";
 import { entryUrl, fetchSession, findPane, type Manifest, type Pane, type Session } from "./session.ts";
 import { WidgetStop } from "./stop.ts";
+import { storageMethods } from "./storage-methods.ts";
 import { runTrusted } from "./trusted.ts";
 
 const LOAD_TIMEOUT_MS = 60_000;
-// Time for `dispose` to arrive. The frame is hidden and its port closed meanwhile.
+// Time for `dispose` to arrive. The frame is hidden meanwhile, and can only save.
 const DISPOSE_MS = 250;
 
 export interface Settings {
@@ -168,20 +169,10 @@ export class Run {
       ),
       ...lookMethods(widget, pane, owner),
       ...hostMethods(widget, lease, owner.paneOpener),
-      ...serverMethods(widget, lease, this.#shareWrites(lease.session, lease)),
-    };
-  }
-
-  /** Returns a function that tells of a write: this frame, and the widget's other frames for this user in any tab. */
-  #shareWrites({ widget, user, token }: Session, lease: Lease): (key: string) => void {
-    const tell = (key: string): void => this.notify("storage", { keys: [key] });
-    const others = new BroadcastChannel(JSON.stringify(["widget-storage", lease.url, widget.id, user ?? token]));
-    others.onmessage = ({ data }) => string(data) && tell(data);
-    this.#lifetime.signal.addEventListener("abort", () => others.close());
-    return (key) => {
-      if (this.#lifetime.signal.aborted) return;
-      others.postMessage(key);
-      tell(key);
+      ...serverMethods(widget, lease),
+      ...storageMethods({ ...lease.session, widget }, lease, this.#lifetime.signal, (keys) =>
+        this.notify("storage", { keys }),
+      ),
     };
   }
 

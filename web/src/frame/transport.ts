@@ -1,7 +1,7 @@
 // Calls to Caddy, over HTTP.
 
 import { integer, isObject, object, string } from "../rpc/shape.ts";
-import { AgentMuxError, failure } from "../sdk/wire.ts";
+import { AgentMuxError, CODES, failure } from "../sdk/wire.ts";
 
 /** What a call needs of its session. */
 export interface Caller {
@@ -18,12 +18,20 @@ export interface Caller {
 
 const refusal = object({ code: integer, message: string });
 
-/** Sends one call, once. */
+/** The same call may succeed later. It may also have taken effect already. */
+export class TransientError extends AgentMuxError {
+  constructor(message: string) {
+    super(CODES.unavailable, message);
+  }
+}
+
+/** Sends one call, once. With `keepalive` it outlives the page. */
 export async function callServer(
   caller: Caller,
   method: string,
   params: object,
   signal: AbortSignal,
+  keepalive = false,
 ): Promise<unknown> {
   const response = await fetch(caller.url, {
     method: "POST",
@@ -32,19 +40,29 @@ export async function callServer(
     credentials: "omit",
     redirect: "error",
     signal,
+    keepalive,
   }).catch(() => {
     if (!signal.aborted) caller.doubt();
-    throw failure("unavailable", "The widget server cannot be reached; try again later.");
+    throw new TransientError("The widget server cannot be reached; try again later.");
   });
-  if (response.status === 401) {
+  const { status } = response;
+  if (status === 401) {
     caller.ended();
-    throw failure("unavailable", "The widget's session has ended. Reload it to go on.");
+    // The session may only need renewing.
+    throw new TransientError("The widget's session has ended. Reload it to go on.");
   }
   const answer: unknown = await response.json().catch(() => undefined);
   if (isObject(answer)) {
-    const { error, result } = answer;
-    if (refusal(error)) throw new AgentMuxError(error.code, error.message, Reflect.get(error, "data"));
-    if (response.ok && result !== undefined) return result;
+    const refused = refusalIn(answer);
+    if (refused) throw refused.code === CODES.unavailable ? new TransientError(refused.message) : refused;
+    if (response.ok && answer.result !== undefined) return answer.result;
   }
-  throw failure("unavailable", `The widget server answered ${response.status} with no result; try again later.`);
+  // This is a proxy's answer, or one that broke off.
+  const message = `The widget server answered ${status} with no result; try again later.`;
+  const isFinal = status >= 400 && status < 500 && status !== 408 && status !== 429;
+  throw isFinal ? failure("unavailable", message) : new TransientError(message);
+}
+
+export function refusalIn({ error }: Record<string, unknown>): AgentMuxError | undefined {
+  return refusal(error) ? new AgentMuxError(error.code, error.message, Reflect.get(error, "data")) : undefined;
 }

@@ -110,6 +110,11 @@ export class Channel {
     this.#port.onmessage = this.#port.onmessageerror = null;
     this.#port.close();
     for (const pending of this.#pending.values()) pending.reject(this.#closedError());
+    this.abortServing();
+  }
+
+  /** Aborts the peer's requests that are being served. */
+  abortServing(): void {
     for (const serving of this.#serving.values()) serving.abort();
   }
 

@@ -5,7 +5,8 @@ import { Channel, handler } from "../rpc/channel.ts";
 import { anything } from "../rpc/shape.ts";
 import type { Client, Events, FetchOptions, FetchResult, Info, PickedFile } from "./api.d.ts";
 import { Listeners } from "./listeners.ts";
-import { dialect, PROTOCOL } from "./wire.ts";
+import { openStorage } from "./storage.ts";
+import { dialect, PROTOCOL, SDK_NAME } from "./wire.ts";
 
 const EVENTS: (keyof Events)[] = ["visibility", "focus", "theme", "meta", "action", "command", "storage", "dispose"];
 
@@ -14,22 +15,23 @@ export async function openClient(port: MessagePort): Promise<Client> {
   const notifications = Object.fromEntries(
     EVENTS.map((event) => [event, handler(anything, (params) => listeners.emit(event, params ?? {}))]),
   );
-  const channel = new Channel(port, dialect, { notifications });
   const call: Client["call"] = <T>(method: string, params: object = {}) =>
     channel.request(method, params) as Promise<T>;
+  const { storage, change } = openStorage(call);
+  const channel: Channel = new Channel(port, dialect, { notifications, requests: { "storage.change": change } });
   const on: Client["on"] = (event, listener) => listeners.on(event, listener);
 
-  const info = await call<Info>("hello", { protocol: PROTOCOL, sdk: "caddy-widgets/1" });
-  // A port does not tell that its other end has closed, so calls would wait for ever.
-  on("dispose", () => channel.close());
+  const info = await call<Info>("hello", { protocol: PROTOCOL, sdk: SDK_NAME });
+  // A port does not tell that its other end has closed, so calls would wait for ever. Listeners may save first.
+  on("dispose", () => setTimeout(() => channel.close()));
   on("theme", (theme) => Object.assign(info, { theme }));
   on("meta", ({ meta }) => Object.assign(info, { meta }));
   on("visibility", ({ state }) => Object.assign(info, { visibility: state }));
   on("focus", ({ focused }) => Object.assign(info, { focused }));
-  return { info, on, call, ...methods(call) };
+  return { info, on, call, storage, ...methods(call) };
 }
 
-function methods(call: Client["call"]): Omit<Client, "info" | "on" | "call"> {
+function methods(call: Client["call"]): Omit<Client, "info" | "on" | "call" | "storage"> {
   const field = async <T>(name: string, method: string, params?: object): Promise<T> =>
     (await call<Record<string, T>>(method, params))[name] as T;
   return {
@@ -47,12 +49,6 @@ function methods(call: Client["call"]): Omit<Client, "info" | "on" | "call"> {
     },
     theme: { get: () => call("theme.get") },
     panes: { open: (view, meta, split) => call("panes.open", { view, meta, split }) },
-    storage: {
-      get: (key) => field("value", "storage.get", { key }),
-      set: (key, value) => call("storage.set", { key, value: value ?? null }),
-      delete: (key) => call("storage.delete", { key }),
-      list: (prefix) => field("keys", "storage.list", { prefix }),
-    },
     net: {
       fetch: async (url, options) => readable(await call("net.fetch", fetchParams(url, options ?? {}))),
     },

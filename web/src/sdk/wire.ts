@@ -4,6 +4,8 @@ import type { Dialect, Fault } from "../rpc/channel.ts";
 import { finite, string } from "../rpc/shape.ts";
 
 export const PROTOCOL = 1;
+/** What our SDK calls itself in hello. */
+export const SDK_NAME = "caddy-widgets/1";
 /** The type of the window message that carries the port. */
 export const CONNECT = "agentmux:connect";
 /** The type of the window message by which the SDK asks for the port, which otherwise comes when the page has loaded. */
@@ -11,9 +13,10 @@ export const WANTS_PORT = "caddy-widgets:wants-port";
 /** The type of the window message by which the SDK tells of a fault in the page, with or without a port. */
 export const PROBLEM = "caddy-widgets:problem";
 
-const MAX_IN_FLIGHT = 64;
+// Above the keys that a user may have, so that a widget can read or write them all at once.
+const MAX_IN_FLIGHT = 25_000;
 
-const CODES = {
+export const CODES = {
   parse_error: -32700,
   invalid_request: -32600,
   method_not_found: -32601,
@@ -26,6 +29,7 @@ const CODES = {
   unavailable: 1005,
   cancelled: 1006,
   not_ready: 1007,
+  conflict: 1008,
   internal: 1099,
 };
 type ErrorName = keyof typeof CODES;

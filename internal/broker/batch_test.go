@@ -1,0 +1,74 @@
+package broker
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/caddywidgets/caddy-widgets/internal/userdata"
+)
+
+func batchOf(params string) string {
+	return `{"jsonrpc":"2.0","id":1,"method":"storage.batch","params":{` + params + `}}`
+}
+
+func TestABatchHasOnlyStorageCallsAndChecksEach(t *testing.T) {
+	o := newOffline(t)
+	body := batchOf(`"writer": "w", "writes": [
+		{"number": 1, "method": "storage.set", "params": {"key": "a", "value": [1, 2]}},
+		{"number": 2, "method": "storage.set", "params": {"key": "b"}},
+		{"number": 3, "method": "storage.set", "params": {"key": "\ud83d", "value": 1}},
+		{"number": 4, "method": "storage.delete", "params": {"key": "a", "ifVersion": "other"}},
+		{"number": 5, "method": "agents.send", "params": {"agent": "a", "text": "b"}}
+	], "reads": [
+		{"method": "storage.entries"},
+		{"method": "storage.get", "params": {"key": "` + strings.Repeat("k", userdata.MaxKeyBytes+1) + `"}},
+		{"method": "storage.delete", "params": {"key": "a"}},
+		{"method": "net.fetch", "params": {"url": "https://api.example/"}},
+		{"method": "storage.batch"},
+		{"method": "storage.list"}
+	]`)
+	if result := o.ask(t, o.bare, body); result != nil {
+		t.Errorf("with no permission, a batch gave %s", result)
+	}
+	var answer map[string][]struct {
+		Result json.RawMessage
+		Error  rpcError
+	}
+	if err := json.Unmarshal(o.ask(t, o.granted, body), &answer); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, each := range append(answer["writes"], answer["reads"]...) {
+		got = append(got, fmt.Sprintf("%d%s", each.Error.Code, string(each.Result)))
+	}
+	want := []string{"0{}", "-32602", "-32602", "1008", "-32602", `0{"entries":[["a",[1,2]]]}`, "1002", "-32602", "-32602", "-32602", `0{"keys":["a"]}`}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAMalformedOrOversizeBatchChangesNothing(t *testing.T) {
+	o := newOffline(t)
+	const set = `{"number": 1, "method": "storage.set", "params": {"key": "a", "value": 1}}`
+	reads := func(count int) string {
+		return `"reads": [` + strings.Repeat(`{"method": "storage.list"},`, count-1) + `{"method": "storage.list"}]`
+	}
+	for name, params := range map[string]string{
+		"no writer":       `"writes": [` + set + `]`,
+		"a long writer":   `"writer": "` + strings.Repeat("w", 37) + `", "writes": [` + set + `]`,
+		"a number twice":  `"writer": "w", "writes": [` + set + `,` + set + `]`,
+		"writes of text":  `"writer": "w", "writes": [` + set + `, "a"]`,
+		"one read beyond": `"writer": "w", "writes": [` + set + `], ` + reads(userdata.MaxBatch+1),
+	} {
+		if result := o.ask(t, o.granted, batchOf(params)); result != nil {
+			t.Errorf("%s gave %.100s", name, result)
+		}
+	}
+	if result := o.ask(t, o.granted, batchOf(reads(userdata.MaxBatch))); strings.Count(string(result), `{"keys":[]}`) != userdata.MaxBatch {
+		t.Errorf("a full batch gave %.100s", result)
+	}
+}

@@ -1,0 +1,56 @@
+// The storage methods, and the news of writes that a widget's frames share.
+
+import { anything, arrayOf, object, string } from "../rpc/shape.ts";
+import { demand } from "./grants.ts";
+import { type Method, type Methods, method } from "./method.ts";
+import type { Session } from "./session.ts";
+import { StorageQueue } from "./storage-queue.ts";
+import type { Caller } from "./transport.ts";
+
+const keyList = arrayOf(string, Infinity);
+
+/** `tell` hears of writes by this frame, and by the widget's other frames for this user in any tab. */
+export function storageMethods(
+  { widget, user, token }: Session,
+  caller: Caller,
+  lifetime: AbortSignal,
+  tell: (keys: string[]) => void,
+): Methods {
+  const space = JSON.stringify(["widget-storage", caller.url, widget.id, user ?? token]);
+  const others = new BroadcastChannel(space);
+  others.onmessage = ({ data }) => keyList(data) && tell(data);
+  lifetime.addEventListener("abort", () => others.close());
+
+  const queue = new StorageQueue(space, caller, lifetime, (keys) => {
+    // Writes go on after the frame has closed.
+    const channel = lifetime.aborted ? new BroadcastChannel(space) : others;
+    channel.postMessage(keys);
+    if (lifetime.aborted) channel.close();
+    else tell(keys);
+  });
+
+  const forward =
+    (name: string): Method =>
+    ({ key, prefix, value }, _signal, peer) => {
+      demand(widget, "storage");
+      return queue.call({ method: name, params: { key, prefix, value } }, peer.caughtUp);
+    };
+  const update = method(
+    "{key, change}",
+    object({ key: string, change: anything }),
+    ({ key, change }, _signal, peer) => {
+      const run = async (value: unknown): Promise<unknown> =>
+        (await peer.ask("storage.change", { change, value })).value;
+      return queue.update(key, run, peer.caughtUp);
+    },
+  );
+
+  const forwarded = ["storage.get", "storage.list", "storage.entries", "storage.set", "storage.delete"];
+  return {
+    ...Object.fromEntries(forwarded.map((name) => [name, forward(name)])),
+    "storage.update": (...given) => {
+      demand(widget, "storage");
+      return update(...given);
+    },
+  };
+}
