@@ -7,13 +7,17 @@ import (
 	"net/http"
 )
 
-const userCookie = "widget-host-user"
+const (
+	userCookie    = "widget-host-user"
+	cookieSeconds = 365 * 24 * 60 * 60
+)
 
 // signIn stands in for a real sign-in: each browser is a user.
 func signIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, err := r.Cookie(userCookie); err != nil {
-			http.SetCookie(w, &http.Cookie{Name: userCookie, Value: rand.Text(), HttpOnly: true, SameSite: http.SameSiteStrictMode})
+			// With Strict, someone who follows a link from another site would come without it, and be made a new user.
+			http.SetCookie(w, &http.Cookie{Name: userCookie, Value: rand.Text(), MaxAge: cookieSeconds, HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		}
 		next.ServeHTTP(w, r)
 	})

@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import { launchChromium } from "./support/browsers.mjs";
 import { widgetsCommand } from "./support/packages.mjs";
 import { findProgram, makeFolder, startProcess, until } from "./support/processes.mjs";
-import { caddyProgram, listen } from "./support/servers.mjs";
+import { caddyProgram, listen, sendHtml, serve } from "./support/servers.mjs";
 
 const inRepository = (name) => fileURLToPath(new URL(`../../${name}`, import.meta.url));
 
@@ -23,6 +23,22 @@ describe("the example host", () => {
   const inside = (id) => element(id).frameLocator("iframe:not([hidden])").frameLocator("iframe");
   const shows = (scope, text) => scope.getByText(text).waitFor();
   const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+
+  const refuse = (route) =>
+    route.fulfill({
+      json: { error: { code: 1099, message: "Refused." } },
+      headers: { "access-control-allow-origin": "*" },
+    });
+
+  /** Holds back the next call of a method. The function that it returns waits for the call, and answers it. */
+  async function hold(method) {
+    let caught;
+    await page.route("**/_widgets/call", (route) => {
+      if (caught || !route.request().postData()?.includes(method)) return route.fallback();
+      caught = route;
+    });
+    return async (answer) => answer(await until(`a call of ${method}`, () => caught));
+  }
 
   async function callConsole(route, body) {
     const { origin, hash } = new URL(printed.console);
@@ -78,6 +94,65 @@ describe("the example host", () => {
     await shows(notes, "No notes yet.");
   });
 
+  test("a double click adds or deletes one note, and typing during a save stays", async () => {
+    const notes = inside("example.notes");
+    const input = notes.getByLabel("Note");
+    const listed = () => notes.locator("li span").allTextContents();
+    const release = await hold("storage.set");
+    await input.fill("One");
+    await notes.getByRole("button", { name: "Add" }).dblclick();
+    await input.fill("Two");
+    await release((route) => route.continue());
+    await shows(notes, "One");
+    await press(notes, "Add");
+    await shows(element("example.notes"), "Notes (2)");
+    assert.deepEqual(await listed(), ["Two", "One"]);
+
+    // The first note is gone before the second click.
+    await notes.getByRole("button", { name: "Delete" }).first().click();
+    await shows(element("example.notes"), "Notes (1)");
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await input.fill("Three");
+    await press(notes, "Add");
+    await shows(notes, "Three");
+    assert.deepEqual(await listed(), ["Three", "One"]);
+  });
+
+  test("a refused save or message keeps its text, and what was typed meanwhile", async () => {
+    for (const [id, label, button, method] of [
+      ["example.notes", "Note", "Add", "storage.set"],
+      ["example.messenger", "Message", "Send", "agents.send"],
+    ]) {
+      const input = inside(id).getByLabel(label);
+      const release = await hold(method);
+      await input.fill("Before");
+      await press(inside(id), button);
+      await input.fill("during");
+      await release(refuse);
+      await shows(element(id), "Refused.");
+      assert.match(await input.inputValue(), /^Before\sduring$/);
+    }
+  });
+
+  test("a failure at load is shown, and can be tried again", async () => {
+    const releases = [await hold("storage.entries"), await hold("agents.list")];
+    await page.reload();
+    for (const release of releases) await release(refuse);
+    await shows(inside("example.notes"), "Your notes could not be read. Refused.");
+    assert.equal(await inside("example.notes").getByText("No notes yet.").isVisible(), false);
+    for (const id of ["example.notes", "example.messenger"]) await press(inside(id), "Try again");
+    await shows(inside("example.notes"), "Three");
+    await inside("example.messenger").locator("button.primary:enabled").waitFor();
+  });
+
+  test("someone who arrives by a link from another site is the same user", async () => {
+    const { origin } = await serve((_request, response) => sendHtml(response, `<a href="${printed.app}">Open</a>`));
+    await page.goto(origin);
+    await page.getByRole("link").click();
+    await shows(inside("example.notes"), "Three");
+  });
+
   test("the dashboard fetches, and its command and status item fetch again", async () => {
     const status = page.getByRole("button", { name: /[1-2] of 4 services slow/ });
     assert.equal(await status.getAttribute("title"), "Services: Click to refresh");
@@ -109,7 +184,7 @@ describe("the example host", () => {
     await page.setViewportSize({ width: 1100, height: 820 });
   });
 
-  test("the starter counts, and remembers", async () => {
+  test("the starter counts in two frames at once, and remembers", async () => {
     const root = makeFolder();
     const { dir } = widgetsCommand("init", "example.counter", "--root", root);
     const { file, hash } = widgetsCommand("pack", dir, "--out", path.join(root, "counter.zip"));
@@ -117,15 +192,24 @@ describe("the example host", () => {
     await callConsole("/example.counter/approve", { hash, fingerprint: "" });
     const session = await callConsole("/example.counter/sessions", { user: "one" });
     await page.evaluate((given) => {
-      const frame = Object.assign(document.createElement("widget-frame"), { session: given });
-      frame.dataset.widget = "example.counter";
-      document.querySelector("main").replaceChildren(frame);
+      const frames = ["first", "second"].map((name) => {
+        const frame = Object.assign(document.createElement("widget-frame"), { session: given });
+        frame.dataset.widget = name;
+        return frame;
+      });
+      document.querySelector("main").replaceChildren(...frames);
     }, session);
 
-    const saved = page.waitForResponse((response) => response.request().postData()?.includes("storage.set"));
-    await inside("example.counter").locator("button:enabled").press("Enter");
-    await saved;
-    await element("example.counter").evaluate((frame) => frame.parentNode.append(frame));
-    assert.equal(await inside("example.counter").locator("output:not(:empty)").textContent(), "1");
+    const count = (name) => inside(name).locator("button:enabled").press("Enter");
+    const release = await hold("storage.set");
+    await count("first");
+    await release(async (route) => {
+      await count("second");
+      await shows(inside("second"), /^1$/);
+      await route.continue();
+    });
+    for (const name of ["first", "second"]) await shows(inside(name), /^2$/);
+    await element("first").evaluate((frame) => frame.parentNode.append(frame));
+    assert.equal(await inside("first").locator("output:not(:empty)").textContent(), "2");
   });
 });

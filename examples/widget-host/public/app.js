@@ -40,12 +40,15 @@ function drawStatusItems() {
   document.querySelector("#status").replaceChildren(...buttons);
 }
 
-let messagesDrawn = 0;
+let drawnInbox = "[]";
 
 async function drawInbox() {
-  const messages = await (await fetch("inbox")).json();
-  if (messages.length === messagesDrawn) return;
-  messagesDrawn = messages.length;
+  const response = await fetch("inbox");
+  if (!response.ok) throw new Error(await response.text());
+  const inbox = await response.text();
+  if (inbox === drawnInbox) return;
+  drawnInbox = inbox;
+  const messages = JSON.parse(inbox);
   const items = messages.reverse().map(({ from, trust, agent, text, sensitive }) => {
     const item = make("li", text);
     item.prepend(make("small", `${from} to ${agent}, ${trust}${sensitive ? ", looks sensitive" : ""}`));
@@ -54,13 +57,19 @@ async function drawInbox() {
   document.querySelector("#inbox").replaceChildren(...items);
 }
 
+async function watchInbox() {
+  const failed = await drawInbox().catch(() => true);
+  document.querySelector("#inbox-trouble").hidden = !failed;
+  setTimeout(watchInbox, 1000);
+}
+
 for (const frame of frames) {
   // A function, so that the element can renew the session and reload the widget.
   frame.session = () => openSession(frame);
   frame.addEventListener("commands", drawCommands);
   frame.addEventListener("statusitems", drawStatusItems);
 }
-setInterval(drawInbox, 1000);
+watchInbox();
 
 try {
   // An application that knows its widget origin can name host.js in a <script> instead.
@@ -68,5 +77,6 @@ try {
   await import(new URL("host.js", call_url));
 } catch (error) {
   const textContent = `No widget could be opened: ${(error.errors?.[0] ?? error).message}`;
-  Object.assign(document.querySelector("#trouble"), { textContent, hidden: false });
+  const retry = make("button", "Try again", { onclick: () => location.reload() });
+  Object.assign(document.querySelector("#trouble"), { textContent, hidden: false }).append(" ", retry);
 }

@@ -5,20 +5,29 @@ import { connect } from "../../../_widgets/sdk.js";
 
 const button = document.querySelector("button");
 const output = document.querySelector("output");
+const problem = document.querySelector(".error");
+
+function showCount(count) {
+  output.value = count ?? 0;
+  problem.textContent = "";
+}
 
 function showError(error) {
-  document.querySelector(".error").textContent = error.message;
+  problem.textContent = error.message;
 }
 
 async function start() {
   const client = await connect();
-  let count = (await client.storage.get("count")) ?? 0;
-  output.value = count;
-  button.disabled = false;
+  const load = () => client.storage.get("count").then(showCount, showError);
+  // This comes after each write, in this tab or another.
+  client.on("storage", load);
+  load();
+
+  // Unlike a get and a set, an update loses no count when two tabs make one at once.
   button.addEventListener("click", () => {
-    output.value = ++count;
-    client.storage.set("count", count).catch(showError);
+    client.storage.update("count", (count) => (count ?? 0) + 1).then(showCount, showError);
   });
+  button.disabled = false;
 }
 
 start().catch(showError);

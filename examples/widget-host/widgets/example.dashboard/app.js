@@ -18,18 +18,26 @@ function row(service) {
   return item;
 }
 
+let refreshes = 0;
+
 async function refresh() {
+  // Answers can arrive in any order, and only the latest request's is shown.
+  const turn = ++refreshes;
   try {
     const response = await client.net.fetch(`${api}/mock/services`);
+    if (turn !== refreshes) return;
     if (!response.ok) throw new Error(`The API answered ${response.status}.`);
     const services = response.json();
     const slow = services.filter(isSlow);
     const shown = client.info.meta.onlySlow ? slow : services;
     document.querySelector("ul").replaceChildren(...shown.map(row));
-    Object.assign(note, { className: "muted", textContent: `Updated at ${new Date().toLocaleTimeString()}` });
+    const textContent = `${shown.length} of ${services.length} services, at ${new Date().toLocaleTimeString()}`;
+    Object.assign(note, { className: "muted", textContent });
     const tone = slow.length > 0 ? "warning" : "success";
     await client.ui.setStatusItem("health", { text: `${slow.length} of ${services.length} services slow`, tone });
   } catch (error) {
+    if (turn !== refreshes) return;
+    document.querySelector("ul").replaceChildren();
     Object.assign(note, { className: "error", textContent: error.message });
     await client.ui.setStatusItem("health", { text: "Services unknown", tone: "error" });
   }

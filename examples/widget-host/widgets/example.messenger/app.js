@@ -3,23 +3,36 @@ import { connect } from "../../../_widgets/sdk.js";
 const client = await connect();
 const form = document.querySelector("form");
 const [agent, message, button] = form.elements;
-const complain = (error) => client.ui.toast(error.message, "error");
+const trouble = document.querySelector("#trouble");
 
 form.onsubmit = async (event) => {
   event.preventDefault();
+  // Emptied before the call, so that a second click finds nothing to send, and what is typed meanwhile stays.
+  const text = message.value;
+  message.value = "";
   button.disabled = true;
   try {
-    await client.agents.send(agent.value, message.value);
-    message.value = "";
-    await client.ui.toast("Sent.", "success");
+    await client.agents.send(agent.value, text);
+    client.ui.toast("Sent.", "success");
   } catch (error) {
     // The eleventh message in a minute ends up here.
-    await complain(error);
+    message.value = `${text}\n${message.value}`.trim();
+    client.ui.toast(error.message, "error");
   }
   button.disabled = false;
 };
 
-client.agents.list().then((agents) => {
-  agent.replaceChildren(...agents.map(({ id, name, state }) => new Option(`${name} (${state})`, id)));
-  button.disabled = false;
-}, complain);
+async function load() {
+  try {
+    const agents = await client.agents.list();
+    agent.replaceChildren(...agents.map(({ id, name, state }) => new Option(`${name} (${state})`, id)));
+    button.disabled = false;
+    trouble.hidden = true;
+  } catch (error) {
+    trouble.querySelector("span").textContent = `Your agents could not be listed. ${error.message}`;
+    trouble.hidden = false;
+  }
+}
+
+trouble.querySelector("button").onclick = load;
+load();
