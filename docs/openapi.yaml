@@ -482,6 +482,7 @@ components:
         files: { type: integer }
         bytes: { type: integer, description: Unpacked }
         warnings: { type: array, items: { type: string }, description: What an approver must be told }
+        problems: { type: array, items: { type: string }, description: "What will not load in its pages. The list of widgets leaves this out." }
         path: { type: string, description: "Its address while it runs, without any `handle_path` prefix" }
         url: { type: string, description: "The whole address, if widget_approval has an `origin`" }
 

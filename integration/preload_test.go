@@ -52,3 +52,11 @@ func TestGateNamesWhatAPageLoads(t *testing.T) {
 	s.get(s.addressOf(p), navigation, "If-None-Match: "+etag).wantStatus(http.StatusNotModified).wantHeader("Link", want)
 	s.get(s.addressOf(p)+"app.js", navigation).wantHeader("Link")
 }
+
+func TestGateSaysWhyAPagesScriptsDoNotRun(t *testing.T) {
+	t.Parallel()
+	p := newPackage("acme.app").with(files{"index.html": `<script type=module src=app.js></script>`, "app.js": `import "./gone.js"`})
+	s, _ := serveApproved(t, p)
+	s.get(s.addressOf(p) + "?widget-frame-diagnose=").wantInBody(`\"./gone.js\", which is not in the package`).
+		wantInBody(`"scripts":["` + s.addressOf(p) + `app.js"]`)
+}

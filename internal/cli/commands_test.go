@@ -220,3 +220,12 @@ func TestLabelHashesThePublisherAsWritten(t *testing.T) {
 	}
 	wantText(t, succeed(t, "label", "acme\r").stderr, "white space")
 }
+
+func TestVerifyNamesAnAbsolutePathAndBothRemedies(t *testing.T) {
+	inWorkspace(t)
+	edit(t, notes+"/index.html", `src="app.js"`, `src="/app.js"`)
+	wantText(t, succeed(t, "verify", notes).stderr, `"index.html" loads files by absolute path ("/app.js")`, "own_origins", `base: "./"`)
+	if got := succeed(t, "verify", notes, "--own-origins").stderr; got != "" {
+		t.Errorf("under own_origins: %s", got)
+	}
+}

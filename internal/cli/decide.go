@@ -149,6 +149,9 @@ func promptRows(id string, v *gate.Version) [][]string {
 		rows = append(rows, []string{"Permission", "none"})
 	}
 	rows = append(rows, permissionRows("Permission", v.Permissions)...)
+	for _, problem := range v.Problems {
+		rows = append(rows, []string{"Problem", problem})
+	}
 	rows = append(rows, []string{"Hash", string(v.Hash)})
 	return append(rows, trustRows(v)...)
 }

@@ -36,6 +36,7 @@ the package is signed, the line holds only while the same key signs it.
 
 func verifyCommand() *cobra.Command {
 	var signer string
+	var ownOrigins bool
 	cmd := &cobra.Command{
 		Use:   "verify <dir or zip>",
 		Short: "Checks a package and shows what it asks for",
@@ -43,10 +44,18 @@ func verifyCommand() *cobra.Command {
 Checks a package's files, manifest and signature, and shows who signed it and
 what it may do once approved. An unsigned package passes, unless --fingerprint
 names the key that must have signed it.
+
+It warns of scripts and styles that will not load, and of syntax errors.
 `,
 		Args: oneArg,
 		RunE: run(func(cmd *cobra.Command, args []string) (result, error) {
-			pkg, err := readPackage(cmd, args[0], readToVerify)
+			var problems []string
+			pkg, err := readPackage(cmd, args[0], func(fsys fs.FS) (pkg *widget.Package, err error) {
+				if pkg, err = readToVerify(fsys); err == nil {
+					problems, err = gate.ProblemsOf(&pkg.Manifest, pkg.Files, func(path string) ([]byte, error) { return fs.ReadFile(fsys, path) }, ownOrigins)
+				}
+				return pkg, err
+			})
 			if err != nil {
 				return nil, err
 			}
@@ -56,11 +65,19 @@ names the key that must have signed it.
 					return nil, err
 				}
 			}
+			warnOfProblems(cmd, problems)
 			return summaryOf(pkg), nil
 		}),
 	}
 	cmd.Flags().StringVar(&signer, "fingerprint", "", "Fail unless the key with this fingerprint signed the package")
+	cmd.Flags().BoolVar(&ownOrigins, "own-origins", false, "Check the pages for an installation that has own_origins")
 	return cmd
+}
+
+func warnOfProblems(cmd *cobra.Command, problems []string) {
+	for _, problem := range problems {
+		warn(cmd, "%s", problem)
+	}
 }
 
 // readToVerify lets private names pass, since verify publishes nothing. A key is still an error.

@@ -55,6 +55,11 @@ func (f *installFlags) install(cmd *cobra.Command, c *connection, name string) (
 		send = installFromCatalog
 	}
 	done, err := send(cmd, c, name)
+	for _, v := range []*gate.Version{done.Waiting, done.Running, done.Stopped} {
+		if isVersion(v, done.Version) {
+			warnOfProblems(cmd, v.Problems)
+		}
+	}
 	if err != nil || !f.wait {
 		return done, err
 	}

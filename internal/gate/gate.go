@@ -64,6 +64,7 @@ type Gate struct {
 	cache     *filecache.Cache
 	lists     *otter.Cache[string, []widget.File]
 	manifests *otter.Cache[approvals.Hash, *widget.Manifest]
+	problems  *otter.Cache[pageOf, []string]
 	origin    func(approvals.ID) string
 	watchers  watchers
 
@@ -74,7 +75,7 @@ type Gate struct {
 // New returns a gate. For its reports, origin returns the URL under which a
 // widget is served, or nothing.
 func New(ledger *approvals.Ledger, store Store, packages *PackageIndex, cache *filecache.Cache, origin func(approvals.ID) string) *Gate {
-	g := &Gate{ledger: ledger, store: store, packages: packages, cache: cache, origin: origin, lists: newListCache(), manifests: newManifestCache()}
+	g := &Gate{ledger: ledger, store: store, packages: packages, cache: cache, origin: origin, lists: newListCache(), manifests: newManifestCache(), problems: newProblemCache()}
 	g.labels.Store(new(labelIndex))
 	return g
 }

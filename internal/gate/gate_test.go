@@ -216,3 +216,16 @@ func FuzzNoPathLeavesAVersionUnnoticed(f *testing.F) {
 		}
 	})
 }
+
+func TestAReportHasThePagesProblems(t *testing.T) {
+	n := startNode(t, storetest.SQLite(t))
+	address := n.run(t, "<link rel=stylesheet href=gone.css>\n<script>let = = 1</script>")
+	w, err := n.Widget(notes)
+	must(t, err)
+	if got := w.Running.Problems; len(got) != 2 || !strings.Contains(got[0], "gone.css") {
+		t.Errorf("the report has %q", got)
+	}
+	if got := n.ScriptProblems(t.Context(), address, "index.html"); len(got) != 1 || !strings.Contains(got[0], "syntax error on line 2") {
+		t.Errorf("the scripts' problems are %q", got)
+	}
+}

@@ -2,19 +2,20 @@ package gate
 
 import (
 	"context"
+	"errors"
 
 	"github.com/caddywidgets/caddy-widgets/internal/preload"
 )
 
-// Parsed returns what a file of the version at an address loads, or nil if the gate would not send the file.
-func (g *Gate) Parsed(ctx context.Context, version Address, name string) *preload.File {
-	if name == "" {
-		return nil
-	}
+// Parsed returns what a file of the version at an address loads. It is nil, with no error, if the version has no such file.
+func (g *Gate) Parsed(ctx context.Context, version Address, name string) (*preload.File, error) {
 	version.File = name
 	body, _, err := g.File(context.WithoutCancel(ctx), version, Form{}) // other requests use the outcome too
-	if err != nil {
-		return nil
+	switch {
+	case name == "" || errors.Is(err, ErrNotFound):
+		return nil, nil //nolint:nilnil // as documented
+	case err != nil:
+		return nil, err
 	}
-	return g.cache.Parsed(body)
+	return g.cache.Parsed(body), nil
 }

@@ -56,6 +56,9 @@ type Version struct {
 	// Warnings must be shown to whoever approves the version.
 	Warnings []string `json:"warnings,omitempty"`
 
+	// Problems say what will not load in its pages. A list of widgets leaves them out.
+	Problems []string `json:"problems,omitempty"`
+
 	// Path is where the version is served, while it runs. URL is the same, made absolute.
 	Path string `json:"path,omitempty"`
 	URL  string `json:"url,omitempty"`
@@ -126,7 +129,7 @@ func (g *Gate) Widget(id approvals.ID) (Widget, error) {
 	if err != nil {
 		return Widget{}, err
 	}
-	return g.report(s), nil
+	return g.withProblems(g.report(s), s), nil
 }
 
 // Await is Widget, once the version that waits now no longer does, or ctx has ended.
@@ -145,7 +148,7 @@ func (g *Gate) Await(ctx context.Context, id approvals.ID) (Widget, error) {
 			return Widget{}, err
 		}
 	}
-	return g.report(s), nil
+	return g.withProblems(g.report(s), s), nil
 }
 
 func (g *Gate) report(s status) Widget {

@@ -164,3 +164,16 @@ func (w *walk) applyHints(page *File, base address) {
 		}
 	}
 }
+
+// Scripts returns the paths and queries of the scripts that a page loads from its site, nearest first.
+func (f *File) Scripts(site Site) []string {
+	paths := []string{}
+	for _, l := range walkFrom(f, site).loads {
+		if l.file != nil && l.kind != style {
+			if path, ok := l.at.inHeader(site.Page, false); ok {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}

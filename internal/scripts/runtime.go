@@ -17,6 +17,14 @@ import (
 
 const maxSettingBytes = 2048
 
+// besidePages are the files under runtime_base, by name.
+var besidePages = map[string]File{
+	string(PageRuntime): PageRuntime,
+	string(Host):        Host,
+	// Other implementations have a larger runtime under this name; ours needs only one.
+	"rc-runtime.full.js": PageRuntime,
+}
+
 // Runtime is what the runtime and runtime_base settings come to.
 type Runtime struct {
 	// Tag goes into each page.
@@ -42,12 +50,10 @@ func NewRuntime(setting, base string) (rt *Runtime, err error) {
 	rt = &Runtime{
 		PolicyOptions: policy.Options{ReportBase: base},
 		Version:       fmt.Sprintf("%.4x", sha256.Sum256([]byte(setting+"\n"+base+"\n"+web.Runtime))),
-		files: map[string]File{
-			runtimePath:                   PageRuntime,
-			path.Join(base, string(Host)): Host,
-			// Other implementations have a larger runtime under this name; ours needs only one.
-			path.Join(base, "rc-runtime.full.js"): PageRuntime,
-		},
+		files:         map[string]File{},
+	}
+	for name, file := range besidePages {
+		rt.files[path.Join(base, name)] = file
 	}
 
 	switch strings.ToLower(setting) {

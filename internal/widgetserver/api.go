@@ -13,18 +13,9 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/scripts"
 )
 
-// builtInFiles are served by path. Widgets written for AgentMux look for the SDK under its name.
-var builtInFiles = map[string]scripts.File{
-	"/_widgets/host.js":                  scripts.WidgetFrame,
-	"/_widgets/sdk.js":                   scripts.SDK,
-	"/_widgets/sdk.css":                  scripts.SDKStyles,
-	"/agentmux/widget-sdk/v1.js":         scripts.SDK,
-	"/agentmux/widget-sdk/am-widget.css": scripts.SDKStyles,
-}
-
 // isAPIPath reports a path that the handler answers whatever widgets it has.
 func isAPIPath(path string) bool {
-	return path == gate.CallPath || path == identity.KeysPath || builtInFiles[path] != ""
+	return path == gate.CallPath || path == identity.KeysPath || scripts.AtGate[path] != ""
 }
 
 // endsInAPIPath is isAPIPath under any prefix.
@@ -39,7 +30,7 @@ func (h *Handler) serveAPI(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 	if err != nil {
 		return err
 	}
-	if body := h.Scripts[builtInFiles[r.URL.Path]]; body != nil {
+	if body := h.Scripts[scripts.AtGate[r.URL.Path]]; body != nil {
 		if !respond.IsRead(r) {
 			return respond.MethodNotAllowed(w)
 		}

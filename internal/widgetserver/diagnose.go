@@ -19,8 +19,8 @@ const (
 
 func asksForDiagnosis(r *http.Request) bool { return strings.HasPrefix(r.URL.RawQuery, diagnoseQuery) }
 
-// sendDiagnosis answers with what keeps a page from running, in sentences.
-func sendDiagnosis(w http.ResponseWriter, r *http.Request, p *policy.Policy, inPage []string) error {
+// sendDiagnosis answers with what keeps a page from running, in sentences, and with the paths of its scripts.
+func sendDiagnosis(w http.ResponseWriter, r *http.Request, p *policy.Policy, inPage, scripts []string) error {
 	problems := []string{}
 	ancestors := strings.Fields(r.URL.Query().Get(strings.TrimSuffix(diagnoseQuery, "=")))
 	for _, origin := range ancestors[:min(len(ancestors), maxAncestors)] {
@@ -31,7 +31,7 @@ func sendDiagnosis(w http.ResponseWriter, r *http.Request, p *policy.Policy, inP
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	return respond.Untrusted(w, func(w http.ResponseWriter) error {
-		_ = json.NewEncoder(w).Encode(map[string]any{"problems": append(problems, inPage...)}) // a client that has left is no error of ours
+		_ = json.NewEncoder(w).Encode(map[string]any{"problems": append(problems, inPage...), "scripts": scripts}) // a client that has left is no error of ours
 		return nil
 	})
 }

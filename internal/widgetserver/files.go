@@ -79,8 +79,8 @@ func (h *Handler) send(x *guard.Exchange, w http.ResponseWriter, r *http.Request
 	if err != nil {
 		return err
 	}
-	if asksForDiagnosis(r) {
-		return sendDiagnosis(w, r, p, nil)
+	if asksForDiagnosis(r) && filecache.IsPage(f.name) {
+		return sendDiagnosis(w, r, p, g.ScriptProblems(r.Context(), f.address, f.name), h.Cache.Parsed(f.body).Scripts(h.siteOf(x, r, g, f)))
 	}
 	w.Header().Set("Content-Type", f.body.ContentType)
 	if x.Runtime != nil && filecache.IsPage(f.name) {

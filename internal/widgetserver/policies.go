@@ -90,8 +90,8 @@ func (ps *policies) build(key policyKey, address *gate.Address) (*policy.Policy,
 	var folders, files []policy.Location
 	for _, mount := range ps.mounts(key, address) {
 		folders = append(folders, policy.Location{Origin: mount.Origin, Path: mount.Path + address.Base()})
-		for _, path := range slices.Sorted(maps.Keys(builtInFiles)) {
-			if builtInFiles[path] != scripts.WidgetFrame { // that one is the host's
+		for _, path := range slices.Sorted(maps.Keys(scripts.AtGate)) {
+			if scripts.AtGate[path] != scripts.WidgetFrame { // that one is the host's
 				files = append(files, policy.Location{Origin: mount.Origin, Path: mount.Path + path})
 			}
 		}

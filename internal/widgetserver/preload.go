@@ -17,21 +17,27 @@ func (h *Handler) addLinks(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 	if !filecache.IsPage(page.name) || !rewrite.UseOf(r).Navigates {
 		return ""
 	}
+	return h.Cache.AddLinks(w.Header(), r, page.body, h.siteOf(x, r, g, page))
+}
+
+// siteOf returns the files around a page, at the paths that the browser has for them.
+func (h *Handler) siteOf(x *guard.Exchange, r *http.Request, g *gate.Gate, page approvedFile) preload.Site {
 	mount, isOpaque := mountPath(x, r), x.OwnOrigin == ""
-	return h.Cache.AddLinks(w.Header(), r, page.body, preload.Site{
+	return preload.Site{
 		Place: preload.Place{
 			Page: x.Asked.EscapedPath(), Base: mount, Version: string(page.address.Hash),
 			IsImmutable: isOpaque, IgnoresBase: isOpaque, PolicyBytes: x.PolicyBytes(),
 		},
 		Open: func(path string) *preload.File {
 			path, ok := strings.CutPrefix(path, mount)
-			if script := builtInFiles[path]; ok && script != "" && script != scripts.WidgetFrame {
+			if script := scripts.AtGate[path]; ok && script != "" && script != scripts.WidgetFrame {
 				return h.Cache.Parsed(h.Scripts[script])
 			}
 			if name, inPackage := strings.CutPrefix(path, page.base); ok && inPackage && (x.Runtime == nil || x.Runtime.FileAt(path) == "") {
-				return g.Parsed(r.Context(), page.address, name)
+				file, _ := g.Parsed(r.Context(), page.address, name) // the page goes without what cannot be read now
+				return file
 			}
 			return nil
 		},
-	})
+	}
 }

@@ -35,6 +35,7 @@ export interface Version {
   files: number;
   bytes: number;
   warnings?: string[];
+  problems?: string[];
   url?: string;
 }
 

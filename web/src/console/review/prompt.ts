@@ -17,11 +17,15 @@ const section = (title: string, ...content: Content[]): HTMLElement =>
 
 const pair = (term: string, value: Content): Content => [el("dt", {}, term), el("dd", {}, value)];
 
-export function warnings({ warnings = [] }: Version): Content {
+export function warnings({ warnings = [] }: Version, problems: string[] = []): Content {
   const callouts = warnings.map((warning) => {
     const [, gist = warning, rest] = /^(.*?\.)( .*)$/.exec(warning) ?? [];
     return callout("danger", el("p", {}, el("strong", {}, gist), rest));
   });
+  if (problems.length > 0) {
+    const gist = el("p", {}, el("b", {}, "Parts of this version will not load."));
+    callouts.push(callout("attention", gist, ...problems.map((problem) => el("p", {}, isolated(problem)))));
+  }
   return callouts.length > 0 && el("section", { "aria-label": "Warnings" }, callouts);
 }
 

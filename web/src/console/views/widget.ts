@@ -73,14 +73,15 @@ function problems({ widget, diffProblem }: Reading): Content {
 export async function widgetView(id: string, visit: Visit): Promise<View> {
   const reading = await read(id);
   const { widget, diff } = reading;
-  const version = diff?.to ?? approvableVersion(widget) ?? mainVersion(widget);
+  const reported = approvableVersion(widget) ?? mainVersion(widget);
+  const version = diff?.to ?? reported;
   const bar = decisionBar(widget, diff, visit);
   const content = el(
     "article",
     { class: diff ? "review" : "column" },
     head(reading, version),
     problems(reading),
-    version && warnings(version),
+    version && warnings(version, reported?.problems),
     el(
       "div",
       { class: "review-body" },
