@@ -9,8 +9,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
-const navigation = "Sec-Fetch-Dest: iframe"
-
 func TestRootNamesWhatAPageLoads(t *testing.T) {
 	t.Parallel()
 	dir := folderOf(t, files{
