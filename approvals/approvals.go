@@ -67,6 +67,12 @@ type Package struct {
 
 	// Uploader is who sent it, if it is an upload.
 	Uploader string `json:"uploader,omitempty"`
+
+	// InPlaceOf is the version, as its manifest gave it, that was waiting when this upload came.
+	InPlaceOf string `json:"in_place_of,omitempty"`
+
+	// Reason is why it was declined or revoked, if the approver said.
+	Reason string `json:"reason,omitempty"`
 }
 
 // About is what a package says of itself. All of its text is the publisher's.
@@ -88,7 +94,7 @@ type About struct {
 // Record is all that has been decided about one widget.
 type Record struct {
 	// Last is the version that an approver last approved. It stays after a
-	// revocation, for the next diff; Approved says whether it still holds.
+	// revocation; Approved says whether it still holds.
 	Last     *Package `json:"last,omitempty"`
 	Approved bool     `json:"approved,omitempty"`
 
@@ -104,6 +110,14 @@ type Record struct {
 }
 
 func (r Record) approves(v Version) bool { return r.Approved && r.Last.Version == v }
+
+// Revoked returns the last approved version if it has been revoked, or nil.
+func (r Record) Revoked() *Package {
+	if r.Approved {
+		return nil
+	}
+	return r.Last
+}
 
 // Kept returns the packages of r whose files are in the store.
 func (r Record) Kept() []*Package {

@@ -30,6 +30,9 @@ type Decided struct {
 	// of its versions, for [EndingLife].
 	Ended map[string]Ending
 
+	// Changed has the latest event that was about each widget.
+	Changed map[ID]uint64
+
 	// Removed has the latest event that removed each widget.
 	Removed map[ID]uint64
 
@@ -52,6 +55,7 @@ func (s *Decided) Merge(changes Decided) {
 	merge(&s.Records, changes.Records)
 	merge(&s.Pins, changes.Pins)
 	merge(&s.Catalogs, changes.Catalogs)
+	merge(&s.Changed, changes.Changed)
 	merge(&s.Removed, changes.Removed)
 	merge(&s.SignedOut, changes.SignedOut)
 	merge(&s.Ended, changes.Ended)
@@ -79,6 +83,7 @@ func (s Decided) clone() Decided {
 		Pins:      maps.Clone(s.Pins),
 		Catalogs:  maps.Clone(s.Catalogs),
 		Ended:     maps.Clone(s.Ended),
+		Changed:   maps.Clone(s.Changed),
 		Removed:   maps.Clone(s.Removed),
 		SignedOut: maps.Clone(s.SignedOut),
 	}
@@ -111,7 +116,7 @@ func (s *Decided) Outcome(e Entry) (Decided, error) {
 	var ended []string
 	switch e.Action {
 	case ActionInstall, ActionDecline, ActionEnable:
-	case ActionApprove:
+	case ActionApprove, ActionRollback:
 		for _, p := range s.Records[e.ID].Kept() {
 			if p.Hash != e.Hash && !e.Record.Replaced.has(p.Hash) {
 				ended = append(ended, versionKey(e.ID, p.Hash))
@@ -128,6 +133,7 @@ func (s *Decided) Outcome(e Entry) (Decided, error) {
 		return Decided{}, fmt.Errorf("%.80q is not an action", e.Action)
 	}
 	changes.Records = map[ID]Record{e.ID: e.Record}
+	changes.Changed = map[ID]uint64{e.ID: e.Seq}
 	changes.Ended = make(map[string]Ending, len(ended))
 	for _, subject := range ended {
 		changes.Ended[subject] = Ending{e.Seq, e.Time}

@@ -1,6 +1,7 @@
 package approvals
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,10 +37,14 @@ func Refusal(kind error, format string, args ...any) error {
 // Install keeps an upload, whose content the caller has checked. It approves
 // nothing, and an approved upload of the same widget stays as it is.
 func (l *Ledger) Install(ctx context.Context, who string, p Package, content Content) error {
-	p.Uploader = who
 	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record := s.state.Records[p.ID]
 		approved, waiting := s.Uploads(p.ID)
+		displaced := s.DisplacedBy(p.Version)
+		p.Uploader, p.InPlaceOf = who, ""
+		if displaced != nil {
+			p.InPlaceOf = displaced.About.Version
+		}
 		record.Declined = nil
 		switch {
 		case waiting != nil && waiting.Version == p.Version, waiting == nil && approved != nil && approved.Version == p.Version:
@@ -48,12 +53,22 @@ func (l *Ledger) Install(ctx context.Context, who string, p Package, content Con
 			record.Installed, record.Staged = &p, nil
 		case approved.Version == p.Version: // the publisher has gone back to what runs
 			record.Installed, record.Staged = approved, nil
-			return change(ActionInstall, &p, record), nil
+			return change(ActionInstall, &p, record).replacing(displaced), nil
 		default:
 			record.Installed, record.Staged = approved, &p
 		}
-		return change(ActionInstall, &p, record).keeping(content), s.checkRoom(p)
+		return change(ActionInstall, &p, record).replacing(displaced).keeping(content), s.checkRoom(p)
 	})
+}
+
+// DisplacedBy returns the waiting upload that an upload of v would delete, or nil.
+// A version that has been revoked stays among the kept ones.
+func (s *Snapshot) DisplacedBy(v Version) *Package {
+	_, waiting := s.Uploads(v.ID)
+	if revoked := s.Record(v.ID).Revoked(); waiting == nil || waiting.Version == v || revoked != nil && revoked.Version == waiting.Version {
+		return nil
+	}
+	return waiting
 }
 
 // checkRoom counts only the uploader's own, so that one key cannot shut the others out.
@@ -78,6 +93,9 @@ type Consent struct {
 
 	// StopOpenCopies ends the sessions of earlier versions at once. Otherwise those of an upload finish.
 	StopOpenCopies bool
+
+	// ReplaceKey, if set, is the publisher's pinned key. The version's own key takes its place.
+	ReplaceKey Fingerprint
 }
 
 // ApproveUpload approves a widget's latest upload, if that is exactly v.
@@ -101,7 +119,7 @@ func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version, conse
 		if !consent.StopOpenCopies {
 			record.Replaced = s.replacedBy(latest)
 		}
-		return s.approval(latest, record), s.checkShown(v, consent.Shown)
+		return s.approval(latest, record, consent), s.checkKeys(v, consent)
 	})
 }
 
@@ -125,15 +143,41 @@ func (l *Ledger) Approve(ctx context.Context, who string, p Package, content Con
 			return nil, nil
 		}
 		record.Replaced = nil
-		return s.approval(&p, record).keeping(content), s.checkShown(p.Version, consent.Shown)
+		return s.approval(&p, record, consent).keeping(content), s.checkKeys(p.Version, consent)
 	})
 }
 
-func (s *Snapshot) approval(p *Package, record Record) *ruling {
+func (s *Snapshot) approval(p *Package, record Record, consent Consent) *ruling {
 	record.Last, record.Approved, record.Declined = p, true, nil
 	e := change(ActionApprove, p, record)
-	e.Pin = s.pinFor(p.Version)
+	if e.Pin = s.pinFor(p.Version, consent); e.Pin != nil {
+		e.Publisher, e.ReplacedKey = e.Pin.Publisher, s.Pinned(e.Pin.Publisher)
+	}
 	return e
+}
+
+// Rollback runs p again, and ends the sessions of what it replaces. An upload that waits goes on waiting.
+//
+// The caller has checked that the store keeps p's files and that p has not been
+// revoked. [Terms] can make sure that this still holds.
+func (l *Ledger) Rollback(ctx context.Context, who string, p Package) error {
+	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
+		record := s.state.Records[p.ID]
+		running, _ := s.Uploads(p.ID)
+		if running != nil && running.Version == p.Version {
+			return nil, nil
+		}
+		if running != nil && s.Configures(running.Version) {
+			return nil, ConfiguredError(p.ID)
+		}
+		replaced := cmp.Or(running, record.Last)
+		record.Installed, record.Staged, record.Replaced = &p, s.DisplacedBy(p.Version), nil
+		record.Last, record.Approved = &p, true
+		if record.Declined != nil && record.Declined.Version == p.Version {
+			record.Declined = nil
+		}
+		return change(ActionRollback, &p, record).replacing(replaced), nil
+	})
 }
 
 // Decline turns down a version that waits. If it is an upload, it is discarded.
@@ -149,7 +193,7 @@ func (l *Ledger) Decline(ctx context.Context, who string, p Package) error {
 		case p.Copy != "":
 			return nil, Refusal(ErrConflict, "this upload of %s is no longer waiting; look at the widget again", p.ID)
 		}
-		record.Declined = &Package{Version: p.Version, About: p.About}
+		record.Declined = &Package{Version: p.Version, About: p.About, Reason: l.terms.Reason}
 		return change(ActionDecline, &p, record), nil
 	})
 }
@@ -167,7 +211,9 @@ func (l *Ledger) Revoke(ctx context.Context, who string, id ID) error {
 		if _, waiting := s.Uploads(id); waiting != nil && waiting == record.Staged && s.Configures(waiting.Version) {
 			record.Staged = nil // it would start in the revoked version's place
 		}
-		record.Approved = false
+		revoked := *record.Last
+		revoked.Reason = l.terms.Reason
+		record.Last, record.Approved = &revoked, false
 		return change(ActionRevoke, record.Last, record), nil
 	})
 }
@@ -227,6 +273,13 @@ func (l *Ledger) SeeCatalog(ctx context.Context, who, url string, generated time
 func change(action Action, subject *Package, record Record) *ruling {
 	event := Event{Action: action, ID: subject.ID, Hash: subject.Hash, Fingerprint: subject.Fingerprint, Version: subject.About.Version}
 	return &ruling{Entry: Entry{Event: event, Record: record}, subject: subject}
+}
+
+func (r *ruling) replacing(p *Package) *ruling {
+	if p != nil && p.Version != r.subject.Version {
+		r.ReplacedVersion, r.ReplacedHash = p.About.Version, p.Hash
+	}
+	return r
 }
 
 func (r *ruling) keeping(content Content) *ruling {

@@ -259,9 +259,9 @@ func TestTheAuditTrailHasEachChangeOnce(t *testing.T) {
 		{Seq: 1, Who: "ci", Action: approvals.ActionInstall, ID: notes, Hash: v1.Hash},
 	}
 	reader := startNode(t, n.store)
-	first, err := reader.Audit(ctx, 0, 2)
+	first, err := reader.Audit(ctx, approvals.AuditQuery{}, 2)
 	must(t, err)
-	rest, err := reader.Audit(ctx, 2, 2)
+	rest, err := reader.Audit(ctx, approvals.AuditQuery{Before: 2}, 2)
 	must(t, err)
 	slices.Reverse(told)
 	if diff := cmp.Diff([][]approvals.Event{want[:2], want[2:], want}, [][]approvals.Event{first, rest, told},

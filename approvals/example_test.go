@@ -10,10 +10,9 @@ import (
 	"github.com/caddywidgets/caddy-widgets/approvals"
 )
 
-// memoryStore is the least that a store can be: for one goroutine, and with no files.
+// memoryStore is the least that a store can be: for one goroutine, with no files and no audit trail.
 type memoryStore struct {
 	decided approvals.Decided
-	events  []approvals.Event // newest first
 }
 
 func (m *memoryStore) Read(context.Context, approvals.Position) (approvals.Changes, error) {
@@ -24,17 +23,12 @@ func (m *memoryStore) Append(_ context.Context, _ approvals.Position, decide fun
 	decision, err := decide(approvals.Changes{Decided: m.decided, Whole: true})
 	if decision != nil && err == nil {
 		m.decided.Merge(decision.Outcome)
-		m.events = append([]approvals.Event{decision.Event}, m.events...)
 	}
 	return err
 }
 
-func (m *memoryStore) Audit(_ context.Context, before uint64, limit int) ([]approvals.Event, error) {
-	events := m.events
-	for before > 0 && len(events) > 0 && events[0].Seq >= before {
-		events = events[1:]
-	}
-	return events[:min(limit, len(events))], nil
+func (m *memoryStore) Audit(context.Context, approvals.AuditQuery, int) ([]approvals.Event, error) {
+	return nil, errors.ErrUnsupported
 }
 
 // An upload waits until it is approved, and a decision on one node reaches another.

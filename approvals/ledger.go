@@ -43,12 +43,28 @@ func CheckName(name string) error {
 type Ledger struct {
 	replica *Replica
 	opts    Options
-	last    atomic.Pointer[Snapshot]
+	last    *atomic.Pointer[Snapshot]
+	terms   Terms
 }
 
 // NewLedger returns a ledger that reads and decides through a replica.
 func NewLedger(replica *Replica, opts Options) *Ledger {
-	return &Ledger{replica: replica, opts: opts}
+	return &Ledger{replica: replica, opts: opts, last: new(atomic.Pointer[Snapshot])}
+}
+
+// Terms are what a decision of any kind can come with.
+type Terms struct {
+	// Require, if set, is given the very state that the decision would change, and
+	// refuses it with an error. It holds up every node's decisions, so it must be quick.
+	Require func(*Snapshot) error
+
+	// Reason goes into the audit trail.
+	Reason string
+}
+
+// With returns the same ledger, whose decisions are made on these terms.
+func (l *Ledger) With(terms Terms) *Ledger {
+	return &Ledger{replica: l.replica, opts: l.opts, last: l.last, terms: terms}
 }
 
 // Snapshot returns what is approved, or [ErrStale].
@@ -78,10 +94,9 @@ func (l *Ledger) snapshotOf(state *revision) *Snapshot {
 // Sync reads what other nodes have decided.
 func (l *Ledger) Sync(ctx context.Context) error { return l.replica.Sync(ctx) }
 
-// Audit returns up to limit events that came before the one numbered before,
-// newest first. With before 0 it starts at the latest.
-func (l *Ledger) Audit(ctx context.Context, before uint64, limit int) ([]Event, error) {
-	return l.replica.store.Audit(ctx, before, limit)
+// Audit returns up to limit events that match a query, newest first.
+func (l *Ledger) Audit(ctx context.Context, query AuditQuery, limit int) ([]Event, error) {
+	return l.replica.store.Audit(ctx, query, limit)
 }
 
 // A rule returns what a decision comes to in a snapshot, or nil if nothing would change.
@@ -97,11 +112,17 @@ type ruling struct {
 // the decision is in the store and in the snapshots of all ledgers of the replica.
 func (l *Ledger) decide(ctx context.Context, who string, apply rule) error {
 	decision, err := l.replica.decide(ctx, func(state *revision) (*Decision, error) {
-		r, err := apply(l.snapshotOf(state))
+		snapshot := l.snapshotOf(state)
+		if l.terms.Require != nil {
+			if err := l.terms.Require(snapshot); err != nil {
+				return nil, err
+			}
+		}
+		r, err := apply(snapshot)
 		if r == nil || err != nil {
 			return nil, err
 		}
-		r.Seq, r.Time, r.Who = state.Seq+1, now(), who
+		r.Seq, r.Time, r.Who, r.Reason = state.Seq+1, now(), who, l.terms.Reason
 		outcome, err := state.Outcome(r.Entry)
 		return &Decision{Event: r.Event, Outcome: outcome, Package: r.subject, Content: r.content}, err
 	})

@@ -3,6 +3,7 @@ package approvals
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -49,13 +50,37 @@ func (s *Snapshot) Signature(v Version) SignatureState {
 	}
 }
 
-// checkShown refuses an approval whose prompt lacked a warning that is due now, or
-// did not say that it would pin a key. That v's own key has been pinned since is harmless.
-func (s *Snapshot) checkShown(v Version, shown SignatureState) error {
-	if present := s.Signature(v); shown != "" && shown != present && present != Signed {
-		return Refusal(ErrConflict, "the key that is remembered for %s has changed since you saw %s, whose signature is now %s; look at it again", v.ID.Publisher(), v.ID, present)
+// Pinned returns the key that an approval has pinned for a publisher, if one has.
+func (s *Snapshot) Pinned(publisher string) Fingerprint { return s.state.Pins[publisher].Fingerprint }
+
+// ErrKeyChanged matches the refusal of a decision that rests on a key which is no longer
+// the remembered one. Such a refusal matches [ErrConflict] too.
+var ErrKeyChanged = fmt.Errorf("%w: the remembered key has changed", ErrConflict)
+
+// checkKeys refuses an approval whose prompt lacked a warning that is due now, or did not
+// say which key it would pin or replace. That v's own key has been pinned since is harmless.
+func (s *Snapshot) checkKeys(v Version, consent Consent) error {
+	publisher, present := v.ID.Publisher(), s.Signature(v)
+	changed := Refusal(ErrKeyChanged, "the key that is remembered for %s has changed since you saw %s, whose signature is now %s; look at it again", publisher, v.ID, present)
+	switch {
+	case present == Signed:
+		return nil
+	case consent.Shown != "" && consent.Shown != present:
+		return changed
+	case consent.ReplaceKey == "":
+		return nil
+	case v.Fingerprint == "":
+		return Refusal(ErrConflict, "this version of %s is not signed, so it has no key to remember; approve it without replacing the key", v.ID)
+	case s.Pinned(publisher) == "" && present == KeyChanged:
+		return configuredKeyError(publisher)
+	case s.Pinned(publisher) != consent.ReplaceKey:
+		return changed
 	}
 	return nil
+}
+
+func configuredKeyError(publisher string) error {
+	return Refusal(ErrConflict, "the key of %s comes from an approve line; change it in the Caddyfile and reload", publisher)
 }
 
 // Publishers returns every remembered key, sorted by publisher.
@@ -76,8 +101,8 @@ func (s *Snapshot) Publishers() []Pin {
 }
 
 // pinFor returns the pin that approving v makes, or nil.
-func (s *Snapshot) pinFor(v Version) *Pin {
-	if _, stored := s.state.Pins[v.ID.Publisher()]; stored || v.Fingerprint == "" || s.Signature(v) == KeyChanged {
+func (s *Snapshot) pinFor(v Version, consent Consent) *Pin {
+	if v.Fingerprint == "" || v.Fingerprint == s.Pinned(v.ID.Publisher()) || s.Signature(v) == KeyChanged && consent.ReplaceKey == "" {
 		return nil
 	}
 	return &Pin{v.ID.Publisher(), v.Fingerprint, now()}
@@ -91,7 +116,7 @@ func (l *Ledger) ForgetKey(ctx context.Context, who, publisher string) error {
 		case stored:
 			return &ruling{Entry: Entry{Event: Event{Action: ActionForgetKey, Publisher: publisher, Fingerprint: pin.Fingerprint}}}, nil
 		case len(s.configuredPins[publisher]) > 0:
-			return nil, Refusal(ErrConflict, "the key of %s comes from an approve line; change it in the Caddyfile and reload", publisher)
+			return nil, configuredKeyError(publisher)
 		}
 		return nil, Refusal(ErrUnknown, "no key is remembered for %.80q; check the publisher's name", publisher)
 	})

@@ -49,10 +49,17 @@ func (s *Snapshot) IDs() []ID {
 // Record returns what has been decided about a widget. Do not change what it points to.
 func (s *Snapshot) Record(id ID) Record { return s.state.Records[id] }
 
+// Changed returns a number that changes with each upload of a widget and each decision
+// about it. Every later event about the widget has a higher one.
+func (s *Snapshot) Changed(id ID) uint64 { return s.state.Changed[id] }
+
 // Knows reports whether any version of a widget is approved.
 func (s *Snapshot) Knows(id ID) bool {
 	return len(s.configured[id]) > 0 || s.state.Records[id].Approved
 }
+
+// HasLine reports whether the operator's configuration approves any version of a widget.
+func (s *Snapshot) HasLine(id ID) bool { return len(s.configured[id]) > 0 }
 
 // Covers reports whether an approval names these files, whoever must sign them.
 func (s *Snapshot) Covers(id ID, hash Hash) bool {

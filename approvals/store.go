@@ -29,9 +29,8 @@ type Store interface {
 	// stores nothing if decide returns nil or an error.
 	Append(ctx context.Context, since Position, decide func(Changes) (*Decision, error)) error
 
-	// Audit returns up to limit events that came before the one numbered before,
-	// newest first. With before 0 it starts at the latest.
-	Audit(ctx context.Context, before uint64, limit int) ([]Event, error)
+	// Audit returns up to limit events that match a query, newest first.
+	Audit(ctx context.Context, query AuditQuery, limit int) ([]Event, error)
 }
 
 // Changes are the answer to [Store.Read].

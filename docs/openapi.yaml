@@ -21,6 +21,7 @@ paths:
       operationId: upload
       summary: Upload a package
       security: [approver: [], cookie: [], apiKey: []]
+      parameters: [$ref: "#/components/parameters/replaces"]
       requestBody:
         required: true
         content:
@@ -49,8 +50,10 @@ paths:
     delete:
       operationId: remove
       summary: Delete a widget's uploads, their approval and what it stored for its users
-      description: 409 for a folder in `root`.
+      description: 409 for a folder in `root`, and if the version that is named neither runs nor waits. An `approve` line stays.
       security: [approver: [], cookie: []]
+      parameters: [$ref: "#/components/parameters/hash", $ref: "#/components/parameters/fingerprint"]
+      requestBody: { $ref: "#/components/requestBodies/Decision" }
       responses:
         "200": { $ref: "#/components/responses/Done" }
         default: { $ref: "#/components/responses/Error" }
@@ -72,6 +75,58 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Diff" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/versions:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: history
+      summary: List the versions whose files are kept
+      security: [approver: [], cookie: []]
+      responses:
+        "200":
+          description: The widget's history
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/History" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/versions/{hash}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - { name: hash, in: path, required: true, schema: { $ref: "#/components/schemas/Hash" } }
+    get:
+      operationId: download
+      summary: Download a kept or waiting version
+      description: 409 if it holds secrets. Where several signers have signed the same files, the default is the first in the history.
+      security: [approver: [], cookie: []]
+      parameters: [$ref: "#/components/parameters/fingerprint"]
+      responses:
+        "200":
+          description: A zip that has the version's hash and signature
+          content:
+            application/zip:
+              schema: { type: string, format: binary }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/widgets/{id}/rollback:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: rollback
+      summary: Run an earlier approved version again
+      description: >-
+        `hash` names that version. The sessions of the one that it replaces end. 409 if it has been revoked or is not kept,
+        for a folder in `root`, and if an `approve` line approves the version that runs.
+      security: [approver: [], cookie: []]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [$ref: "#/components/schemas/Seen"]
+              required: [hash]
+      responses:
+        "200": { $ref: "#/components/responses/Widget" }
         default: { $ref: "#/components/responses/Error" }
 
   /api/widgets/{id}/approve:
@@ -101,10 +156,7 @@ paths:
       summary: Turn down the waiting version
       description: 409 unless each field that is sent matches. A declined upload is deleted.
       security: [approver: [], cookie: []]
-      requestBody:
-        content:
-          application/json:
-            schema: { $ref: "#/components/schemas/Seen" }
+      requestBody: { $ref: "#/components/requestBodies/Decision" }
       responses:
         "200": { $ref: "#/components/responses/Widget" }
         default: { $ref: "#/components/responses/Error" }
@@ -114,8 +166,9 @@ paths:
     post:
       operationId: revoke
       summary: Take back an approval
-      description: 409 if an `approve` line approves the widget.
+      description: 409 if the version that is named is not the approved one, or an `approve` line approves the widget.
       security: [approver: [], cookie: []]
+      requestBody: { $ref: "#/components/requestBodies/Decision" }
       responses:
         "200": { $ref: "#/components/responses/Widget" }
         default: { $ref: "#/components/responses/Error" }
@@ -125,8 +178,9 @@ paths:
     post:
       operationId: disable
       summary: Stop a widget, and keep its approval
-      description: This beats an `approve` line.
+      description: This beats an `approve` line. 409 if the version that is named is not the approved one.
       security: [approver: [], cookie: []]
+      requestBody: { $ref: "#/components/requestBodies/Decision" }
       responses:
         "200": { $ref: "#/components/responses/Widget" }
         default: { $ref: "#/components/responses/Error" }
@@ -137,6 +191,7 @@ paths:
       operationId: enable
       summary: Let a disabled widget run again
       security: [approver: [], cookie: []]
+      requestBody: { $ref: "#/components/requestBodies/Decision" }
       responses:
         "200": { $ref: "#/components/responses/Widget" }
         default: { $ref: "#/components/responses/Error" }
@@ -186,10 +241,12 @@ paths:
     delete:
       operationId: forgetKey
       summary: Forget a publisher's key
-      description: 409 if the key comes from an `approve` line.
+      description: 409 if the key comes from an `approve` line, or is not the `fingerprint` that is sent.
       security: [approver: [], cookie: []]
       parameters:
         - { name: name, in: path, required: true, schema: { type: string, example: acme } }
+        - $ref: "#/components/parameters/fingerprint"
+      requestBody: { $ref: "#/components/requestBodies/Decision" }
       responses:
         "200": { $ref: "#/components/responses/Done" }
         default: { $ref: "#/components/responses/Error" }
@@ -219,6 +276,7 @@ paths:
       operationId: installFromCatalog
       summary: Fetch a package from the catalog, as if it were uploaded
       security: [approver: [], cookie: [], apiKey: []]
+      parameters: [$ref: "#/components/parameters/replaces"]
       responses:
         "201": { $ref: "#/components/responses/Widget" }
         default: { $ref: "#/components/responses/Error" }
@@ -226,15 +284,24 @@ paths:
   /api/audit:
     get:
       operationId: audit
-      summary: Read the audit trail, newest first
+      summary: Search the audit trail, newest first
+      description: An entry must match every parameter. One that is unknown or repeated is a 400, and one that is empty is left out.
       security: [approver: [], cookie: []]
       parameters:
+        - { name: id, in: query, schema: { type: string, example: acme.notes } }
+        - { name: who, in: query, description: "A whole name, in any letter case. What follows it in parentheses may be left out.", schema: { type: string } }
+        - { name: action, in: query, description: One of those of AuditEntry, schema: { type: string, example: revoke } }
+        - { name: since, in: query, description: "A time in RFC 3339, or a day in UTC. It is included.", schema: { type: string, example: "2026-03-31" } }
+        - { name: until, in: query, description: The same for the end, schema: { type: string, example: "2026-03-31T14:05:00Z" } }
+        - { name: format, in: query, description: Exports every match. It takes no `limit`., schema: { type: string, enum: [jsonl] } }
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 500, default: 50 } }
         - { name: before, in: query, description: The `next` of the page before, schema: { type: integer, minimum: 1 } }
       responses:
         "200":
-          description: One page
+          description: One page, or the export
           content:
+            application/jsonl:
+              schema: { type: string, description: An AuditEntry on each line }
             application/json:
               schema:
                 type: object
@@ -373,6 +440,19 @@ components:
 
   parameters:
     id: { name: id, in: path, required: true, schema: { type: string, example: acme.notes } }
+    hash: { name: hash, in: query, description: As in the body, schema: { $ref: "#/components/schemas/Hash" } }
+    fingerprint: { name: fingerprint, in: query, schema: { $ref: "#/components/schemas/Fingerprint" } }
+    replaces:
+      name: replaces
+      in: query
+      description: The hash of the only waiting upload that this one may replace, or `none`. Any other gives a 409 with `replaces`. By default it replaces any.
+      schema: { type: string, example: none }
+
+  requestBodies:
+    Decision:
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Seen" }
 
   responses:
     Widget:
@@ -416,6 +496,15 @@ components:
             required: [error]
             properties:
               error: { type: string, description: The cause and the remedy }
+              replaces:
+                type: object
+                description: Only for an upload that its `replaces` stopped
+                required: [id, waiting, uploader, uploaded]
+                properties:
+                  id: { type: string }
+                  waiting: { $ref: "#/components/schemas/Version" }
+                  uploader: { type: string, description: Of the version that waits }
+                  uploaded: { $ref: "#/components/schemas/Version" }
 
   schemas:
     Hash: { type: string, pattern: "^[0-9a-f]{64}$", description: A package's content hash }
@@ -427,25 +516,31 @@ components:
 
     Seen:
       type: object
+      description: What a decision is about. A field that is sent and does not match gives a 409, which says who changed what.
       properties:
         hash: { $ref: "#/components/schemas/Hash" }
         fingerprint: { $ref: "#/components/schemas/Fingerprint" }
+        seq: { type: integer, description: The `seq` of the widget as it was shown }
+        reason: { type: string, maxLength: 500, description: "For the audit trail. That of a decline or a revocation is also in the widget, for every key that sees it." }
         signature_state: { $ref: "#/components/schemas/SignatureState" }
+        replace_key: { description: "For an approval: the remembered key, whose place this version's key takes", allOf: [$ref: "#/components/schemas/Fingerprint"] }
         stop_open_copies:
           type: boolean
           description: In an approval, ends the sessions of earlier versions at once. Otherwise those of an upload finish, within an hour.
 
     Widget:
       type: object
-      required: [id, state, running, waiting]
+      required: [id, state, seq, running, waiting]
       properties:
         id: { type: string }
         state: { type: string, enum: [needs_approval, approved, changed, disabled, invalid] }
+        seq: { type: integer, description: Changes with each upload of the widget and each decision about it }
         error: { type: string, description: "Why it is invalid, or what has changed" }
         running: { description: The version that is served, nullable: true, allOf: [$ref: "#/components/schemas/Version"] }
         waiting: { description: The version that needs approval, nullable: true, allOf: [$ref: "#/components/schemas/Version"] }
         stopped: { description: The version that would run were it not disabled, allOf: [$ref: "#/components/schemas/Version"] }
         declined: { description: The version that was turned down, allOf: [$ref: "#/components/schemas/Version"] }
+        revoked: { description: "The last approved version, if it has been revoked and none runs. It may be `waiting` too.", allOf: [$ref: "#/components/schemas/Version"] }
         source: { type: string, enum: [root, upload], description: Absent if there is no package }
         configured: { type: boolean, description: True if an `approve` line approves the version that runs or is stopped }
         installed:
@@ -474,6 +569,7 @@ components:
             state: { $ref: "#/components/schemas/SignatureState" }
             fingerprint: { $ref: "#/components/schemas/Fingerprint" }
             remembered: { type: array, items: { $ref: "#/components/schemas/Fingerprint" }, description: With `key_changed` }
+            replaceable: { type: boolean, description: True if an approval can take `replace_key` }
         description: { type: string }
         author: { type: string }
         homepage: { type: string }
@@ -481,10 +577,38 @@ components:
         status_items: { type: array, items: { type: string } }
         files: { type: integer }
         bytes: { type: integer, description: Unpacked }
+        reason: { type: string, description: Why it was declined or revoked }
+        in_place_of: { type: string, description: The waiting version that this upload replaced }
+        lower_than: { type: string, description: "For a downgrade, the approved or replaced version with a higher number" }
         warnings: { type: array, items: { type: string }, description: What an approver must be told }
         problems: { type: array, items: { type: string }, description: "What will not load in its pages. The list of widgets leaves this out." }
         path: { type: string, description: "Its address while it runs, without any `handle_path` prefix" }
         url: { type: string, description: "The whole address, if widget_approval has an `origin`" }
+
+    History:
+      type: object
+      required: [id, seq, versions, has_line]
+      properties:
+        id: { type: string }
+        seq: { type: integer, description: That of the widget }
+        has_line: { type: boolean, description: Whether an `approve` line names the widget }
+        no_rollback: { type: string, description: Why no version can be rolled back to }
+        declined: { description: "The latest decline of any version, unless one has been approved since", allOf: [$ref: "#/components/schemas/AuditEntry"] }
+        versions:
+          type: array
+          description: The one that waits, then the approved ones by when they last began to run
+          items:
+            type: object
+            required: [version, state, can_roll_back]
+            properties:
+              version: { $ref: "#/components/schemas/Version" }
+              state: { type: string, enum: [running, stopped, waiting, declined, revoked, earlier] }
+              configured: { type: boolean, description: True if an `approve` line approves it }
+              can_roll_back: { type: boolean }
+              uploaded: { $ref: "#/components/schemas/AuditEntry" }
+              approved: { $ref: "#/components/schemas/AuditEntry" }
+              declined: { $ref: "#/components/schemas/AuditEntry" }
+              revoked: { description: Absent if it has been approved again since, allOf: [$ref: "#/components/schemas/AuditEntry"] }
 
     Permissions:
       type: array
@@ -609,11 +733,15 @@ components:
         who: { type: string, description: "The name on the `approver` or `api_key` line, or `Caddyfile`" }
         action:
           type: string
-          enum: [install, approve, decline, revoke, disable, enable, remove, withdraw, forget_key, see_catalog, sign_out]
+          enum: [install, approve, rollback, decline, revoke, disable, enable, remove, withdraw, forget_key, see_catalog, sign_out]
           description: "`withdraw`: an `approve` line was removed. `see_catalog`: a newer index was read."
         id: { type: string }
         version: { type: string }
         hash: { $ref: "#/components/schemas/Hash" }
         fingerprint: { $ref: "#/components/schemas/Fingerprint" }
-        publisher: { type: string, description: Whose key was forgotten }
+        publisher: { type: string, description: Whose key was pinned or forgotten }
+        reason: { type: string }
+        replaced_version: { type: string, description: "The waiting version that an upload deleted, or the one that a rollback replaced" }
+        replaced_hash: { $ref: "#/components/schemas/Hash" }
+        replaced_key: { description: The key that was remembered until this approval, allOf: [$ref: "#/components/schemas/Fingerprint"] }
         catalog: { type: string, description: The index's URL }

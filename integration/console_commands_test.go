@@ -98,8 +98,8 @@ func TestInstallWaitsForTheDecisionOnItsOwnVersion(t *testing.T) {
 			s.restart()
 			s.approver().approve(p).wantStatus(http.StatusOK)
 		},
-		"was declined":    func(p widgetPackage) { s.approver().decide("decline", p.id).wantStatus(http.StatusOK) },
-		"taken the place": func(p widgetPackage) { s.install(p.revised("from another job")) },
+		"was declined (“No”)": func(p widgetPackage) { s.runAsReviewer("decline", p.id, "--reason", "No") },
+		"taken the place":     func(p widgetPackage) { s.install(p.revised("from another job")) },
 	} {
 		p := first.revised(outcome)
 		ctx, cancel := context.WithTimeout(t.Context(), patience)

@@ -63,7 +63,6 @@ func TestDiffIsAgainstTheLastApprovedVersion(t *testing.T) {
 		}
 	}
 	check()
-	s.approver().decide("revoke", next.id).wantStatus(http.StatusOK)
 	s.restart()
 	check()
 

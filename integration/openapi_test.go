@@ -70,7 +70,7 @@ type describedAPI struct {
 
 func (api describedAPI) check(route, sent string, res *response, status int) {
 	api.t.Helper()
-	res.wantStatus(status).wantInHeader("Content-Type", "application/json")
+	res.wantStatus(status)
 	operation := api.operations[route]
 	if json.Valid([]byte(sent)) {
 		wantMatch(api.t, "the body of "+route, operation.RequestBody.Value.Content, sent)
@@ -84,7 +84,12 @@ func (api describedAPI) check(route, sent string, res *response, status int) {
 	if described == nil {
 		api.t.Fatalf("%s has no response with the status %d", route, status)
 	}
-	wantMatch(api.t, "the answer to "+route, described.Value.Content, res.body)
+	switch kind := res.Header.Get("Content-Type"); {
+	case described.Value.Content.Get(kind) == nil:
+		api.t.Errorf("the answer to %s is of the type %q", route, kind)
+	case strings.HasPrefix(kind, "application/json"):
+		wantMatch(api.t, "the answer to "+route, described.Value.Content, res.body)
+	}
 }
 
 func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
@@ -100,7 +105,7 @@ func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
 	api := describedAPI{t, operationsOf(apiDescription(t)), map[string]bool{}}
 	cookie, _, _ := strings.Cut(s.approver().call(http.MethodPost, "/api/session", "").Header.Get("Set-Cookie"), ";")
 	callers := map[string]caller{"approver": s.approver(), "apiKey": s.apiKey(), "hostKey": s.hostKey(), "cookie": s.caller("Cookie: " + cookie)}
-	fill := strings.NewReplacer("{id}", first.id, "{name}", "acme")
+	fill := strings.NewReplacer("{id}", first.id, "{name}", "acme", "{hash}", first.hash())
 
 	// step wants a refusal for each credential that the file does not list, then calls with the weakest that it does.
 	step := func(route, body string, status int) {
@@ -145,11 +150,15 @@ func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
 	api.check("GET /widgets/{name}", "", s.admin(http.MethodGet, "/widgets/default", ""), http.StatusOK)
 	api.check("GET /widgets/{name}", "", s.admin(http.MethodGet, "/widgets/other", ""), http.StatusNotFound)
 	step("GET /api/widgets/{id}/diff", "", http.StatusOK)
+	api.check("POST /api/widgets", "", s.apiKey().call(http.MethodPost, "/api/widgets?replaces=none", newPackage(first.id).revised("third").zip()), http.StatusConflict)
+	step("GET /api/widgets/{id}/versions", "", http.StatusOK)
+	step("GET /api/widgets/{id}/versions/{hash}", "", http.StatusOK)
+	step("POST /api/widgets/{id}/rollback", first.seen(), http.StatusOK)
 	step("POST /api/widgets/{id}/decline", update.seen(), http.StatusOK)
 	step("POST /api/widgets/{id}/disable", "", http.StatusOK)
 	api.check("POST /_widgets/call", "", opened.post("session.check", "{}"), http.StatusUnauthorized)
 	step("POST /api/widgets/{id}/enable", "", http.StatusOK)
-	step("POST /api/widgets/{id}/revoke", "", http.StatusOK)
+	step("POST /api/widgets/{id}/revoke", `{"reason": "A leak"}`, http.StatusOK)
 	step("GET /api/widgets/{id}", "", http.StatusOK)
 	step("GET /api/publishers", "", http.StatusOK)
 	step("DELETE /api/publishers/{name}", "", http.StatusOK)

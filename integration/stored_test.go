@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"bytes"
+	stdcmp "cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -96,6 +97,7 @@ func checkStoredTree(t *testing.T, tree, database string) {
 	s.checkData()
 	s.checkEndedSessions(trail)
 	s.checkWhatNoRouteShows(trail)
+	s.checkHistory()
 
 	s.restart()
 	s.wantScript(s.install(storedPackage("example.revoked", "new")), "// new")
@@ -168,7 +170,7 @@ func (s storedServer) checkAuditTrail() []approvals.Event {
 	trail := s.trailAfter(0)
 	var got []string
 	for _, e := range trail {
-		if line := fmt.Sprint(e.Who, " ", e.Action, " ", e.ID, e.Publisher); !slices.Contains(got, line) || e.ID != "example.late" {
+		if line := fmt.Sprint(e.Who, " ", e.Action, " ", stdcmp.Or(string(e.ID), e.Publisher)); !slices.Contains(got, line) || e.ID != "example.late" {
 			got = append(got, strings.TrimSpace(line))
 		}
 		if e.Time.IsZero() || (e.ID != "") != (e.Hash != "") {

@@ -40,7 +40,7 @@ func addCommands(widgets *cobra.Command) {
 		keygenCommand(), signCommand(), signDocumentCommand(), catalogCommand(),
 		tokenCommand(), labelCommand(), doctorCommand(), listCommand(),
 		backupCommand(), restoreCommand(),
-		installCommand(), diffCommand(), approveCommand(),
+		installCommand(), diffCommand(), approveCommand(), historyCommand(), rollbackCommand(),
 		decisionCommand("decline", "Turns down the version of a widget that waits"),
 		decisionCommand("revoke", "Withdraws a widget's approval"),
 		decisionCommand("disable", "Turns a widget off, and keeps its approval"),

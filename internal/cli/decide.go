@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/console"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 )
 
@@ -22,21 +23,57 @@ type widgetReport struct{ gate.Widget }
 func (w widgetReport) widgetID() string { return w.ID }
 func (w widgetReport) rows() [][]string { return widgetList{[]gate.Widget{w.Widget}}.rows() }
 
-func (c *connection) decide(cmd *cobra.Command, id, decision string, body []byte) (result, error) {
+func (c *connection) decide(cmd *cobra.Command, id, action string, decision console.Decision) (result, error) {
+	body, err := json.Marshal(decision)
+	if err != nil {
+		return nil, err
+	}
 	var w widgetReport
-	err := c.about(cmd.Context(), http.MethodPost, id, "/"+decision, body, &w)
+	err = c.about(cmd.Context(), http.MethodPost, id, "/"+action, body, &w)
 	return w, err
 }
 
-func decisionCommand(decision, short string) *cobra.Command {
-	return withConsole(&cobra.Command{Use: decision + " <id>", Short: short}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
-		return c.decide(cmd, id, decision, nil)
+func decisionCommand(action, short string) *cobra.Command {
+	var hash, fingerprint, reason string
+	cmd := withConsole(&cobra.Command{Use: action + " <id>", Short: short}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
+		request := gate.Request{Reason: reason}
+		// An empty value, as from an unset variable, must not stand for any version.
+		if cmd.Flags().Changed("hash") {
+			request.Hash = new(approvals.Hash(hash))
+		}
+		if cmd.Flags().Changed("fingerprint") {
+			request.Fingerprint = new(approvals.Fingerprint(fingerprint))
+		}
+		return c.decide(cmd, id, action, console.Decision{Request: request})
 	})
+	cmd.Flags().StringVar(&hash, "hash", "", "Decide only if the version has this hash")
+	cmd.Flags().StringVar(&fingerprint, "fingerprint", "", "Decide only if this key signs the version")
+	cmd.Flags().StringVar(&reason, "reason", "", "Why, for the audit trail")
+	return cmd
+}
+
+func rollbackCommand() *cobra.Command {
+	cmd := decisionCommand("rollback", "Runs an earlier approved version again")
+	cmd.Use += " --hash <hash>"
+	cmd.Long = `
+Runs an earlier approved version again, and ends the sessions of the one that it
+replaces. 'history' lists the versions that are kept, with their hashes. A version
+that has been revoked needs a new approval instead.
+`
+	cmd.Flag("hash").Usage = "The version to run again"
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if !cmd.Flags().Changed("hash") {
+			return errors.New("no version is named; give --hash one that `caddy widgets history` lists")
+		}
+		return nil
+	}
+	return cmd
 }
 
 type approveFlags struct {
 	hash, fingerprint string
 	stopOpenCopies    bool
+	replaceKey        string
 }
 
 func approveCommand() *cobra.Command {
@@ -58,6 +95,7 @@ People who have the earlier version open finish on it, for an hour at most, unle
 	cmd.Flags().StringVar(&flags.hash, "hash", "", "Approve without asking, if the version has this hash")
 	cmd.Flags().StringVar(&flags.fingerprint, "fingerprint", "", "With --hash: the key that must have signed it (default: it must be unsigned)")
 	cmd.Flags().BoolVar(&flags.stopOpenCopies, "stop-open-copies", false, "End the open sessions of earlier versions at once")
+	cmd.Flags().StringVar(&flags.replaceKey, "replace-key", "", "The publisher's remembered key, which this version's key is to replace")
 	return cmd
 }
 
@@ -73,7 +111,7 @@ func (f *approveFlags) approve(cmd *cobra.Command, c *connection, id string) (re
 	if shown == nil {
 		return nil, fmt.Errorf("no version of %s is waiting, and its state is %s; see `caddy widgets list`", id, w.State)
 	}
-	if err := printRows(cmd.ErrOrStderr(), promptRows(id, shown)); err != nil {
+	if err := printRows(cmd.ErrOrStderr(), append(promptRows(id, shown), pastRows(w.Widget, shown)...)); err != nil {
 		return nil, err
 	}
 
@@ -85,15 +123,26 @@ func (f *approveFlags) approve(cmd *cobra.Command, c *connection, id string) (re
 	if err := agree(cmd); err != nil {
 		return nil, err
 	}
-	fields := map[string]any{"hash": shown.Hash, "fingerprint": shown.Signature.Fingerprint, "signature_state": shown.Signature.State}
-	if f.stopOpenCopies {
-		fields["stop_open_copies"] = true
+	return c.decide(cmd, id, "approve", console.Decision{
+		Request:        gate.Request{Named: gate.Named{Hash: &shown.Hash, Fingerprint: &shown.Signature.Fingerprint}, Seq: &w.Seq},
+		SignatureState: shown.Signature.State,
+		StopOpenCopies: f.stopOpenCopies,
+		ReplaceKey:     approvals.Fingerprint(f.replaceKey),
+	})
+}
+
+// pastRows say what has been decided about a version before, and how to accept its key.
+func pastRows(w gate.Widget, v *gate.Version) (rows [][]string) {
+	if w.Revoked != nil && w.Revoked.Hash == v.Hash {
+		rows = append(rows, []string{"WARNING", withReason("This version was revoked", w.Revoked.Reason)})
 	}
-	body, err := json.Marshal(fields)
-	if err != nil {
-		return nil, err
+	if w.Declined != nil && w.Declined.Hash == v.Hash {
+		rows = append(rows, []string{"WARNING", withReason("This version was declined", w.Declined.Reason)})
 	}
-	return c.decide(cmd, id, "approve", body)
+	if v.Signature.Replaceable && len(v.Signature.Remembered) == 1 {
+		rows = append(rows, []string{"New key", fmt.Sprintf("--replace-key %s remembers this version's key instead", v.Signature.Remembered[0])})
+	}
+	return rows
 }
 
 func (f *approveFlags) mustName(id string, shown *gate.Version) error {

@@ -76,7 +76,7 @@ func TestApproveSendsWhatItShowedOnlyAfterAYes(t *testing.T) {
 			t.Fatalf("%s: %d approvals were sent, and the error is %v", name, len(approved), got.err)
 		}
 		if c.approves {
-			wantText(t, <-approved, fmt.Sprintf(`{"fingerprint":%q,"hash":%q,"signature_state":%q}`, someKey, someHash, approvals.SignedNew))
+			wantText(t, <-approved, fmt.Sprintf(`{"hash":%q,"fingerprint":%q,"seq":0,"signature_state":%q}`, someHash, someKey, approvals.SignedNew))
 		}
 	}
 }
@@ -129,12 +129,15 @@ func TestWaitSucceedsOnlyIfThatVeryVersionRuns(t *testing.T) {
 	consoleThen(http.StatusServiceUnavailable, gate.Widget{ID: notes, Waiting: ours}, gate.Widget{ID: notes, Running: ours})
 	succeed(t, install...)
 
-	older := signedVersion("another", someKey)
+	older, withAReason := signedVersion("another", someKey), *ours
+	withAReason.Reason = "It phones home."
 	for _, c := range []struct {
 		want   string
 		answer any
 	}{
 		{"was declined", gate.Widget{ID: notes, State: approvals.Approved, Running: older, Declined: ours}},
+		{"was declined (“It phones home.”)", gate.Widget{ID: notes, Declined: &withAReason}},
+		{"was revoked (“It phones home.”)", gate.Widget{ID: notes, Waiting: ours, Revoked: &withAReason}},
 		{"taken the place", gate.Widget{ID: notes, State: approvals.Approved, Running: older}},
 		{"taken the place", gate.Widget{ID: notes, State: approvals.Approved, Running: signedVersion(someHash, "")}},
 		{"is disabled", gate.Widget{ID: notes, Stopped: ours}},

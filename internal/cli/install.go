@@ -60,16 +60,28 @@ func (f *installFlags) install(cmd *cobra.Command, c *connection, name string) (
 			warnOfProblems(cmd, v.Problems)
 		}
 	}
+	if err == nil && isVersion(done.Waiting, done.Version) {
+		warnOfReplaced(cmd, done.Waiting)
+	}
 	if err != nil || !f.wait {
 		return done, err
 	}
-	if isVersion(done.Waiting, done.Version) {
+	if awaits(done.Widget, done.Version) {
 		cmd.PrintErrln(visible(fmt.Sprintf("Waiting for an approver at %s to decide on %s %s", c.base, done.ID, done.Version.Hash)))
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
 	defer cancel()
 	done.Widget, err = c.awaitApproval(ctx, done.Widget, done.Version)
 	return done, err
+}
+
+func warnOfReplaced(cmd *cobra.Command, v *gate.Version) {
+	if v.InPlaceOf != "" {
+		warn(cmd, "%s waits in place of %s, which was waiting and has been deleted", v.Version, v.InPlaceOf)
+	}
+	if v.LowerThan != "" {
+		warn(cmd, "%s is a downgrade from %s", v.Version, v.LowerThan)
+	}
 }
 
 func upload(cmd *cobra.Command, c *connection, name string) (done installed, err error) {
@@ -99,9 +111,14 @@ func isVersion(listed *gate.Version, v approvals.Version) bool {
 	return listed != nil && listed.Hash == v.Hash && listed.Signature.Fingerprint == v.Fingerprint
 }
 
+// awaits reports whether v has yet to be decided on. A revoked version can be approved again, but has had its answer.
+func awaits(w gate.Widget, v approvals.Version) bool {
+	return isVersion(w.Waiting, v) && !isVersion(w.Revoked, v)
+}
+
 // awaitApproval follows w until v no longer waits. It outlasts a restart of the server.
 func (c *connection) awaitApproval(ctx context.Context, w gate.Widget, v approvals.Version) (gate.Widget, error) {
-	for pause := time.Duration(0); isVersion(w.Waiting, v); pause = askAgainAfter {
+	for pause := time.Duration(0); awaits(w, v); pause = askAgainAfter {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -120,8 +137,12 @@ func (c *connection) awaitApproval(ctx context.Context, w gate.Widget, v approva
 		return w, nil
 	case isVersion(w.Stopped, v):
 		return w, fmt.Errorf("this version of %s is approved, but the widget is disabled; have an approver enable it", v.ID)
+	case isVersion(w.Declined, v) && w.Declined.Reason != "":
+		return w, errors.New(withReason(fmt.Sprintf("this version of %s was declined", v.ID), w.Declined.Reason))
 	case isVersion(w.Declined, v):
 		return w, fmt.Errorf("this version of %s was declined; ask the approver why", v.ID)
+	case isVersion(w.Revoked, v):
+		return w, fmt.Errorf("%s; upload another, or have an approver approve it again", withReason(fmt.Sprintf("this version of %s was revoked", v.ID), w.Revoked.Reason))
 	}
 	return w, fmt.Errorf("another version of %s has taken the place of this one; install it again if it is still wanted", v.ID)
 }

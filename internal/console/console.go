@@ -58,7 +58,7 @@ type Console struct {
 	turns turns.Lines[turn]
 }
 
-// An endpoint returns the body of its answer.
+// An endpoint returns the body of its answer, which is sent as JSON unless it is a download.
 type endpoint func(*Console, *call) (any, error)
 
 // call is a request, and its maker once that is known.
@@ -96,6 +96,9 @@ func Routes() []Route {
 		{"GET", "/api/widgets/{id}", everyone, (*Console).showWidget},
 		{"DELETE", "/api/widgets/{id}", approver, (*Console).remove},
 		{"GET", "/api/widgets/{id}/diff", approver, (*Console).diff},
+		{"GET", "/api/widgets/{id}/versions", approver, (*Console).history},
+		{"GET", "/api/widgets/{id}/versions/{hash}", approver, (*Console).downloadVersion},
+		{"POST", "/api/widgets/{id}/rollback", approver, decision((*Console).rollback)},
 		{"POST", "/api/widgets/{id}/approve", approver, decision((*Console).approve)},
 		{"POST", "/api/widgets/{id}/decline", approver, decision((*Console).decline)},
 		{"POST", "/api/widgets/{id}/revoke", approver, decision((*Console).revoke)},
@@ -157,11 +160,17 @@ func (c *Console) answer(serve endpoint) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call := &call{Request: r, w: w, status: http.StatusOK}
 		body, err := serve(c, call)
+		if file, ok := body.(download); ok && err == nil {
+			if err = c.send(call, file); err == nil {
+				return
+			}
+		}
 		if err != nil {
-			var message string
-			call.status, message = explain(err)
+			var answer refusal
+			call.status, answer.Message = explain(err)
+			answer.Replaces, _ = errors.AsType[*gate.ReplaceError](err)
 			c.OnError(r, call.status, err)
-			body = map[string]string{"error": message}
+			body = answer
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(call.status)
@@ -182,6 +191,12 @@ func (c *Console) serve(route Route, call *call) (body any, err error) {
 		}
 	}
 	return route.serve(c, call)
+}
+
+// refusal is the body of every error.
+type refusal struct {
+	Message  string             `json:"error"`
+	Replaces *gate.ReplaceError `json:"replaces,omitempty"`
 }
 
 type httpError struct {

@@ -63,7 +63,7 @@ func ask(c *Console, method, target string, headers ...string) *httptest.Respons
 func bearer(token string) string { return "Authorization: Bearer " + token }
 
 func pathFor(route Route, id string) string {
-	return strings.NewReplacer("{id}", id, "{name}", "acme").Replace(route.Path)
+	return strings.NewReplacer("{id}", id, "{name}", "acme", "{hash}", strings.Repeat("0", 64)).Replace(route.Path)
 }
 
 func TestEachRouteAdmitsItsRolesAndNobodyElse(t *testing.T) {

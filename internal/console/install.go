@@ -65,6 +65,10 @@ type turn struct{ stage, who string }
 
 // install checks a zip on disk, so that one that is refused takes no memory.
 func (c *Console) install(call *call, check func(*widget.Package) error, receive func(io.Writer) error) (any, error) {
+	replaces, err := readReplaces(call)
+	if err != nil {
+		return nil, err
+	}
 	received, _, err := c.turns.Take(call.Context(), turn{"receiving", call.Who}, maxReceiving)
 	if err != nil {
 		return nil, err
@@ -87,13 +91,29 @@ func (c *Console) install(call *call, check func(*widget.Package) error, receive
 		}
 		defer checked()
 	}
-	version, err := c.Gate.Install(call.Context(), call.Who, zip.SectionReader, check)
+	version, err := c.Gate.Install(call.Context(), call.Who, zip.SectionReader, &gate.Conditions{Check: check, Replaces: replaces})
 	if err != nil {
 		return nil, err
 	}
 	call.status = http.StatusCreated
 	w, err := c.Gate.Widget(version.ID)
 	return Installed{w, version}, err
+}
+
+// readReplaces returns nil for an upload that may replace whichever one waits.
+func readReplaces(call *call) (*approvals.Hash, error) {
+	switch text := inQuery[string](call, "replaces"); {
+	case text == nil:
+		return nil, nil
+	case *text == "none":
+		return new(approvals.Hash), nil
+	default:
+		hash, err := approvals.ParseHash(*text)
+		if err != nil {
+			return nil, failure(http.StatusBadRequest, "replaces: %v, or none", err)
+		}
+		return &hash, nil
+	}
 }
 
 // Installed answers an upload. By then another upload may have taken its place

@@ -147,7 +147,7 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 		return refuseEmpty(notes, n, location)
 	}
 	if n.Database == here && n.ID == idOf(secret) {
-		return nil
+		return o.Store.Grow(ctx)
 	}
 
 	var from string
@@ -161,10 +161,13 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 		*n = note{Database: here, ID: idOf(secret), Left: n.Left}
 		return true, nil
 	})
-	if err == nil && from != "" {
+	if err != nil {
+		return err
+	}
+	if from != "" {
 		logger.Warn("the installation has moved to another database; a node that starts on the earlier one is refused", zap.String("from", from), zap.String("to", here))
 	}
-	return err
+	return o.Store.Grow(ctx)
 }
 
 func checkNotLeft(notes noteKeeper, n note, here string) error {

@@ -264,9 +264,9 @@ func (g guardedStore) Append(ctx context.Context, since approvals.Position, deci
 	return g.owner.Store.Append(ctx, since, decide)
 }
 
-func (g guardedStore) Audit(ctx context.Context, before uint64, limit int) ([]approvals.Event, error) {
+func (g guardedStore) Audit(ctx context.Context, query approvals.AuditQuery, limit int) ([]approvals.Event, error) {
 	if !g.owner.isOpen.Load() {
 		return nil, errNotOpen
 	}
-	return g.owner.Store.Audit(ctx, before, limit)
+	return g.owner.Store.Audit(ctx, query, limit)
 }

@@ -4,47 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/copies"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
-
-// ErrInvalid matches the refusal of a zip that is no valid package.
-var ErrInvalid = errors.New("the package is invalid")
-
-type invalidError struct{ error }
-
-func (e invalidError) Unwrap() []error { return []error{ErrInvalid, e.error} }
-
-// Install keeps the package in a zip as an upload, and returns its version. It
-// approves nothing. If there is a check, the package must pass it too.
-// The zip must not change meanwhile.
-func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, check func(*widget.Package) error) (none approvals.Version, _ error) {
-	fsys, err := widget.OpenZip(zip, zip.Size())
-	if err != nil {
-		return none, invalidError{err}
-	}
-	pkg, err := widget.Read(fsys)
-	if err == nil && check != nil {
-		err = check(pkg)
-	}
-	if err == nil {
-		err = widget.CheckDeclared(g.Declared, pkg.Manifest.Permissions)
-	}
-	if err != nil {
-		return none, invalidError{err}
-	}
-	id := pkg.Manifest.ID
-	if g.packages.has(id) {
-		return none, approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
-	}
-	p, content := copyOf(pkg, fsys)
-	return p.Version, g.ledger.Install(ctx, who, p, content)
-}
 
 // copyOf returns a package as it is to be stored, with its files from fsys.
 func copyOf(pkg *widget.Package, fsys fs.FS) (p approvals.Package, content approvals.Content) {
@@ -61,26 +28,36 @@ func (g *Gate) current(ctx context.Context, id approvals.ID) (status, error) {
 	return g.lookUp(id)
 }
 
-// Approve approves a widget's package, if it is still exactly the version that was seen.
-func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, consent approvals.Consent) error {
-	s, err := g.current(ctx, seen.ID)
-	if err == nil {
-		err = g.checkApprovable(s, seen)
-	}
-	switch {
-	case err != nil:
-		return err
-	case s.slot == nil:
-		return g.approveUpload(ctx, who, s, seen, consent)
-	case s.found.err != nil:
-		return errNotApprovable(seen.ID, s.reason)
-	case s.found.secrets != nil:
-		return errNotApprovable(seen.ID, s.found.secrets.Error())
-	}
-	if err := approvals.CheckSeen(seen, s.found.version); err != nil {
-		return err
-	}
+// Approve approves a widget's package, if it is still exactly the version that the request names.
+// A request that names no signer is for an unsigned version.
+func (g *Gate) Approve(ctx context.Context, r Request, consent approvals.Consent) error {
+	seen := r.over(approvals.Version{ID: r.ID})
+	r.Named = Named{&seen.Hash, &seen.Fingerprint}
+	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
+		switch err := g.checkApprovable(s, seen); {
+		case err != nil:
+			return err
+		case s.slot != nil && s.found.err != nil:
+			return errNotApprovable(r.ID, s.reason)
+		case s.slot != nil && s.found.secrets != nil:
+			return errNotApprovable(r.ID, s.found.secrets.Error())
+		}
+		if s.unapproved != nil || !r.fits(s.approved) { // to approve what runs is harmless, unless an update waits
+			if err := g.checkNamed(ctx, r, s.unapproved); err != nil {
+				return err
+			}
+		}
+		if s.slot != nil {
+			return approveFolder(ctx, ledger, r.Who, s, consent)
+		}
+		if err := g.checkStoredSecrets(ctx, s.unapproved); err != nil {
+			return err
+		}
+		return ledger.ApproveUpload(ctx, r.Who, seen, consent)
+	})
+}
 
+func approveFolder(ctx context.Context, ledger *approvals.Ledger, who string, s status, consent approvals.Consent) error {
 	root, err := os.OpenRoot(s.slot.dir)
 	if err != nil {
 		return err
@@ -88,80 +65,106 @@ func (g *Gate) Approve(ctx context.Context, who string, seen approvals.Version, 
 	defer root.Close()
 	// Another writer may swap the files at any moment, so the copy is checked as it is read.
 	p, content := copyOf(s.found.pkg, packageFS{root: root})
-	err = g.ledger.Approve(ctx, who, p, content, consent)
+	err = ledger.Approve(ctx, who, p, content, consent)
 	if errors.Is(err, copies.ErrMismatch) {
-		return approvals.Refusal(approvals.ErrConflict, "%s changed while it was being approved; look at it again", seen.ID)
+		return approvals.Refusal(approvals.ErrConflict, "%s changed while it was being approved; look at it again", s.id)
 	}
 	return err
 }
 
-// approveUpload looks for secrets again, since storage may hold an upload that
-// was not checked for them, or one whose approval was revoked.
-func (g *Gate) approveUpload(ctx context.Context, who string, s status, seen approvals.Version, consent approvals.Consent) error {
-	if s.unapproved != nil && s.unapproved.Version == seen {
-		files, err := g.storedFiles(ctx, s.unapproved)
-		if g.overtaken(ctx, s.snapshot, err) {
-			return g.Approve(ctx, who, seen, consent)
-		} else if err != nil {
-			return err
-		}
-		if err := widget.CheckSecrets(files); err != nil {
-			return errNotApprovable(seen.ID, err.Error())
-		}
+// checkStoredSecrets looks for secrets again, since storage may hold an upload that
+// was not checked for them, or one whose approval was revoked. The upload may be nil.
+func (g *Gate) checkStoredSecrets(ctx context.Context, upload *approvals.Package) error {
+	if upload == nil {
+		return nil
 	}
-	return g.ledger.ApproveUpload(ctx, who, seen, consent)
+	files, err := g.storedFiles(ctx, upload)
+	if err != nil {
+		return err
+	}
+	if err := widget.CheckSecrets(files); err != nil {
+		return errNotApprovable(upload.ID, err.Error())
+	}
+	return nil
 }
 
 func errNotApprovable(id approvals.ID, reason string) error {
 	return approvals.Refusal(approvals.ErrConflict, "%s cannot be approved as it is now: %s", id, reason)
 }
 
-// Decline turns down the version that waits, if it passes the check.
-func (g *Gate) Decline(ctx context.Context, who string, id approvals.ID, check func(approvals.Version) error) error {
-	s, err := g.current(ctx, id)
-	if err != nil {
-		return err
+// Decline turns down the version that waits.
+func (g *Gate) Decline(ctx context.Context, r Request) error {
+	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
+		waiting := s.waiting()
+		if err := g.checkNamed(ctx, r, waiting); err != nil {
+			return err
+		}
+		if waiting == nil {
+			return approvals.Refusal(approvals.ErrConflict, "no version of %s is waiting; to stop one that runs, revoke or disable it", r.ID)
+		}
+		return ledger.Decline(ctx, r.Who, *waiting)
+	})
+}
+
+// inForce returns the version that has an approval, even if its folder has changed since. It may be nil.
+func (s status) inForce() *approvals.Package {
+	if record := s.snapshot.Record(s.id); s.approved == nil && record.Approved {
+		return record.Last
 	}
-	waiting := s.waiting()
-	if waiting == nil {
-		return approvals.Refusal(approvals.ErrConflict, "no version of %s is waiting; to stop one that runs, revoke or disable it", id)
-	}
-	if err := check(waiting.Version); err != nil {
-		return err
-	}
-	return g.ledger.Decline(ctx, who, *waiting)
+	return s.approved
 }
 
 // Revoke withdraws a widget's approval, unless an approve line would keep it running.
-func (g *Gate) Revoke(ctx context.Context, who string, id approvals.ID) error {
-	s, err := g.current(ctx, id)
-	if err != nil {
-		return err
-	}
-	if s.approved != nil && s.snapshot.Configures(s.approved.Version) {
-		return approvals.ConfiguredError(id)
-	}
-	return g.ledger.Revoke(ctx, who, id)
+func (g *Gate) Revoke(ctx context.Context, r Request) error {
+	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
+		if err := g.checkNamed(ctx, r, s.inForce()); err != nil {
+			return err
+		}
+		if s.approved != nil && s.snapshot.Configures(s.approved.Version) {
+			return approvals.ConfiguredError(r.ID)
+		}
+		return ledger.Revoke(ctx, r.Who, r.ID)
+	})
 }
 
 // SetDisabled turns a widget off or on again.
-func (g *Gate) SetDisabled(ctx context.Context, who string, id approvals.ID, disabled bool) error {
-	s, err := g.current(ctx, id)
-	if err != nil {
-		return err
-	}
-	subject := cmp.Or(s.approved, s.unapproved, &approvals.Package{Version: approvals.Version{ID: id}})
-	return g.ledger.SetDisabled(ctx, who, subject, disabled)
+func (g *Gate) SetDisabled(ctx context.Context, r Request, disabled bool) error {
+	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
+		subject := cmp.Or(s.approved, s.unapproved)
+		if err := g.checkNamed(ctx, r, subject, s.inForce()); err != nil {
+			return err
+		}
+		return ledger.SetDisabled(ctx, r.Who, cmp.Or(subject, &approvals.Package{Version: approvals.Version{ID: r.ID}}), disabled)
+	})
 }
 
 // Remove deletes a widget that is no folder, with all that is stored for it.
-func (g *Gate) Remove(ctx context.Context, who string, id approvals.ID) error {
-	s, err := g.current(ctx, id)
-	if err != nil {
-		return err
+func (g *Gate) Remove(ctx context.Context, r Request) error {
+	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
+		if s.slot != nil {
+			return approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which is only ever read; delete the folder first, or revoke or disable the widget", r.ID)
+		}
+		record := s.snapshot.Record(r.ID)
+		if err := g.checkNamed(ctx, r, cmp.Or(s.inForce(), s.unapproved, record.Declined, record.Last), s.unapproved); err != nil {
+			return err
+		}
+		return ledger.Remove(ctx, r.Who, r.ID)
+	})
+}
+
+// ForgetKey removes a publisher's pin. If seen is not nil, the pin must be that key.
+func (g *Gate) ForgetKey(ctx context.Context, who, publisher string, seen *approvals.Fingerprint, reason string) error {
+	if _, err := approvals.ParseID(publisher + ".a"); err != nil {
+		seen = nil // it has never had a key, as the ledger will say
 	}
-	if s.slot != nil {
-		return approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which is only ever read; delete the folder first, or revoke or disable the widget", id)
+	err := g.ledger.With(approvals.Terms{Reason: reason, Require: func(latest *approvals.Snapshot) error {
+		if seen != nil && !slices.Contains(latest.Remembered(publisher), *seen) {
+			return approvals.Refusal(approvals.ErrKeyChanged, "the key that is remembered for %s is not the one that you saw", publisher)
+		}
+		return nil
+	}}).ForgetKey(ctx, who, publisher)
+	if errors.Is(err, approvals.ErrKeyChanged) {
+		return g.explainKeyChange(ctx, publisher, err)
 	}
-	return g.ledger.Remove(ctx, who, id)
+	return err
 }

@@ -81,7 +81,10 @@ func (g *Gate) diff(ctx context.Context, s status, only string) (*Diff, error) {
 }
 
 func (g *Gate) lastApproved(ctx context.Context, s status) (*approvals.Package, tree, error) {
-	last := cmp.Or(s.approved, s.snapshot.Record(s.id).Last)
+	last, err := g.lastUnrevoked(ctx, s)
+	if err != nil {
+		return nil, tree{}, err
+	}
 	if s.approved == nil && s.slot != nil {
 		// An approve line keeps no copy, but this process may have served that version.
 		if ran := s.slot.lastRun.Load(); ran != nil && s.snapshot.Configures(ran.version) && (last == nil || last.Hash != ran.version.Hash) {

@@ -44,6 +44,9 @@ var (
 type Store interface {
 	copies.Blobs
 
+	// Versions returns the approved versions of a widget whose files are kept, the one that last began to run first.
+	Versions(ctx context.Context, id approvals.ID) ([]approvals.Package, error)
+
 	// NoteSession records that a version has had a session under an approve line.
 	NoteSession(ctx context.Context, v approvals.Version) error
 }

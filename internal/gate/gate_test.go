@@ -68,6 +68,11 @@ func startNode(t testing.TB, database string) node {
 	return node{g, database, way}
 }
 
+// request is the reviewer's, about one version.
+func request(v approvals.Version) Request {
+	return Request{Who: "reviewer", ID: v.ID, Named: Named{&v.Hash, &v.Fingerprint}}
+}
+
 // run uploads and approves a version of notes.
 func (n node) run(t *testing.T, page string) Address {
 	t.Helper()
@@ -79,7 +84,7 @@ func (n node) run(t *testing.T, page string) Address {
 	must(t, err)
 	v, err := n.Install(t.Context(), "ci", io.NewSectionReader(bytes.NewReader(zip.Bytes()), 0, int64(zip.Len())), nil)
 	must(t, err)
-	must(t, n.Approve(t.Context(), "reviewer", v, approvals.Consent{Shown: approvals.Unsigned}))
+	must(t, n.Approve(t.Context(), request(v), approvals.Consent{Shown: approvals.Unsigned}))
 	address, err := n.Running(notes)
 	must(t, err)
 	return address
@@ -124,7 +129,7 @@ func TestAnUpdateDuringARequestIsNoStorageFailure(t *testing.T) {
 		address := other.run(t, "first")
 		n, updated := startNode(t, other.database), false
 		n.link.beforeBlob = func() {
-			must(t, other.Remove(t.Context(), "reviewer", notes))
+			must(t, other.Remove(t.Context(), Request{Who: "reviewer", ID: notes}))
 			other.run(t, "second")
 			updated = true
 		}

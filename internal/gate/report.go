@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
@@ -16,6 +18,9 @@ import (
 type Widget struct {
 	ID    string          `json:"id"`
 	State approvals.State `json:"state"`
+
+	// Seq changes with each upload of the widget and each decision about it.
+	Seq uint64 `json:"seq"`
 
 	// Error says why the widget is invalid, or what has changed.
 	Error string `json:"error,omitempty"`
@@ -28,6 +33,9 @@ type Widget struct {
 
 	// Declined was turned down. If it is still in the widget's folder, it can be approved after all.
 	Declined *Version `json:"declined,omitempty"`
+
+	// Revoked is the last approved version, if it has been revoked and none runs. It may be waiting too.
+	Revoked *Version `json:"revoked,omitempty"`
 
 	// Source is "root" or "upload", or empty if there is no package.
 	Source string `json:"source,omitempty"`
@@ -53,6 +61,15 @@ type Version struct {
 	Files       int      `json:"files"`
 	Bytes       int64    `json:"bytes"`
 
+	// Reason is why a declined or revoked version was, if the approver said.
+	Reason string `json:"reason,omitempty"`
+
+	// InPlaceOf is the version that was waiting when this one came, while this one is not approved.
+	InPlaceOf string `json:"in_place_of,omitempty"`
+
+	// LowerThan marks a downgrade. It is the approved or replaced version that has a higher number.
+	LowerThan string `json:"lower_than,omitempty"`
+
 	// Warnings must be shown to whoever approves the version.
 	Warnings []string `json:"warnings,omitempty"`
 
@@ -77,6 +94,9 @@ type Signature struct {
 
 	// Remembered are the publisher's keys, if this is not one of them.
 	Remembered []approvals.Fingerprint `json:"remembered,omitempty"`
+
+	// Replaceable says that an approval of this version can replace the remembered key with its own.
+	Replaceable bool `json:"replaceable,omitempty"`
 }
 
 // List reports on every wanted widget as it is now, sorted by id. It does not look at the others.
@@ -156,6 +176,7 @@ func (g *Gate) report(s status) Widget {
 	w := Widget{
 		ID:       string(s.id),
 		State:    s.state,
+		Seq:      s.snapshot.Changed(s.id),
 		Error:    s.reason,
 		Waiting:  g.describe(s.waiting(), s.snapshot),
 		Declined: g.describe(record.Declined, s.snapshot),
@@ -169,6 +190,7 @@ func (g *Gate) report(s status) Widget {
 		w.Source = "upload"
 	}
 	if s.approved == nil {
+		w.Revoked = g.describe(record.Revoked(), s.snapshot)
 		w.Configured = s.snapshot.Knows(s.id) && !record.Approved
 		return w
 	}
@@ -195,20 +217,48 @@ func (g *Gate) describe(p *approvals.Package, snapshot *approvals.Snapshot) *Ver
 		Permissions: Permissions(g.Declared, a.Permissions),
 		Signature:   Signature{State: snapshot.Signature(p.Version), Fingerprint: p.Fingerprint},
 		Description: a.Description, Author: a.Author, Homepage: a.Homepage,
-		Commands: a.Commands, StatusItems: a.StatusItems, Files: a.Files, Bytes: a.Bytes,
+		Commands: a.Commands, StatusItems: a.StatusItems, Files: a.Files, Bytes: a.Bytes, Reason: p.Reason,
 	}
 	if a.Kind == widget.KindTrusted {
 		v.Warnings = append(v.Warnings, "This widget gets full access. It runs as part of the host page, with no sandbox, and can do all that the signed-in user can.")
 	}
 	if v.Signature.State == approvals.KeyChanged {
 		v.Signature.Remembered = snapshot.Remembered(p.ID.Publisher())
-		v.Warnings = append(v.Warnings, "This version is not signed by the key that is remembered for "+p.ID.Publisher()+", so someone else may have made it. Approving it does not change the remembered key.")
+		v.Signature.Replaceable = p.Fingerprint != "" && snapshot.Pinned(p.ID.Publisher()) != ""
+		v.Warnings = append(v.Warnings, "This version is not signed by the key that is remembered for "+p.ID.Publisher()+", so someone else may have made it. Approving it does not by itself change the remembered key.")
+	}
+	if !snapshot.Approves(p.Version) {
+		v.InPlaceOf, v.LowerThan = p.InPlaceOf, higherVersion(p, snapshot)
+	}
+	if v.LowerThan != "" {
+		v.Warnings = append(v.Warnings, "This is a downgrade. Version "+a.Version+" is lower than "+v.LowerThan+", whose place it takes, so it may bring back faults that were mended.")
 	}
 	if slices.Contains(a.Permissions, string(widget.AgentsSend)) {
 		v.Warnings = append(v.Warnings, "This widget can send messages to agents, and agents act on what they are told. Approve it only if you trust its publisher.")
 	}
 	v.Warnings = append(v.Warnings, g.credentialWarnings(p, snapshot)...)
 	return v
+}
+
+// higherVersion returns the number of a version whose place p takes, if that is higher than p's own.
+func higherVersion(p *approvals.Package, snapshot *approvals.Snapshot) string {
+	others := []string{p.InPlaceOf}
+	for _, approved := range approvedIn(snapshot, p.ID) {
+		if approved != nil {
+			others = append(others, approved.About.Version)
+		}
+	}
+	highest, err := semver.NewVersion(p.About.Version)
+	if err != nil {
+		return ""
+	}
+	var number string
+	for _, text := range others {
+		if other, err := semver.NewVersion(text); err == nil && other.GreaterThan(highest) {
+			highest, number = other, text
+		}
+	}
+	return number
 }
 
 // Permissions puts each permission into words. The result is never nil.

@@ -59,10 +59,10 @@ func TestAStoredPackageWithSecretsRunsWithoutThem(t *testing.T) {
 
 func TestAStoredUploadWithSecretsCannotBeApproved(t *testing.T) {
 	n := startNode(t, storetest.SQLite(t))
-	must(t, n.Approve(t.Context(), "reviewer", n.storeUnchecked(t, map[string]string{"a.json": "{}"}), approvals.Consent{Shown: approvals.Unsigned}))
+	must(t, n.Approve(t.Context(), request(n.storeUnchecked(t, map[string]string{"a.json": "{}"})), approvals.Consent{Shown: approvals.Unsigned}))
 	for path, cause := range map[string]string{"a.json": "is a private signing key", ".env": "may hold secrets"} {
 		content := map[string]string{"a.json": newKeyFile(t), ".env": "secret"}[path]
-		err := n.Approve(t.Context(), "reviewer", n.storeUnchecked(t, map[string]string{path: content}), approvals.Consent{Shown: approvals.Unsigned})
+		err := n.Approve(t.Context(), request(n.storeUnchecked(t, map[string]string{path: content})), approvals.Consent{Shown: approvals.Unsigned})
 		if !errors.Is(err, approvals.ErrConflict) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v", path, err)
 		}

@@ -97,7 +97,8 @@ func (o *Observer) RecordDecision(installation string, e approvals.Event) {
 	fields := []zap.Field{zap.String("installation", installation), zap.Uint64("seq", e.Seq)}
 	for _, field := range [][2]string{
 		{"who", e.Who}, {"action", string(e.Action)}, {"id", string(e.ID)}, {"version", e.Version}, {"hash", string(e.Hash)},
-		{"fingerprint", string(e.Fingerprint)}, {"publisher", e.Publisher}, {"catalog", e.Catalog},
+		{"fingerprint", string(e.Fingerprint)}, {"publisher", e.Publisher}, {"catalog", e.Catalog}, {"reason", e.Reason},
+		{"replaced_version", e.ReplacedVersion}, {"replaced_hash", string(e.ReplacedHash)}, {"replaced_key", string(e.ReplacedKey)},
 	} {
 		name, value := field[0], field[1]
 		data[name] = value

@@ -96,6 +96,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) (summary Summary, err e
 		q.readPosition(s.name, approvals.Position{})
 		q.fail(lines.Encode(backupHeading{Format: Format}))
 		for _, t := range tables {
+			t = q.asStored(t)
 			q.fail(lines.Encode(backupHeading{Table: t.name, Columns: t.columnNames()}))
 			row := t.newRow()
 			q.each("SELECT "+strings.Join(t.columnNames(), ", ")+" FROM "+t.name, nil, row, func() {
@@ -125,6 +126,7 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, opts RestoreOptions) (
 		if !q.hasTables() {
 			q.createTables()
 		}
+		q.grow()
 		q.exec(q.dialect.beforeRestore)
 		if err := q.checkName("the database", s.name); err != nil && !opts.Rename {
 			return err
@@ -162,7 +164,7 @@ func (q *session) checkName(source, name string) error {
 func (q *session) restoreTable(t table, backup *backupReader, summary *Summary) error {
 	names := t.columnNames()
 	var heading backupHeading
-	if json.Unmarshal(backup.line, &heading) != nil || heading.Table != t.name || !slices.Equal(heading.Columns, names) {
+	if json.Unmarshal(backup.line, &heading) != nil || heading.Table != t.name || !t.startsWith(heading.Columns) {
 		return backup.damaged()
 	}
 	rows := batch{insert: "INSERT INTO " + t.name + " (" + strings.Join(names, ", ") + ") VALUES %s"}
@@ -173,7 +175,7 @@ func (q *session) restoreTable(t table, backup *backupReader, summary *Summary) 
 		row := t.newRow()
 		// Decoding goes through the pointers, but sets one to nil for a null.
 		decoded := slices.Clone(row)
-		if json.Unmarshal(backup.line, &decoded) != nil || len(decoded) != len(row) {
+		if json.Unmarshal(backup.line, &decoded) != nil || len(decoded) != len(heading.Columns) {
 			return backup.damaged()
 		}
 		fillNulls(row)
@@ -181,6 +183,11 @@ func (q *session) restoreTable(t table, backup *backupReader, summary *Summary) 
 		summary.count(t)
 	}
 	return nil
+}
+
+// startsWith admits a backup from before a table grew. The columns that it lacks stay empty.
+func (t table) startsWith(names []string) bool {
+	return len(names) > 0 && len(names) <= len(t.columns) && slices.Equal(names, t.columnNames()[:len(names)])
 }
 
 type backupReader struct {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -50,7 +49,7 @@ func (s *Store) Append(ctx context.Context, since approvals.Position, decide fun
 		q.addEvent(d.Event)
 		q.writeState(d.Outcome)
 		switch d.Event.Action {
-		case approvals.ActionApprove:
+		case approvals.ActionApprove, approvals.ActionRollback:
 			q.keepVersion(d.Package, d.Event.Seq)
 		case approvals.ActionRemove:
 			q.exec(`DELETE FROM versions WHERE widget = $1`, d.Event.ID)
@@ -63,35 +62,7 @@ func (s *Store) Append(ctx context.Context, since approvals.Position, decide fun
 	})
 }
 
-// Audit implements [approvals.Store].
-func (s *Store) Audit(ctx context.Context, before uint64, limit int) ([]approvals.Event, error) {
-	if before == 0 || before > math.MaxInt64 {
-		before = math.MaxInt64
-	}
-	events := []approvals.Event{}
-	err := s.run(ctx, func(q *session) error {
-		var (
-			e  approvals.Event
-			at int64
-		)
-		q.each(`SELECT seq, time, who, action, widget, version, hash, fingerprint, publisher, catalog
-			FROM audit WHERE seq < $1 ORDER BY seq DESC LIMIT $2`, []any{before, limit},
-			[]any{&e.Seq, &at, &e.Who, &e.Action, &e.ID, &e.Version, &e.Hash, &e.Fingerprint, &e.Publisher, &e.Catalog}, func() {
-				e.Time = timeOf(at)
-				events = append(events, e)
-			})
-		return nil
-	})
-	return events, err
-}
-
 func timeOf(milliseconds int64) time.Time { return time.UnixMilli(milliseconds).UTC() }
-
-func (q *session) addEvent(e approvals.Event) {
-	q.exec(`INSERT INTO audit (seq, time, who, action, widget, version, hash, fingerprint, publisher, catalog)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		e.Seq, e.Time.UnixMilli(), e.Who, e.Action, e.ID, e.Version, e.Hash, e.Fingerprint, e.Publisher, e.Catalog)
-}
 
 // readPosition returns where the installation stands, and whether since is of another history.
 func (q *session) readPosition(name string, since approvals.Position) (c approvals.Changes) {
@@ -129,6 +100,7 @@ func (q *session) readChanges(name string, since approvals.Position) approvals.C
 			q.fail(damaged(fmt.Sprintf("the record of %.80q", id)))
 		}
 	}
+	c.Changed = changed[approvals.ID, uint64](q, `SELECT widget, seq FROM widgets WHERE seq > $1`, since.Seq)
 	c.Pins = changed[string, approvals.Pin](q, `SELECT publisher, pin FROM publishers WHERE seq > $1`, since.Seq)
 	c.Catalogs = changed[string, time.Time](q, `SELECT url, generated FROM catalogs WHERE seq > $1`, since.Seq)
 	c.SignedOut = changed[string, uint64](q, `SELECT who, seq FROM sign_outs WHERE seq > $1`, since.Seq)

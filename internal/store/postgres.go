@@ -62,8 +62,10 @@ func openPostgres(config *pgx.ConnConfig, name string) *engine {
 		writers: writers,
 		dialect: dialect{
 			// This reads the catalog as a table, since a lookup by name may be answered from a cache.
-			hasSchema: fmt.Sprintf(`SELECT count(*) > 0 FROM pg_tables WHERE schemaname = '%s' AND tablename = 'installation'`, schemaOf(name)),
-			blobType:  "BYTEA",
+			hasSchema:    fmt.Sprintf(`SELECT count(*) > 0 FROM pg_tables WHERE schemaname = '%s' AND tablename = 'installation'`, schemaOf(name)),
+			blobType:     "BYTEA",
+			indexNames:   fmt.Sprintf(`SELECT indexname FROM pg_indexes WHERE schemaname = '%s'`, schemaOf(name)),
+			countColumns: fmt.Sprintf(`SELECT count(*) FROM information_schema.columns WHERE table_schema = '%s' AND table_name = $1`, schemaOf(name)),
 			// A role may own a schema that it has no right to create.
 			beforeFounding: fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d);
 				DO $$ BEGIN IF to_regnamespace('%[2]s') IS NULL THEN CREATE SCHEMA %[2]s; END IF; END $$`, foundingLock, schema),

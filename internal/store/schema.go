@@ -1,7 +1,9 @@
 package store
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +20,8 @@ type table struct {
 // tables are created and backed up from this one list. Times are in Unix
 // milliseconds. A column named seq holds the event that last changed its row, so
 // that a node reads only what is new.
+//
+// Within a format, a table can gain indexes, and TEXT columns at its end: see [Store.Grow].
 var tables = []table{
 	// Its one row is also the lock that a decision holds.
 	{"installation", []string{"format BIGINT", "name TEXT", "secret BLOB", "seq BIGINT", "time BIGINT"}, "format", nil},
@@ -25,7 +29,8 @@ var tables = []table{
 	{"audit", []string{
 		"seq BIGINT", "time BIGINT", "who TEXT", "action TEXT",
 		"widget TEXT", "version TEXT", "hash TEXT", "fingerprint TEXT", "publisher TEXT", "catalog TEXT",
-	}, "seq", nil},
+		"reason TEXT", "replaced_version TEXT", "replaced_hash TEXT", "replaced_key TEXT",
+	}, "seq", auditIndexes},
 
 	// The outcome of the decisions. A record or a pin is JSON, and empty once it is gone.
 	{"widgets", []string{"widget TEXT", "seq BIGINT", "record TEXT"}, "widget", []string{"seq"}},
@@ -56,10 +61,59 @@ func (q *session) createTables() {
 	for _, t := range tables {
 		columns := strings.ReplaceAll(strings.Join(t.columns, " NOT NULL, "), "BLOB", q.dialect.blobType)
 		q.exec(fmt.Sprintf("CREATE TABLE %s (%s NOT NULL, PRIMARY KEY (%s))", t.name, columns, t.key))
+	}
+	q.grow()
+}
+
+// Grow gives an installation the columns and indexes that it was founded without.
+func (s *Store) Grow(ctx context.Context) error {
+	var lacking []string
+	err := s.run(ctx, func(q *session) error {
+		lacking = q.lacking()
+		return nil
+	})
+	if len(lacking) == 0 || err != nil {
+		return err
+	}
+	return s.write(ctx, func(q *session) error {
+		q.allowBulk()
+		q.exec(q.dialect.beforeFounding)
+		q.grow()
+		return nil
+	})
+}
+
+func (q *session) grow() {
+	for _, statement := range q.lacking() {
+		q.exec(statement)
+	}
+}
+
+// lacking returns the statements that complete the tables.
+func (q *session) lacking() (statements []string) {
+	indexes := column[string](q, q.dialect.indexNames)
+	for _, t := range tables {
+		for _, added := range t.columns[len(q.asStored(t).columns):] {
+			statements = append(statements, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s NOT NULL DEFAULT ''", t.name, added))
+		}
 		for _, index := range t.indexes {
-			q.exec(fmt.Sprintf("CREATE INDEX %s_by_%s ON %[1]s (%[3]s)", t.name, strings.ReplaceAll(index, ", ", "_"), index))
+			if name := t.name + "_by_" + strings.ReplaceAll(index, ", ", "_"); !slices.Contains(indexes, name) {
+				statements = append(statements, fmt.Sprintf("CREATE INDEX %s ON %s (%s)", name, t.name, index))
+			}
 		}
 	}
+	return statements
+}
+
+// asStored returns a table with only the columns that the database has.
+func (q *session) asStored(t table) table {
+	var count int
+	q.one(q.dialect.countColumns, []any{t.name}, &count)
+	if count == 0 {
+		q.fail(damaged("the table " + t.name))
+	}
+	t.columns = t.columns[:min(count, len(t.columns))]
+	return t
 }
 
 func (q *session) hasTables() (exist bool) {

@@ -30,9 +30,11 @@ const (
 )
 
 var sqliteDialect = dialect{
-	hasSchema:   `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'installation'`,
-	blobType:    "BLOB",
-	readOptions: &sql.TxOptions{ReadOnly: true},
+	hasSchema:    `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'installation'`,
+	blobType:     "BLOB",
+	indexNames:   `SELECT name FROM sqlite_schema WHERE type = 'index'`,
+	countColumns: `SELECT count(*) FROM pragma_table_info($1)`,
+	readOptions:  &sql.TxOptions{ReadOnly: true},
 }
 
 func openSQLite(path string, opts Options) (*engine, error) {

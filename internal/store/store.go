@@ -46,6 +46,9 @@ type dialect struct {
 	hasSchema string // selects whether the tables exist
 	blobType  string
 
+	indexNames   string // selects the name of each index
+	countColumns string // selects how many columns the table $1 has
+
 	beforeFounding string // lets one node at a time create the tables
 	beforeRestore  string // holds off all other writers
 	beforeBulk     string // allows a transaction to wait for its source

@@ -147,7 +147,7 @@ func TestANodeThatReadsEachChangeKnowsWhatANewOneDoes(t *testing.T) {
 		if diff := cmp.Diff(fresh, followed); diff != "" {
 			t.Error(diff)
 		}
-		if len(fresh.Records) != 2 || len(fresh.Pins) != 1 || len(fresh.Ended) != 2 || fresh.Removed[clock] != 3 ||
+		if len(fresh.Records) != 2 || len(fresh.Pins) != 1 || len(fresh.Ended) != 1 || fresh.Changed[notes] != 7 || fresh.Removed[clock] != 3 ||
 			fresh.SignedOut["reviewer"] != 11 || !fresh.Catalogs["https://a.test"].Equal(time.Unix(7, 5)) {
 			t.Errorf("the state is %+v", fresh)
 		}
@@ -176,7 +176,7 @@ func TestConcurrentNodesFoundOneInstallationAndLoseNothing(t *testing.T) {
 		}
 		all.Wait()
 		for _, n := range nodes {
-			events, err := n.Ledger.Audit(ctx, 0, math.MaxInt32)
+			events, err := n.Ledger.Audit(ctx, approvals.AuditQuery{}, math.MaxInt32)
 			must(t, err)
 			if len(events) != 2*writers*each || events[0].Seq != 2*writers*each || len(n.now().IDs()) != writers*each || n.now().Sign("a") != nodes[0].now().Sign("a") {
 				t.Errorf("a node has %d events, %d widgets, or another secret", len(events), len(n.now().IDs()))
@@ -235,7 +235,7 @@ func TestFilesAreStoredOnceAndTheLastTenVersionsKept(t *testing.T) {
 		if want := strings.Fields("12 11 2 10 9 8 7 6 5 4"); !slices.Equal(got, want) {
 			t.Errorf("the versions are %q, want %q", got, want)
 		}
-		wantBlobs(approvals.KeptVersions + 3) // one that waits, the clock's, and the library
+		wantBlobs(approvals.KeptVersions + 4) // one whose sessions may be finishing, one that waits, the clock's, and the library
 
 		must(t, n.Remove(ctx, "reviewer", notes))
 		wantBlobs(2)

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/gate"
+)
+
+func historyCommand() *cobra.Command {
+	return withConsole(&cobra.Command{
+		Use:   "history <id>",
+		Short: "Lists the kept versions of a widget, and what was last decided about each",
+	}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
+		var h history
+		err := c.about(cmd.Context(), http.MethodGet, id, "/versions", nil, &h)
+		return h, err
+	})
+}
+
+type history struct{ gate.History }
+
+func (h history) widgetID() string { return h.ID }
+
+func (h history) rows() [][]string {
+	if len(h.Versions) == 0 {
+		return [][]string{{"No version is kept."}}
+	}
+	rows := [][]string{{"VERSION", "STATE", "HASH", "DETAIL"}}
+	for _, v := range h.Versions {
+		rows = append(rows, []string{v.Version.Version, string(v.State), string(v.Version.Hash), detailOf(v)})
+	}
+	if h.NoRollback != "" {
+		rows = append(rows, []string{"No rollback: " + h.NoRollback})
+	}
+	return rows
+}
+
+func detailOf(v gate.KeptVersion) string {
+	by := func(done string, e *approvals.Event) string {
+		if e == nil {
+			return ""
+		}
+		return withReason(fmt.Sprintf("%s by %s at %s", done, e.Who, e.Time.Format(time.RFC3339)), e.Reason)
+	}
+	switch {
+	case v.Configured:
+		return "approved by an approve line"
+	case v.State == gate.VersionWaiting:
+		return cmp.Or(by("uploaded", v.Uploaded), "in its folder")
+	case v.State == gate.VersionDeclined:
+		return by("declined", v.Declined)
+	}
+	return cmp.Or(by("revoked", v.Revoked), by("approved", v.Approved), "-")
+}
+
+func withReason(text, reason string) string {
+	if reason == "" {
+		return text
+	}
+	return text + " (“" + reason + "”)"
+}

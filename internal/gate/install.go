@@ -1,0 +1,77 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
+)
+
+// ErrInvalid matches the refusal of a zip that is no valid package.
+var ErrInvalid = errors.New("the package is invalid")
+
+type invalidError struct{ error }
+
+func (e invalidError) Unwrap() []error { return []error{ErrInvalid, e.error} }
+
+// Conditions are what an upload must meet beside being a valid package.
+type Conditions struct {
+	// Check, if set, must pass the package.
+	Check func(*widget.Package) error
+
+	// Replaces, if set, is the hash of the only waiting upload that this one may replace, or empty for none.
+	Replaces *approvals.Hash
+}
+
+// ReplaceError refuses an upload that would have replaced one which its sender did not name.
+type ReplaceError struct {
+	ID       approvals.ID `json:"id"`
+	Waiting  *Version     `json:"waiting"`
+	Uploader string       `json:"uploader"`
+	Uploaded *Version     `json:"uploaded"`
+}
+
+func (e *ReplaceError) Error() string {
+	return fmt.Sprintf("%s %s from %s is waiting, and this upload would delete it; to do that, send replaces=%s", e.ID, e.Waiting.Version, e.Uploader, e.Waiting.Hash)
+}
+
+func (e *ReplaceError) Unwrap() error { return approvals.ErrConflict }
+
+// Install keeps the package in a zip as an upload, and returns its version. It
+// approves nothing. The conditions may be nil, and the zip must not change meanwhile.
+func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, conditions *Conditions) (none approvals.Version, _ error) {
+	conditions = cmp.Or(conditions, &Conditions{})
+	fsys, err := widget.OpenZip(zip, zip.Size())
+	if err != nil {
+		return none, invalidError{err}
+	}
+	pkg, err := widget.Read(fsys)
+	if err == nil && conditions.Check != nil {
+		err = conditions.Check(pkg)
+	}
+	if err == nil {
+		err = widget.CheckDeclared(g.Declared, pkg.Manifest.Permissions)
+	}
+	if err != nil {
+		return none, invalidError{err}
+	}
+	id := pkg.Manifest.ID
+	if g.packages.has(id) {
+		return none, approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
+	}
+	p, content := copyOf(pkg, fsys)
+	ledger := g.ledger.With(approvals.Terms{Require: func(latest *approvals.Snapshot) error {
+		waiting := latest.DisplacedBy(p.Version)
+		if waiting == nil || conditions.Replaces == nil || *conditions.Replaces == waiting.Hash {
+			return nil
+		}
+		uploaded := p
+		uploaded.InPlaceOf = waiting.About.Version
+		return &ReplaceError{id, g.describe(waiting, latest), waiting.Uploader, g.describe(&uploaded, latest)}
+	}})
+	return p.Version, ledger.Install(ctx, who, p, content)
+}
