@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/internal/sandbox"
+	"github.com/caddywidgets/caddy-widgets/internal/scripts"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
@@ -28,11 +29,16 @@ func hostOf(i int) string { return scfhash.Publisher(widgetID(i)) + "." + domain
 
 func folderOf(i int) string { return filepath.Join("site", widgetID(i)) }
 
+func runtimeTag() string {
+	bodies, _ := scripts.Load() // they are embedded
+	return `<script src="/rc-runtime.js?` + scripts.Query(bodies[scripts.PageRuntime]) + `"></script>`
+}
+
 func withRuntime(f file) string {
 	if !f.isPage() {
 		return f.content
 	}
-	return strings.Replace(f.content, "<head>", `<head><script src="/rc-runtime.js"></script>`, 1)
+	return strings.Replace(f.content, "<head>", "<head>"+runtimeTag(), 1)
 }
 
 func components(setting string) contender {
@@ -142,7 +148,7 @@ func respond(s *server) error {
 func nginx(s *server) (err error) {
 	s.address, err = s.runNginx(s.serverCPU, `
 		gzip on; gzip_comp_level 1; gzip_types text/javascript; gzip_vary on; gzip_static on;
-		sub_filter '<head>' '<head><script src="/rc-runtime.js"></script>'; sub_filter_last_modified on;
+		sub_filter '<head>' '<head>`+runtimeTag()+`'; sub_filter_last_modified on;
 		add_header `+strings.Join(policyHeaders, "; add_header ")+";")
 	return errors.Join(err, s.publish(0, withRuntime(s.file)))
 }

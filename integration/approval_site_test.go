@@ -11,8 +11,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
-const gateRuntimeTag = `<script src="/rc-runtime.js"></script>`
-
 func gateOriginOf(publisher string) string { return scfhash.Publisher(publisher) + ".w.test" }
 
 func builtInScriptsAt(host string) []string {
@@ -112,7 +110,7 @@ func TestWidgetIsNormalizedOnceAndKeepsTheGatesPolicy(t *testing.T) {
 		policy := gatePolicy("http://"+origin+address, builtInScriptsAt(origin)...) + "; frame-ancestors https://app.test"
 		page := s.get(address, host).wantStatus(http.StatusOK).wantInBody(notes.files["index.html"]).
 			wantGateHeaders(policy).wantHeader("Origin-Agent-Cluster", "?1")
-		if !strings.HasPrefix(strings.ToLower(page.body), "<!doctype html>") || strings.Count(page.body, gateRuntimeTag) != 1 {
+		if !strings.HasPrefix(strings.ToLower(page.body), "<!doctype html>") || strings.Count(page.body, builtInTag) != 1 {
 			t.Errorf("the page is %.200q, want a doctype and one runtime", page.body)
 		}
 		s.get(address, host, "Accept-Encoding: gzip").wantHeader("Content-Encoding", "gzip").wantOnceDecoded(page.body)

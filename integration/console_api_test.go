@@ -317,6 +317,6 @@ func TestUploadIsServedOnlyOnItsPublishersOrigin(t *testing.T) {
 
 	address := s.install(p)
 	s.get("/rc-runtime.js", onOriginOf("acme")).wantStatus(http.StatusOK)
-	s.get(address, onOriginOf("acme")).wantInBody(gateRuntimeTag).wantInBody(p.files["index.html"])
+	s.get(address, onOriginOf("acme")).wantInBody(builtInTag).wantInBody(p.files["index.html"])
 	s.get(address, onOriginOf("globex")).wantStatus(http.StatusNotFound)
 }

@@ -17,8 +17,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/scfhash"
 )
 
-const exampleRuntimeTag = `<script src="/rc-runtime.js"></script>`
-
 // exampleChecks has a test for each folder in examples/.
 var exampleChecks = map[string]func(*testing.T, *server){
 	"folder":        checkFolderExample,
@@ -60,7 +58,7 @@ func exampleHost(publisher string) string { return scfhash.Publisher(publisher) 
 
 func checkFolderExample(_ *testing.T, s *server) {
 	s.get("/greeting.html", "Host: localhost").wantStatus(http.StatusOK).
-		wantInBody(exampleRuntimeTag).wantInBody("Hello, <b>world</b>.").
+		wantInBody(builtInTag).wantInBody("Hello, <b>world</b>.").
 		wantInHeader("Content-Security-Policy", "connect-src https://api.example.com data: blob:;").
 		wantInHeader("Content-Security-Policy", "frame-ancestors https://app.example.com")
 	s.get("/rc-runtime.js", "Host: localhost").wantStatus(http.StatusOK).wantInHeader("Content-Type", "javascript")
@@ -68,12 +66,12 @@ func checkFolderExample(_ *testing.T, s *server) {
 
 func checkEmbeddingExample(_ *testing.T, s *server) {
 	s.get("/", "Host: localhost").wantInBody("<remote-component")
-	s.get("/counter.html", "Host: widgets.localhost").wantInBody(exampleRuntimeTag)
+	s.get("/counter.html", "Host: widgets.localhost").wantInBody(builtInTag)
 }
 
 func checkProxyExample(_ *testing.T, s *server) {
 	s.get("/", "Host: localhost").wantStatus(http.StatusOK).
-		wantInBody(exampleRuntimeTag).wantInBody("<title>Orders</title>").
+		wantInBody(builtInTag).wantInBody("<title>Orders</title>").
 		wantInHeader("Content-Security-Policy", "connect-src 'self' data: blob:;")
 	s.get("/orders.json", "Host: localhost").wantBody("{ \"open\": 3 }\n").
 		wantInHeader("Content-Security-Policy", "connect-src 'self' data: blob:;")
@@ -81,7 +79,7 @@ func checkProxyExample(_ *testing.T, s *server) {
 
 func checkPublishersExample(_ *testing.T, s *server) {
 	for publisher, network := range map[string]string{"acme": "https://api.acme.example", "globex": "'self'"} {
-		s.get("/", "Host: "+exampleHost(publisher)).wantInBody(exampleRuntimeTag).wantInBody("A page from "+publisher).
+		s.get("/", "Host: "+exampleHost(publisher)).wantInBody(builtInTag).wantInBody("A page from "+publisher).
 			wantInHeader("Content-Security-Policy", "connect-src "+network+" data: blob:;")
 	}
 	s.get("/", "Host: "+exampleHost("stranger")).wantStatus(http.StatusNotFound)
@@ -123,11 +121,11 @@ func checkGateExample(t *testing.T, s *server) {
 
 func checkAllThreeExample(_ *testing.T, s *server) {
 	acme, globex := "Host: "+exampleHost("acme"), "Host: "+exampleHost("globex")
-	s.get("/", acme).wantInBody(exampleRuntimeTag).wantInBody("A page from acme.").
+	s.get("/", acme).wantInBody(builtInTag).wantInBody("A page from acme.").
 		wantInHeader("Content-Security-Policy", "connect-src 'self' data: blob:;")
 
 	path := s.get("/globex.hello/", globex).wantStatus(http.StatusFound).Header.Get("Location")
-	s.get(path, globex).wantInBody(exampleRuntimeTag).wantInBody("An approved widget from globex.").
+	s.get(path, globex).wantInBody(builtInTag).wantInBody("An approved widget from globex.").
 		wantInHeader("Content-Security-Policy", "frame-ancestors https://app.example.com")
 	s.get(path, acme).wantStatus(http.StatusNotFound)
 }

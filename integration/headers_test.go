@@ -67,7 +67,7 @@ func TestUpstreamsOwnPolicyIsKeptAndItsNonceUsed(t *testing.T) {
 	})
 	s := serve(t, "remote_components /default/*\n"+block("remote_components /framed/*", "frame_ancestors https://host.test", "network none")+"reverse_proxy "+app)
 	s.get("/default/").wantHeader(cspHeader, own, defaultCSP).wantHeader("X-Frame-Options", "DENY").
-		wantInBody(`<head><script src="/rc-runtime.js" nonce="a"></script>`)
+		wantInBody(`<head><script src="/rc-runtime.js` + runtimeQuery + `" nonce="a"></script>`)
 	s.get("/framed/").wantHeader("X-Frame-Options").wantHeader("Connection-Allowlist", "(response-origin);redirects=allow")
 }
 

@@ -2,6 +2,8 @@ package integration_test
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +16,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/caddywidgets/caddy-widgets/web"
 )
 
 const (
@@ -24,8 +28,13 @@ const (
 	defaultCSP   = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; connect-src 'self' data: blob:; " +
 		"frame-src 'none'; form-action 'self'; object-src 'none'; sandbox allow-scripts allow-forms allow-same-origin"
 
-	builtInTag = `<script src="/rc-runtime.js"></script>`
-	htmlStart  = "<!doctype html><html><head>"
+	htmlStart = "<!doctype html><html><head>"
+)
+
+var (
+	runtimeDigest = sha256.Sum256([]byte(web.Runtime))
+	runtimeQuery  = "?build=" + base64.RawURLEncoding.EncodeToString(runtimeDigest[:9])
+	builtInTag    = `<script src="/rc-runtime.js` + runtimeQuery + `"></script>`
 )
 
 // longText is enough for encode to compress, and for a rewriter to stream.

@@ -117,11 +117,25 @@ func TestNothingShadowsTheBuiltInScripts(t *testing.T) {
 	check(s, hosts[0])
 }
 
+func TestOnlyThisBuildsAddressIsKeptForGood(t *testing.T) {
+	t.Parallel()
+	p := newPackage("acme.app")
+	s := serve(t, "header Cache-Control max-age=60\nremote_components\n"+gateBlock(packageRoot(t, p), p.approveLine()))
+	for path, plainCaching := range map[string]string{"/rc-runtime.js": "max-age=60", "/rc-host.js": "max-age=60", "/_widgets/host.js": "no-cache", "/_widgets/sdk.js": "no-cache"} {
+		plain := s.get(path).wantHeader("Cache-Control", plainCaching)
+		query := plain.Header.Get("Content-Location")
+		s.get(path+query).wantBody(plain.body).wantHeader("Cache-Control", "private, max-age=31536000, immutable")
+		s.get(path+"?build=another").wantBody(plain.body).wantHeader("Cache-Control", "no-cache")
+		s.get(s.addressOf(p)+query).wantStatus(http.StatusOK).wantHeader("Cache-Control", "no-cache")
+	}
+	s.get("/rc-runtime.js").wantHeader("Content-Location", runtimeQuery)
+}
+
 func TestRuntimeBaseIsThePathThatBrowsersSee(t *testing.T) {
 	t.Parallel()
 	dir := folderOf(t, files{"index.html": "<p>", "rc-runtime.js": "shadow"})
 	s := serve(t, block("handle_path /w/*", fromRoot(dir, "runtime_base /w"))+block("handle", "respond outside"))
-	s.get("/w/").wantInBody(`<script src="/w/rc-runtime.js"></script>`)
+	s.get("/w/").wantInBody(`<script src="/w/rc-runtime.js` + runtimeQuery + `"></script>`)
 	s.get("/w/rc-runtime.js").wantInBody("postMessage")
 	s.get("/rc-runtime.js").wantBody("outside").wantHeader(cspHeader)
 }

@@ -3,6 +3,7 @@ package normalize
 import (
 	"errors"
 	"regexp"
+	"strings"
 
 	"golang.org/x/net/html"
 )
@@ -53,7 +54,7 @@ func appendAttr(out []byte, name, value string) []byte {
 	return append(out, " "+name+`="`+html.EscapeString(value)+`"`...)
 }
 
-// opens reports whether the start tag that z has just read is the runtime's.
+// opens reports whether the start tag that z has just read is the runtime's, of any version.
 // Any other attribute, such as defer or type, could keep it from running first.
 func (r Runtime) opens(z *tokenizer) bool {
 	var src string
@@ -68,5 +69,10 @@ func (r Runtime) opens(z *tokenizer) bool {
 			return false
 		}
 	}
-	return src == r.url
+	return withoutQuery(src) == withoutQuery(r.url) && (src == "") == (r.url == "")
+}
+
+func withoutQuery(url string) string {
+	url, _, _ = strings.Cut(url, "?")
+	return url
 }

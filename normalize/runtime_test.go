@@ -26,6 +26,7 @@ func TestRuntimeTag(t *testing.T) {
 		{"none", normalize.Options{Nonce: "a"}, "<p>", "<p>"},
 		{"nonce", normalize.Options{Runtime: byURL.Runtime, Nonce: "a+/="}, "<p>", `<script src="/rc-runtime.js" nonce="a+/="></script><p>`},
 		{"stale nonce", normalize.Options{Runtime: byURL.Runtime, Nonce: "new"}, `<script nonce=old src=/rc-runtime.js></script>`, `<script src="/rc-runtime.js" nonce="new"></script>`},
+		{"another version", normalize.Options{Runtime: normalize.RuntimeAt("/r.js?2")}, `<script src="/r.js?1"></script>`, `<script src="/r.js?2"></script>`},
 		{"escaping", normalize.Options{Runtime: normalize.RuntimeAt(`/a?b&amp;"`), Nonce: `"><i>`}, "", `<script src="/a?b&amp;amp;&#34;" nonce="&#34;&gt;&lt;i&gt;"></script>`},
 		{"inline", normalize.Options{Runtime: inline(t, "a<b&&c()"), Nonce: "n"}, "<p>", `<script nonce="n">a<b&&c()</script><p>`},
 		{"longest inline", normalize.Options{Runtime: inline(t, longest)}, "", "<script>" + longest + "</script>"},

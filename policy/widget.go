@@ -15,6 +15,13 @@ var revalidate = field{"Cache-Control", "no-cache"}
 
 var widgetSandbox = []string{"allow-scripts", "allow-forms", "allow-downloads"}
 
+// Cacheable returns a widget's policy for a response that has nothing of a widget in it, and so may be kept.
+func (p *Policy) Cacheable() *Policy {
+	cacheable := *p
+	cacheable.fields = slices.DeleteFunc(slices.Clone(p.fields), func(f field) bool { return f == revalidate })
+	return &cacheable
+}
+
 // NewWidget returns the policy for widgets that frameAncestors may embed.
 func NewWidget(frameAncestors []string, opts Options) (*Widget, error) {
 	r, err := Settings{FrameAncestors: frameAncestors}.parse()

@@ -108,5 +108,5 @@ func (h *Handler) sendScript(x *guard.Exchange, w http.ResponseWriter, r *http.R
 	setFileHeaders(x, w.Header(), script.ContentType)
 	// A host that frame-ancestors refuses can read no page, and learns the reason here.
 	guard.ExposePolicy(w.Header())
-	return respond.Body(w, r, h.Cache, script, x.Version())
+	return respond.Script(w, r, h.Cache, script, x.Version())
 }

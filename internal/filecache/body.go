@@ -70,6 +70,9 @@ func NewBody(name string, content []byte, runtime *normalize.Runtime) (*Body, er
 	return body, nil
 }
 
+// Tag stands for the content, in characters that a URL may have.
+func (b *Body) Tag() string { return string(b.tag[:]) }
+
 // size is how many bytes the body holds, in all its forms.
 func (b *Body) size() int {
 	size := cap(b.plain.bytes)

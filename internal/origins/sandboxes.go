@@ -89,7 +89,8 @@ func (sb *sandboxes) serve(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 		err = sb.observer.Refuse(observe.SCFOrigin, w, http.StatusMethodNotAllowed, "Only GET and HEAD are served.")
 	case script != nil:
 		w.Header().Set("Access-Control-Allow-Origin", "*")
-		err = sb.send(x, w, r, script, sandbox.Inert)
+		w.Header().Set("Content-Type", script.ContentType)
+		err = respond.Script(w, r, sb.cache, script, sandbox.Inert.Fingerprint())
 	case isShimHost:
 		err = sb.serveShim(x, w, r)
 	default:

@@ -3,6 +3,8 @@
 package scripts
 
 import (
+	"sync"
+
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/web"
 )
@@ -23,7 +25,7 @@ const (
 type Bodies map[File]*filecache.Body
 
 // Load fails only if the module was built without its bundles.
-func Load() (Bodies, error) {
+var Load = sync.OnceValues(func() (Bodies, error) {
 	bodies := Bodies{}
 	for _, file := range []File{PageRuntime, Host, WidgetFrame, SDK, SDKStyles} {
 		content, err := web.Dist.ReadFile("dist/" + string(file))
@@ -35,4 +37,11 @@ func Load() (Bodies, error) {
 		}
 	}
 	return bodies, nil
-}
+})
+
+// QueryStart begins the query of a versioned address.
+const QueryStart = "build="
+
+// Query returns what makes a file's address a versioned one. It is no part of the
+// path, so that a policy or a proxy that names the plain address covers it too.
+func Query(file *filecache.Body) string { return QueryStart + file.Tag()[:12] }

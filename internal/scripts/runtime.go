@@ -58,7 +58,11 @@ func NewRuntime(setting, base string) (rt *Runtime, err error) {
 
 	switch strings.ToLower(setting) {
 	case "":
-		rt.Tag = normalize.RuntimeAt((&url.URL{Path: runtimePath}).String())
+		bodies, err := Load()
+		if err != nil {
+			return nil, err
+		}
+		rt.Tag = normalize.RuntimeAt((&url.URL{Path: runtimePath, RawQuery: Query(bodies[PageRuntime])}).String())
 	case "off":
 	case "inline":
 		rt.PolicyOptions.RuntimeSource = web.Runtime

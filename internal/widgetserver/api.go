@@ -35,7 +35,10 @@ func (h *Handler) serveAPI(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 			return respond.MethodNotAllowed(w)
 		}
 		w.Header().Set("Content-Type", body.ContentType)
-		return respond.Body(w, r, h.Cache, body, p.Fingerprint())
+		if respond.IsVersioned(r, body) {
+			x.EnforceOnly(p.Cacheable())
+		}
+		return respond.Script(w, r, h.Cache, body, p.Fingerprint())
 	}
 
 	if r.URL.Path == identity.KeysPath {

@@ -12,7 +12,7 @@ import type { Shim } from "./shim-address.ts";
 
 const MAX_DOCUMENT_BYTES = 16 << 20;
 /** The host writes the runtime into the page. The server's would cost a round trip, and a closed shim blocks it. */
-const RUNTIME_TAG = /<script src="[^"<>]*\/rc-runtime\.js"(?: nonce="[^"<>]*")?><\/script>/;
+const RUNTIME_TAG = /<script src="[^"<>]*\/rc-runtime\.js(?:\?[^"<>]*)?"(?: nonce="[^"<>]*")?><\/script>/;
 
 /** Also returns what the page's server forbids it, which the document has been held to. */
 export async function contentFor(
