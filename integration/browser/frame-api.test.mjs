@@ -51,6 +51,7 @@ for (const browser of BROWSERS) {
       const { theme, ...info } = await frame.widget((client) => client.info);
       assert.deepEqual(info, {
         protocol: 1,
+        context: {},
         widget: { id: "test.board", version: "1.0.0", pane: "side" },
         agentmux: { version: "1.0.0", host: "caddy-widgets" },
         permissions: MANIFEST.permissions,

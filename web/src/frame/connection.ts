@@ -2,7 +2,7 @@
 
 import { Channel, type Handler, handler } from "../rpc/channel.ts";
 import { anything } from "../rpc/shape.ts";
-import type { Events, Info } from "../sdk/api.d.ts";
+import type { Info } from "../sdk/api.d.ts";
 import { dialect, failure, PROTOCOL, SDK_NAME } from "../sdk/wire.ts";
 import { Lane } from "./lane.ts";
 import { checkLimit, MB, type Method, type Methods, type Peer, readParams } from "./method.ts";
@@ -16,6 +16,8 @@ const MAX_BYTES_IN_FLIGHT = 256 * MB;
 
 export class Connection {
   readonly #methods: Methods;
+  readonly #findHostMethod: (name: string) => Method | undefined;
+  readonly #hostLane = new Lane(MAX_RUNNING);
   readonly #greet: () => Info;
   readonly #unused: Channel[] = [];
   readonly #earlyCommands: object[] = [];
@@ -24,7 +26,8 @@ export class Connection {
   #hasSdk = false;
   #bytesInFlight = 0;
 
-  constructor(methods: Methods, greet: () => Info) {
+  constructor(methods: Methods, findHostMethod: (name: string) => Method | undefined, greet: () => Info) {
+    this.#findHostMethod = findHostMethod;
     this.#methods = methods;
     this.#greet = greet;
   }
@@ -36,17 +39,25 @@ export class Connection {
   /** Returns the widget's end of a new port. When one says hello, all others are closed. */
   offerPort(): MessagePort {
     const { port1, port2 } = new MessageChannel();
-    const requests = Object.fromEntries(
+    const builtIn = new Map(
       Object.entries(this.#methods).map(([name, run]) => [name, this.#serve(name, run, () => channel)]),
     );
-    requests.hello = handler(anything, (params) => this.#hello(channel, readParams(params).plain));
+    builtIn.set(
+      "hello",
+      handler(anything, (params) => this.#hello(channel, readParams(params).plain)),
+    );
+    const requests = (name: string): Handler | undefined => {
+      if (builtIn.has(name)) return builtIn.get(name);
+      const run = this.#findHostMethod(name);
+      return run && this.#serve(name, run, () => channel, this.#hostLane);
+    };
     const channel: Channel = new Channel(port1, dialect, { requests });
     if (this.#unused.push(channel) > MAX_UNUSED_PORTS) this.#unused.shift()?.close();
     return port2;
   }
 
   /** Before hello only a command is kept, since the answer to hello tells all the rest. */
-  notify<E extends keyof Events>(event: E, params: Events[E]): void {
+  notify(event: string, params: object): void {
     if (this.#closed.signal.aborted) return;
     if (this.#greeted) this.#greeted.notify(event, params);
     else if (event === "command" && this.#earlyCommands.length < MAX_EARLY_COMMANDS) this.#earlyCommands.push(params);
@@ -65,9 +76,9 @@ export class Connection {
     setTimeout(() => this.#greeted?.close(), LAST_SAVES_MS);
   }
 
-  #serve(name: string, run: Method, channel: () => Channel): Handler {
+  #serve(name: string, run: Method, channel: () => Channel, sharedLane?: Lane): Handler {
     // Storage has a queue of its own, which must see every call to keep their order.
-    const lane = new Lane(name.startsWith("storage.") ? Infinity : MAX_RUNNING);
+    const lane = sharedLane ?? new Lane(name.startsWith("storage.") ? Infinity : MAX_RUNNING);
     const isSave = name === "storage.set" || name === "storage.delete";
     return handler(anything, async (params, signal) => {
       if (this.#greeted !== channel()) throw failure("not_ready", "Call hello before any other method.");
@@ -80,7 +91,7 @@ export class Connection {
           if (signal.aborted) throw failure("cancelled", "The call was aborted.");
           return run(plain, signal, this.#peerOn(channel()));
         });
-        return result ?? {};
+        return result === undefined ? {} : result;
       } finally {
         this.#bytesInFlight -= bytes;
       }

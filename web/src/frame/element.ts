@@ -2,8 +2,10 @@
 
 import { adoptEarlyProperties, isSwitchedOn } from "../common/element.ts";
 import { isObject } from "../rpc/shape.ts";
-import type { Events, Meta, Theme } from "../sdk/api.d.ts";
+import type { AnyApi, ContextOf, Events, EventsOf, HostApi, Meta, Theme } from "../sdk/api.d.ts";
 import { Comeback } from "./comeback.ts";
+import type { ContextPermissions, EmitArguments, HostMethods, HostSettings } from "./host-api.ts";
+import { readContext, readContextPermissions, readEvent, readMethods } from "./host-api.ts";
 import { hasUserActivation, type PaneOpener } from "./host-methods.ts";
 import { declaredLook, type Look, NO_LOOK, type StatusItem } from "./look.ts";
 import { patchMeta } from "./meta.ts";
@@ -15,7 +17,8 @@ import { View } from "./view.ts";
 
 export type Status = "idle" | "loading" | "ready" | "paused" | "stopped";
 
-export class WidgetFrameElement extends HTMLElement {
+/** `Api` describes the host's own methods, events and context. */
+export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElement {
   static readonly observedAttributes = ["pane", "allow-trusted"];
 
   /** Answers `panes.open`. */
@@ -26,6 +29,11 @@ export class WidgetFrameElement extends HTMLElement {
     reload: () => this.reload(),
   });
   readonly #comeback = new Comeback();
+  readonly #host: HostSettings = {
+    methods: readMethods({}),
+    context: readContext({}),
+    contextPermissions: readContextPermissions({}),
+  };
   #source: SessionSource | undefined;
   #run: Run | undefined;
   #widget: Manifest | undefined;
@@ -86,6 +94,44 @@ export class WidgetFrameElement extends HTMLElement {
     this.#setMeta(patchMeta({}, JSON.parse(JSON.stringify(meta ?? {}))));
   }
 
+  /** The host's own methods, by name. */
+  get methods(): HostMethods<Api> {
+    return this.#host.methods as HostMethods<Api>;
+  }
+
+  set methods(methods: HostMethods<Api> | null | undefined) {
+    this.#host.methods = readMethods(methods ?? {});
+  }
+
+  /** JSON that the widget can read and watch. To change it, assign it again. */
+  get context(): ContextOf<Api> {
+    return this.#host.context as ContextOf<Api>;
+  }
+
+  set context(context: ContextOf<Api> | null | undefined) {
+    this.#host.context = readContext(context ?? {});
+    this.#run?.contextChanged();
+  }
+
+  /** The permission that a widget needs for each key of `context`. A key that is not here goes to every widget. */
+  get contextPermissions(): ContextPermissions<Api> {
+    return this.#host.contextPermissions as ContextPermissions<Api>;
+  }
+
+  set contextPermissions(permissions: ContextPermissions<Api>) {
+    this.#host.contextPermissions = readContextPermissions(permissions);
+    this.#run?.contextChanged();
+  }
+
+  /** Sends one of the host's own events, if the widget has connected. */
+  emit<Name extends keyof EventsOf<Api> & string>(
+    name: Name,
+    ...[params, options]: EmitArguments<EventsOf<Api>[Name]>
+  ): void {
+    const event = readEvent(name, params ?? {}, options ?? {});
+    this.#run?.emit(event);
+  }
+
   /** Sends one of `commands` to the widget. Call it from the handler of a person's click. */
   runCommand(id: string, source: Events["command"]["source"] = "palette"): void {
     if (!this.commands.some((command) => command.id === id)) {
@@ -124,7 +170,7 @@ export class WidgetFrameElement extends HTMLElement {
   }
 
   connectedCallback(): void {
-    adoptEarlyProperties(this, ["session", "theme", "meta"]);
+    adoptEarlyProperties(this, ["session", "theme", "meta", "methods", "contextPermissions", "context"]);
     prefersDark.addEventListener("change", this.#applyTheme);
     this.reload();
     this.#applyTheme();
@@ -146,6 +192,7 @@ export class WidgetFrameElement extends HTMLElement {
       {
         element: this,
         stage: this.#view.stage,
+        host: this.#host,
         theme: () => this.theme,
         meta: () => this.#meta,
         setMeta: (meta) => {

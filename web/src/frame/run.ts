@@ -7,6 +7,8 @@ import { PROTOCOL } from "../sdk/wire.ts";
 import { Connection } from "./connection.ts";
 import { focusInside } from "./enclosure.ts";
 import { FramedPage } from "./framed-page.ts";
+import type { HostEvent, HostSettings } from "./host-api.ts";
+import { HostLink } from "./host-link.ts";
 import { hostMethods, type PaneOpener } from "./host-methods.ts";
 import { Lease } from "./lease.ts";
 import { type LookListener, lookMethods } from "./look.ts";
@@ -36,6 +38,7 @@ export interface Settings {
 export interface Owner extends LookListener {
   element: HTMLElement;
   stage: HTMLElement;
+  host: HostSettings;
   theme(): Theme;
   meta(): Meta;
   setMeta(meta: Meta): void;
@@ -56,6 +59,7 @@ export class Run {
   #content: HTMLElement | undefined;
   #page: FramedPage | undefined;
   #lease: Lease | undefined;
+  #hostLink: HostLink | undefined;
   #presence: Presence | undefined;
   #hadFocus = false;
   readonly #deadline: number;
@@ -75,6 +79,14 @@ export class Run {
 
   notify<E extends keyof Events>(event: E, params: Events[E]): void {
     this.#connection?.notify(event, params);
+  }
+
+  emit(event: HostEvent): void {
+    this.#hostLink?.emit(event);
+  }
+
+  contextChanged(): void {
+    this.#hostLink?.sendChanges();
   }
 
   close(): void {
@@ -137,7 +149,13 @@ export class Run {
         return [...lease.permissions];
       },
     };
-    const connection = new Connection(this.#methods(widget, pane, lease), () => this.#greet(widget, pane));
+    const link = new HostLink(owner.host, widget, pane, lease, (event, params) => connection.notify(event, params));
+    this.#hostLink = link;
+    const connection: Connection = new Connection(
+      this.#methods(widget, pane, lease),
+      (name) => link.findMethod(name),
+      () => ({ ...this.#greet(widget, pane), context: link.greet() }),
+    );
     this.#connection = connection;
     const opened = lease.confirmed().then(() => {
       if (!signal.aborted) owner.opened(widget, pane);
@@ -176,7 +194,7 @@ export class Run {
     };
   }
 
-  #greet({ id, version, permissions }: Manifest, pane: Pane): Info {
+  #greet({ id, version, permissions }: Manifest, pane: Pane): Omit<Info, "context"> {
     const owner = this.#owner;
     const isFirst = !this.#presence;
     this.#presence = presenceOf(owner.element);

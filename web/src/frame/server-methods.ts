@@ -24,8 +24,8 @@ export function serverMethods(widget: Manifest, caller: Caller): Methods {
     "agents.send": forward("agents.send", "agents:send"),
     "net.fetch": method("{url, method?, headers?, body?}", object({ url: string }), (params, signal) => {
       const url = parseWebUrl(params.url);
-      demandOrigin(widget, url);
       if ("identify" in params && params.identify) demand(widget, "identity");
+      demandOrigin(widget, url);
       // As parsed here, so that both checks are of one address.
       return lane.run(() => callServer(caller, "net.fetch", { ...params, url: url.href }, signal));
     }),

@@ -32,9 +32,17 @@ export interface Handler {
   run(params: unknown, signal: AbortSignal): unknown;
 }
 
+/** Handlers by name, or a function that finds one. */
+type Table = Record<string, Handler> | ((method: string) => Handler | undefined);
+
 export interface Handlers {
-  requests?: Record<string, Handler>;
-  notifications?: Record<string, Handler>;
+  requests?: Table;
+  notifications?: Table;
+}
+
+/** A method named "constructor" finds nothing. */
+function find(method: string, table: Table = {}): Handler | undefined {
+  return typeof table === "function" ? table(method) : Object.hasOwn(table, method) ? table[method] : undefined;
 }
 
 /** Pairs a method with the shape of its params, so that it never sees any other. */
@@ -55,22 +63,16 @@ const SERVER_ERROR = -32000;
 export class Channel {
   readonly #port: MessagePort;
   readonly #dialect: Dialect;
-  readonly #requests: Map<string, Handler>;
-  readonly #notifications: Map<string, Handler>;
+  readonly #handlers: Handlers;
   readonly #pending = new Map<number, Pending>();
   readonly #serving = new Map<number | string, AbortController>();
   readonly #lifetime = new AbortController();
   #lastId = 0;
 
-  constructor(port: MessagePort, dialect: Dialect, { requests = {}, notifications = {} }: Handlers) {
+  constructor(port: MessagePort, dialect: Dialect, handlers: Handlers) {
     this.#port = port;
     this.#dialect = dialect;
-    // Maps, so that a method named "constructor" finds nothing.
-    this.#requests = new Map(Object.entries(requests));
-    this.#notifications = new Map(Object.entries(notifications)).set(
-      dialect.cancelMethod,
-      handler(object({ requestId: integer }), ({ requestId }) => this.#serving.get(requestId)?.abort()),
-    );
+    this.#handlers = handlers;
     port.onmessage = ({ data }) => {
       if (!this.#receive(data)) warnDropped();
     };
@@ -143,7 +145,10 @@ export class Channel {
       return true;
     }
     if (id !== undefined) return false;
-    const notification = this.#notifications.get(method);
+    const notification =
+      method === this.#dialect.cancelMethod
+        ? handler(object({ requestId: integer }), ({ requestId }) => this.#serving.get(requestId)?.abort())
+        : find(method, this.#handlers.notifications);
     if (notification && !notification.accepts(params)) return false;
     notification?.run(params, this.#lifetime.signal);
     return true;
@@ -165,7 +170,7 @@ export class Channel {
     const dialect = this.#dialect;
     const refuse = (code: number, kind: Fault, message: string): void =>
       this.#send({ id, error: { ...dialect.encodeError(dialect.fault(kind, message)), code } });
-    const served = this.#requests.get(method);
+    const served = find(method, this.#handlers.requests);
 
     if (this.#serving.has(id)) {
       return refuse(INVALID_REQUEST, "duplicate-id", `Request ${id} is in flight; use a new id.`);

@@ -12,22 +12,57 @@ export interface Theme {
   vars: Record<string, string>;
 }
 
-export interface Info {
+/**
+ * A host application's own API. Write one interface of this shape, and give it both to
+ * `connect<Api>()` and to `WidgetFrameElement<Api>`.
+ */
+export interface HostApi {
+  /** Each is `name(params: {...}): result`. */
+  methods?: object;
+  /** Each is `name: {...params}`. */
+  events?: object;
+  context?: object;
+}
+
+/** Stands for an API that has no interface. */
+export interface AnyApi {
+  methods: Record<string, (params: Record<string, unknown>) => unknown>;
+  events: Record<string, Record<string, unknown>>;
+  context: Record<string, unknown>;
+}
+
+export type MethodsOf<Api extends HostApi> = Api extends { methods: infer Methods } ? Methods : Record<never, never>;
+export type EventsOf<Api extends HostApi> = Api extends { events: infer Events } ? Events : Record<never, never>;
+/** Any key may be missing: the host may not have set it, or the widget may lack its permission. */
+export type ContextOf<Api extends HostApi> = Readonly<
+  Partial<Api extends { context: infer Context } ? Context : Record<never, never>>
+>;
+
+type CallOf<Methods> = string extends keyof Methods
+  ? <T = unknown>(method: string, params?: object) => Promise<T>
+  : <Name extends keyof Methods>(
+      method: Name,
+      ...params: Methods[Name] extends (...params: infer Params) => unknown ? Params : never
+    ) => Promise<Methods[Name] extends (...params: never) => infer Result ? Awaited<Result> : never>;
+
+export interface Info<Api extends HostApi = AnyApi> {
   protocol: 1;
   widget: { id: string; version: string; pane: string };
   agentmux: { version: string; host: string };
   permissions: string[];
   theme: Theme;
   meta: Meta;
+  context: ContextOf<Api>;
   visibility: Visibility;
   focused: boolean;
 }
 
-export interface Events {
+export interface Events<Api extends HostApi = AnyApi> {
   visibility: { state: Visibility };
   focus: { focused: boolean };
   theme: Theme;
   meta: { meta: Meta };
+  context: { context: ContextOf<Api> };
   action: { id: string; source: "header" | "menu" };
   command: { id: string; source: "palette" | "status" };
   storage: { keys: string[] };
@@ -89,12 +124,16 @@ export interface Agent {
   state: string;
 }
 
-export interface Client {
-  /** The answer to `hello`. Events keep its theme, meta, visibility and focus current. */
-  readonly info: Info;
+export interface Client<Api extends HostApi = AnyApi> {
+  /** The answer to `hello`. Events keep its theme, meta, context, visibility and focus current. */
+  readonly info: Info<Api>;
+  /** What the host says of where the widget is shown. It is frozen, and the event `context` tells of a new one. */
+  readonly context: ContextOf<Api>;
   /** Returns a function that unsubscribes. A `command` that came early goes to its first listener. */
-  on<E extends keyof Events>(event: E, listener: (params: Events[E]) => void): () => void;
-  call<T = unknown>(method: string, params?: object): Promise<T>;
+  on<E extends keyof Events>(event: E, listener: (params: Events<Api>[E]) => void): () => void;
+  on<E extends keyof EventsOf<Api> & string>(event: E, listener: (params: EventsOf<Api>[E]) => void): () => void;
+  /** Calls one of the host's own methods. Without an `Api`, it makes any call in its wire form. */
+  call: CallOf<MethodsOf<Api>>;
   meta: {
     get(): Promise<Meta>;
     /** A null value deletes its key. */
@@ -149,10 +188,10 @@ export interface VisibilityHandlers {
 }
 
 /** Every call gives the same client. */
-export function connect(options?: ConnectOptions): Promise<Client>;
+export function connect<Api extends HostApi = AnyApi>(options?: ConnectOptions): Promise<Client<Api>>;
 
 /** Calls the handler for the present state, then at each change. Returns a function that unsubscribes. */
-export function useVisibility(client: Client, handlers: VisibilityHandlers): () => void;
+export function useVisibility<Api extends HostApi>(client: Client<Api>, handlers: VisibilityHandlers): () => void;
 
 export const base64: {
   encode(data: Bytes): string;

@@ -1,25 +1,22 @@
 // The client that a widget holds: the wire protocol as functions.
 
 import { decode, encode } from "../common/base64.ts";
-import { Channel, handler } from "../rpc/channel.ts";
+import { Channel, type Handler, handler } from "../rpc/channel.ts";
 import { anything } from "../rpc/shape.ts";
-import type { Client, Events, FetchOptions, FetchResult, Info, PickedFile } from "./api.d.ts";
+import type { Client, FetchOptions, FetchResult, Info, PickedFile } from "./api.d.ts";
+import { deepFreeze } from "./freeze.ts";
 import { Listeners } from "./listeners.ts";
 import { openStorage } from "./storage.ts";
 import { dialect, PROTOCOL, SDK_NAME } from "./wire.ts";
 
-const EVENTS: (keyof Events)[] = ["visibility", "focus", "theme", "meta", "action", "command", "storage", "dispose"];
-
 export async function openClient(port: MessagePort): Promise<Client> {
   const listeners = new Listeners();
-  const notifications = Object.fromEntries(
-    EVENTS.map((event) => [event, handler(anything, (params) => listeners.emit(event, params ?? {}))]),
-  );
+  const notifications = (event: string): Handler => handler(anything, (params) => listeners.emit(event, params ?? {}));
   const call: Client["call"] = <T>(method: string, params: object = {}) =>
     channel.request(method, params) as Promise<T>;
   const { storage, change } = openStorage(call);
   const channel: Channel = new Channel(port, dialect, { notifications, requests: { "storage.change": change } });
-  const on: Client["on"] = (event, listener) => listeners.on(event, listener);
+  const on: Client["on"] = (event: string, listener: (params: never) => void) => listeners.on(event, listener);
 
   const info = await call<Info>("hello", { protocol: PROTOCOL, sdk: SDK_NAME });
   // A port does not tell that its other end has closed, so calls would wait for ever. Listeners may save first.
@@ -28,10 +25,23 @@ export async function openClient(port: MessagePort): Promise<Client> {
   on("meta", ({ meta }) => Object.assign(info, { meta }));
   on("visibility", ({ state }) => Object.assign(info, { visibility: state }));
   on("focus", ({ focused }) => Object.assign(info, { focused }));
-  return { info, on, call, storage, ...methods(call) };
+  // A host of another kind sends no context.
+  const setContext = ({ context = {} }): Info => Object.assign(info, { context: deepFreeze(context) });
+  setContext(info);
+  on("context", setContext);
+  return {
+    info,
+    get context() {
+      return info.context;
+    },
+    on,
+    call,
+    storage,
+    ...methods(call),
+  };
 }
 
-function methods(call: Client["call"]): Omit<Client, "info" | "on" | "call" | "storage"> {
+function methods(call: Client["call"]): Omit<Client, "info" | "context" | "on" | "call" | "storage"> {
   const field = async <T>(name: string, method: string, params?: object): Promise<T> =>
     (await call<Record<string, T>>(method, params))[name] as T;
   return {

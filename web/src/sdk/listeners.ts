@@ -1,5 +1,3 @@
-import type { Events } from "./api.d.ts";
-
 type Listener = (params: never) => void;
 
 const MAX_EARLY_COMMANDS = 20;
@@ -10,7 +8,7 @@ export class Listeners {
   // A command is often what opened the widget, so it comes before anyone listens.
   #earlyCommands: unknown[] | undefined = [];
 
-  on(event: keyof Events, listener: Listener): () => void {
+  on(event: string, listener: Listener): () => void {
     const listeners = this.#byEvent.get(event) ?? new Set();
     this.#byEvent.set(event, listeners.add(listener));
     if (event === "command" && this.#earlyCommands) {
@@ -21,7 +19,7 @@ export class Listeners {
     return () => void listeners.delete(listener);
   }
 
-  emit(event: keyof Events, params: unknown): void {
+  emit(event: string, params: unknown): void {
     if (event === "command" && this.#earlyCommands && this.#earlyCommands.length < MAX_EARLY_COMMANDS) {
       this.#earlyCommands.push(params);
     }

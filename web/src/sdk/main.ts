@@ -30,7 +30,10 @@ function joinHost(): Promise<MessagePort> {
 
 let opening: Promise<Api.Client> | undefined;
 
-export const connect: typeof Api.connect = async ({ applyTheme: themed = true, timeoutMs = 10_000 } = {}) => {
+// The type argument is the caller's word for what the host offers, and changes nothing at run time.
+export const connect = open as typeof Api.connect;
+
+async function open({ applyTheme: themed = true, timeoutMs = 10_000 }: Api.ConnectOptions = {}): Promise<Api.Client> {
   opening ??= offeredPort.then(openClient);
   const client = await new Promise<Api.Client>((resolve, reject) => {
     const message = `No host answered within ${timeoutMs} ms; show this widget in a <widget-frame>.`;
@@ -42,7 +45,7 @@ export const connect: typeof Api.connect = async ({ applyTheme: themed = true, t
     client.on("theme", applyToPage);
   }
   return client;
-};
+}
 
 function applyToPage(theme: Api.Theme): void {
   applyTheme(document.documentElement, theme);

@@ -2,6 +2,7 @@
 
 import type { Dialect, Fault } from "../rpc/channel.ts";
 import { finite, string } from "../rpc/shape.ts";
+import type { Events } from "./api.d.ts";
 
 export const PROTOCOL = 1;
 /** What our SDK calls itself in hello. */
@@ -14,6 +15,19 @@ export const WANTS_PORT = "caddy-widgets:wants-port";
 export const PROBLEM = "caddy-widgets:problem";
 
 // Above the keys that a user may have, so that a widget can read or write them all at once.
+/** The built-in events. Any other notification is one of the host application's. */
+export const EVENTS: (keyof Events)[] = [
+  "visibility",
+  "focus",
+  "theme",
+  "meta",
+  "context",
+  "action",
+  "command",
+  "storage",
+  "dispose",
+];
+
 const MAX_IN_FLIGHT = 25_000;
 
 export const CODES = {
