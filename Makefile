@@ -26,7 +26,7 @@ FUZZTIME ?= 30s
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
 .PHONY: build widget-host demo check test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
-.PHONY: bench bench-console bench-calls bench-growth bench-storage bench-browser bench-browser-growth
+.PHONY: bench bench-console bench-calls bench-growth bench-storage bench-pages bench-browser bench-browser-growth
 
 # As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
 GO_BUILD := CGO_ENABLED=0 go build -trimpath
@@ -97,7 +97,7 @@ bench: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench -caddy bin/caddy $(BENCHFLAGS)
 
-bench-console bench-calls bench-growth bench-storage: build
+bench-console bench-calls bench-growth bench-storage bench-pages: build
 	@scripts/need-packages $(BENCH_PACKAGES)
 	go run ./bench/installation -caddy bin/caddy -suite $(@:bench-%=%) $(BENCHFLAGS)
 

@@ -22,6 +22,7 @@ import (
 type bench struct {
 	caddy, earlier, serverCPU string
 	rounds, widgets           int
+	openPages                 int
 	wrk                       rig.Wrk
 	dir                       string
 }
@@ -31,15 +32,17 @@ var suites = map[string]func(bench, context.Context) (table string, err error){
 	"calls":   bench.calls,
 	"growth":  bench.growth,
 	"storage": bench.storage,
+	"pages":   bench.pages,
 }
 
 func main() {
 	var b bench
-	suite := flag.String("suite", "console", "what to measure: console (a large installation), calls (a widget's), growth (each route and command, at two sizes) or storage (both databases)")
+	suite := flag.String("suite", "console", "what to measure: console (a large installation), calls (a widget's), growth (each route and command, at two sizes), storage (both databases) or pages (open ones)")
 	flag.StringVar(&b.caddy, "caddy", "bin/caddy", "the Caddy binary")
 	flag.StringVar(&b.earlier, "earlier", "", "for the storage suite, a Caddy binary of format 1")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each thing is timed")
 	flag.IntVar(&b.widgets, "widgets", 2000, "how many widgets the large installation has")
+	flag.IntVar(&b.openPages, "pages", 10_000, "how many pages are open")
 	flag.IntVar(&b.wrk.Seconds, "seconds", 1, "the length of one timing with wrk")
 	flag.IntVar(&b.wrk.Connections, "connections", 32, "wrk's connections")
 	flag.StringVar(&b.serverCPU, "server-cpu", "0", "the core for the servers")
@@ -56,8 +59,8 @@ func (b bench) run(suite string) (err error) {
 	if suites[suite] == nil {
 		return fmt.Errorf("there is no suite %q; see -help", suite)
 	}
-	if min(b.rounds, b.wrk.Seconds, b.wrk.Connections, b.widgets) < 1 {
-		return errors.New("-rounds, -seconds, -connections and -widgets must be 1 or more")
+	if min(b.rounds, b.wrk.Seconds, b.wrk.Connections, b.widgets, b.openPages) < 1 {
+		return errors.New("-rounds, -seconds, -connections, -widgets and -pages must be 1 or more")
 	}
 	if b.caddy, err = filepath.Abs(b.caddy); err != nil {
 		return err

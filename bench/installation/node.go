@@ -193,12 +193,18 @@ func parseCPUTime(stat string) (time.Duration, error) {
 
 // peakMiB returns the most memory that the node has had.
 func (n *node) peakMiB() (float64, error) {
+	kib, err := n.statusKiB("VmHWM:")
+	return kib / 1024, err
+}
+
+// statusKiB reads a size from proc_pid_status(5).
+func (n *node) statusKiB(field string) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.process.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, size, _ := strings.Cut(string(status), field)
 	var kib float64
-	_, err = fmt.Sscan(peak, &kib)
-	return kib / 1024, err
+	_, err = fmt.Sscan(size, &kib)
+	return kib, err
 }
