@@ -54,7 +54,7 @@ type outcome struct {
 
 func (b *Broker) outcomeOf(c *call, result any, err error) outcome {
 	if err != nil {
-		return outcome{Error: b.explain(c.Request, err)}
+		return outcome{Error: b.explain(c.Context(), err)}
 	}
 	return outcome{Result: result}
 }

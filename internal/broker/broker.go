@@ -96,11 +96,11 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 	}
 	h.Set("Content-Type", "application/json")
 	if page, ok := result.(*watch); ok && err == nil {
-		b.serveWatch(w, c.Request, id, page)
+		b.serveWatch(w, r, id, page)
 		return http.StatusOK
 	}
 	w.WriteHeader(http.StatusOK)
-	respond(contextWriter{ctx, w}, id, result, b.explain(r, err))
+	respond(contextWriter{ctx, w}, id, result, b.explain(r.Context(), err))
 	return http.StatusOK
 }
 

@@ -1,11 +1,11 @@
 package broker
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
@@ -71,7 +71,7 @@ func overLimit(limit int, format string, args ...any) *rpcError {
 }
 
 // explain returns what a widget is told of an error.
-func (b *Broker) explain(r *http.Request, err error) *rpcError {
+func (b *Broker) explain(ctx context.Context, err error) *rpcError {
 	if err == nil {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (b *Broker) explain(r *http.Request, err error) *rpcError {
 	if errors.Is(err, userdata.ErrInDoubt) {
 		return &rpcError{Code: codeUnavailable, Message: err.Error()}
 	}
-	if r.Context().Err() != nil {
+	if ctx.Err() != nil {
 		return &rpcError{Code: codeCancelled, Message: "the call was given up"}
 	}
 	if errors.Is(err, approvals.ErrStale) { // the log has it already

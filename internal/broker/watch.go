@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -17,7 +19,7 @@ const (
 	maxWatched  = 400
 
 	// heartbeat is how often a space is sent meanwhile, so that the page can notice silence.
-	heartbeat = 10 * time.Second
+	heartbeat = 20 * time.Second
 )
 
 // watch is a page's sessions, which may be of any publisher. Their tokens are its only credentials.
@@ -41,30 +43,28 @@ func readWatch(params json.RawMessage) (*watch, error) {
 
 // serveWatch answers once any session stands otherwise than the page knows, or the server stops.
 func (b *Broker) serveWatch(w http.ResponseWriter, r *http.Request, id json.RawMessage, page *watch) {
-	w.Header().Set("X-Accel-Buffering", "no") // for nginx
-	w.WriteHeader(http.StatusOK)
-	standings, isNews, err := b.judge(r, page, sharedLookAge)
-	if !isNews {
-		ids := make([]approvals.ID, len(standings))
-		for i, s := range standings {
-			ids[i] = s.ID
-		}
-		news := make(chan struct{}, 1)
-		news <- struct{}{} // for whatever has happened since they were judged
-		defer b.Gate.Watch(ids, news)()
-
-		for !isNews && b.awaitNews(w, r, news, standings) {
-			// The gate has just looked at each folder.
-			standings, isNews, err = b.judge(r, page, heartbeat)
-		}
+	standings, isNews, err := b.judge(r.Context(), page, sharedLookAge)
+	if isNews {
+		w.WriteHeader(http.StatusOK)
+		b.answerWatch(r.Context(), w, id, standings, err)
+		return
 	}
-	respond(w, id, map[string]any{"sessions": standings}, b.explain(r, err))
+	hold(w, r, func(ctx context.Context, w io.Writer) {
+		standings, err := b.awaitNews(ctx, w, page, standings)
+		b.answerWatch(ctx, w, id, standings, err)
+	})
 }
 
-func (b *Broker) judge(r *http.Request, page *watch, maxAge time.Duration) (standings []gate.Standing, isNews bool, err error) {
+func (b *Broker) answerWatch(ctx context.Context, w io.Writer, id json.RawMessage, standings []gate.Standing, err error) {
+	var answer bytes.Buffer // since each write to a held response is sent at once
+	respond(&answer, id, map[string]any{"sessions": standings}, b.explain(ctx, err))
+	_, _ = answer.WriteTo(w) // a client that has left is no error of ours
+}
+
+func (b *Broker) judge(ctx context.Context, page *watch, maxAge time.Duration) (standings []gate.Standing, isNews bool, err error) {
 	standings = make([]gate.Standing, len(page.Sessions))
 	for i, known := range page.Sessions {
-		if standings[i], err = b.Gate.Standing(r.Context(), known.Token, maxAge); err != nil {
+		if standings[i], err = b.Gate.Standing(ctx, known.Token, maxAge); err != nil {
 			return nil, true, err
 		}
 		// Nobody can hold a request with a token that is not ours.
@@ -73,25 +73,42 @@ func (b *Broker) judge(r *http.Request, page *watch, maxAge time.Duration) (stan
 	return standings, isNews, nil
 }
 
-// awaitNews reports whether the sessions are to be judged again. Otherwise the request must end.
-func (b *Broker) awaitNews(w http.ResponseWriter, r *http.Request, news <-chan struct{}, standings []gate.Standing) bool {
-	// All pages get their heartbeat at one moment, which costs far less than waking for each.
-	wait := heartbeat - time.Duration(time.Now().UnixNano())%heartbeat
+// awaitNews writes heartbeats until the standings differ from what the page knows, or the request must end.
+func (b *Broker) awaitNews(ctx context.Context, w io.Writer, page *watch, standings []gate.Standing) (_ []gate.Standing, err error) {
+	var ids []approvals.ID
+	judgeAgain := time.Now().Add(approvals.MaxSession)
 	for _, s := range standings {
-		if !s.Expires.IsZero() {
-			wait = min(wait, time.Until(s.Expires))
+		ids = append(ids, s.ID)
+		// An ended session has no time. If an edit ended it, that may be undone before the gate has seen it.
+		if s.Expires.Before(judgeAgain) {
+			judgeAgain = s.Expires
 		}
 	}
-	select {
-	case <-news:
-		return true
-	case <-time.After(wait):
-		_, _ = io.WriteString(w, " ") // if this fails, the request's context ends
-		_ = http.NewResponseController(w).Flush()
-		return true
-	case <-r.Context().Done():
-		return false
-	case <-b.Stopping:
-		return false
+	news := make(chan struct{}, 1)
+	news <- struct{}{} // for whatever has happened since they were judged
+	defer b.Gate.Watch(ids, news)()
+
+	beat := time.NewTimer(heartbeat)
+	for isNews := false; !isNews; {
+		// All pages get their heartbeat at one moment, which costs far less than waking for each.
+		wait := heartbeat - time.Duration(time.Now().UnixNano())%heartbeat
+		if left := time.Until(judgeAgain); left > 0 {
+			wait = min(wait, left)
+		}
+		beat.Reset(wait)
+		select {
+		case <-ctx.Done():
+			return standings, nil
+		case <-b.Stopping:
+			return standings, nil
+		case <-news:
+		case now := <-beat.C:
+			_, _ = io.WriteString(w, " ") // if this fails, ctx ends
+			if now.Before(judgeAgain) {
+				continue
+			}
+		}
+		standings, isNews, err = b.judge(ctx, page, heartbeat) // the gate has just looked at each folder
 	}
+	return standings, err
 }

@@ -6,9 +6,9 @@ import { type Known, SharedHold } from "./watch-tabs.ts";
 
 // Half of Caddy's limit, which leaves room for other tabs.
 const MAX_SESSIONS = 200;
-const ANSWER_TIMEOUT_MS = 8000;
-// Caddy sends a space every 10 seconds.
-const MAX_SILENCE_MS = 15_000;
+const ANSWER_TIMEOUT_MS = 6000;
+// Caddy sends a space every 20 seconds.
+const MAX_SILENCE_MS = 24_000;
 const LEAST_HOLD_MS = 1000;
 const FIRST_RETRY_MS = 200;
 const MOST_RETRY_MS = 5000;
