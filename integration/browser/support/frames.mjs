@@ -16,6 +16,8 @@ function obey(subject) {
   top.postMessage("puppet", "*", [port2]);
 }
 
+export const OBEY = `(${obey})`;
+
 /** Runs in a widget: records its events, and defines how tests look at outcomes. */
 function equip(client) {
   window.heard = [];
