@@ -198,11 +198,12 @@ describe("signing in to the console", () => {
   });
 
   test("behind basic_auth, the page asks for the password once, and the command line for none", async () => {
+    await upload("acme.fourth");
     const origin = `http://127.0.0.1:${nodes[0].guardedPort}`;
     assert.equal((await fetch(`${origin}/api/widgets`)).headers.get("www-authenticate"), 'Basic realm="restricted"');
     // The browser keeps this password, and would have nobody to ask for it again.
     await first.page.goto(`${origin.replace("//", "//staff:door@")}/icon.svg`);
-    await first.page.goto(`${origin}/#/widgets/acme.third`);
+    await first.page.goto(`${origin}/#/widgets/acme.fourth`);
     for (const token of ["wrong", reviewer.token]) {
       await first.page.getByLabel("Approver’s token").fill(token);
       await first.press("Sign in");
@@ -211,13 +212,23 @@ describe("signing in to the console", () => {
     await first.press("Approve");
     await first.sees("1.0.0 is running.");
 
-    const list = (token) =>
-      spawnSync(caddyProgram(), ["widgets", "list", "--console", origin], {
+    // The control: one 401 of the console's own, which its page is never sent, makes the browser forget the password.
+    await first.press("Sign out");
+    await first.page.getByLabel("Approver’s token").waitFor();
+    const statusOf = (address) => first.page.evaluate(async (address) => (await fetch(address)).status, address);
+    assert.deepEqual(
+      [await statusOf("sign-in"), await statusOf("api/session"), await statusOf("sign-in")],
+      [200, 401, 401],
+    );
+
+    const list = (token, address = origin) =>
+      spawnSync(caddyProgram(), ["widgets", "list", "--console", address], {
         env: { ...process.env, CADDY_WIDGETS_TOKEN: token },
         encoding: "utf8",
       });
-    assert.match(list(reviewer.token).stdout, /acme\.third/);
+    assert.match(list(reviewer.token).stdout, /acme\.fourth/);
     assert.match(list("wrong").stderr, /this token is unknown/);
+    assert.match(list(reviewer.token, `${origin}/not-exempt`).stderr, /asks for a password/);
   });
 
   test("no log has the client's secret or a token", () => {

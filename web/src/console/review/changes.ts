@@ -81,14 +81,9 @@ function contents(file: FileChange, download: Content, loadAlone?: () => Promise
   }
 }
 
-function downloadLink({ id, from, to }: Diff, file: FileChange): Content {
-  const version = file.status === "removed" ? from : to;
-  const attributes = version && {
-    class: "button quiet",
-    href: `api/widgets/${id}/versions/${version.hash}`,
-    download: true,
-  };
-  return attributes && el("a", attributes, `Download ${version === to ? "this" : "the approved"} version`);
+function downloadLink({ id, to }: Diff, file: FileChange): Content {
+  const attributes = { class: "button quiet", href: `api/widgets/${id}/versions/${to.hash}`, download: true };
+  return file.status !== "removed" && el("a", attributes, "Download this version");
 }
 
 function fileChange(diff: Diff, file: FileChange, startsOpen: boolean, load: LoadFile): HTMLElement {
