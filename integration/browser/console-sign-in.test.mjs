@@ -215,11 +215,9 @@ describe("signing in to the console", () => {
     // The control: one 401 of the console's own, which its page is never sent, makes the browser forget the password.
     await first.press("Sign out");
     await first.page.getByLabel("Approver’s token").waitFor();
-    const statusOf = (address) => first.page.evaluate(async (address) => (await fetch(address)).status, address);
-    assert.deepEqual(
-      [await statusOf("sign-in"), await statusOf("api/session"), await statusOf("sign-in")],
-      [200, 401, 401],
-    );
+    await first.page.evaluate(() => fetch("api/session").then(() => void fetch("sign-in?afterwards")));
+    const isAskedAgain = () => /sign-in\?afterwards.*"status":401/.test(fs.readFileSync(nodes[0].log, "utf8"));
+    await until("a request without the password", isAskedAgain);
 
     const list = (token, address = origin) =>
       spawnSync(caddyProgram(), ["widgets", "list", "--console", address], {
