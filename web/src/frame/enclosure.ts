@@ -2,7 +2,7 @@
 // itself in Firefox, but the frame-src of the document around it does.
 
 import { addPolicy, hostNonce } from "../common/policy.ts";
-import { CONNECT, PROBLEM, PROTOCOL, WANTS_PORT } from "../sdk/wire.ts";
+import { CONNECT, PROBLEM, PROTOCOL, REFOCUS, WANTS_PORT } from "../sdk/wire.ts";
 import { WidgetStop } from "./stop.ts";
 
 const SANDBOX = "allow-scripts allow-forms allow-downloads";
@@ -82,7 +82,9 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, occupan
 
 /** Gives the keyboard back to the widget in an enclosure. */
 export function focusInside(outer: HTMLIFrameElement): void {
-  outer.contentWindow?.[0]?.focus();
+  const inner = outer.contentWindow?.[0];
+  inner?.focus();
+  inner?.postMessage({ type: REFOCUS }, "*");
 }
 
 export function leftItsPage(): WidgetStop {

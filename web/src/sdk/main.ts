@@ -5,6 +5,7 @@ import { type Problem, rateLimit, shortened, watchProblems } from "../common/pro
 import type * as Api from "./api.d.ts";
 import { openClient } from "./client.ts";
 import { routeLinks } from "./links.ts";
+import { rememberFocus } from "./refocus.ts";
 import { applyTheme } from "./theme.ts";
 import * as wire from "./wire.ts";
 
@@ -18,6 +19,7 @@ function joinHost(): Promise<MessagePort> {
     if (isWorthTelling(problem.message)) parent.postMessage({ type: wire.PROBLEM, problem: shortened(problem) }, "*");
   };
   watchProblems(window, report);
+  rememberFocus();
   // A refusal is an unhandled rejection, which the console and the host both hear of.
   routeLinks(async (url) => (await connect({ applyTheme: false })).ui.openUrl(url));
   parent.postMessage({ type: wire.WANTS_PORT }, "*");

@@ -13,6 +13,8 @@ export const CONNECT = "agentmux:connect";
 export const WANTS_PORT = "caddy-widgets:wants-port";
 /** The type of the window message by which the SDK tells of a fault in the page, with or without a port. */
 export const PROBLEM = "caddy-widgets:problem";
+/** The type of the window message by which the host gives the keyboard back after an outage. */
+export const REFOCUS = "caddy-widgets:refocus";
 
 // Above the keys that a user may have, so that a widget can read or write them all at once.
 /** The built-in events. Any other notification is one of the host application's. */
