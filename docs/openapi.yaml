@@ -365,6 +365,11 @@ paths:
         `permission`, asks whether the widget may go on. Any origin may call. A body has at most 32 MiB.
 
 
+        `session.watch` needs no bearer token. It takes `{sessions}`, up to 400 of `{token, state}`, and answers `{sessions}`
+        with each one's `{state, permissions}` once any state differs from the one given, or the server reloads. Until then it
+        sends a space every 20 seconds. A state is `current`, `outdated`, `ended`, `reopenable` (ended, but the widget runs) or `expired`.
+
+
         `storage.batch` takes `{writer, ageMs, writes, reads}`, with up to 1,000 `{method, params}` in each list. It makes
         the writes in one transaction, and then the reads. It answers `{writes, reads}`, with a `{result}` or an `{error}`
         for each call, and leaves out further reads once their results pass 2 MiB. `writer` is a random name of up to 36
@@ -690,7 +695,7 @@ components:
 
     WidgetSession:
       type: object
-      required: [token, expires, user, path, call_url, widget]
+      required: [token, expires, user, path, call_url, widget, hash, installation]
       properties:
         token: { type: string }
         expires: { type: string, format: date-time }
@@ -699,6 +704,9 @@ components:
         url: { type: string, description: If widget_approval has an `origin` }
         call_url: { type: string }
         widget: { type: object, description: "The manifest, with its defaults filled in" }
+        hash: { $ref: "#/components/schemas/Hash" }
+        own_origin: { type: boolean, description: "`url` is an origin of this widget and user alone" }
+        installation: { type: string, description: Equal for sessions that one request can watch }
 
     Publisher:
       type: object

@@ -74,6 +74,21 @@ func TestWatchIsAnsweredWhenASessionChanges(t *testing.T) {
 	s.get(uploaded.Path).wantStatus(http.StatusForbidden)
 }
 
+func TestASessionFinishesWhenItsFolderGetsAnotherApprovedVersion(t *testing.T) {
+	t.Parallel()
+	one, two := granted("acme.notes", "storage"), granted("acme.notes")
+	root := packageRoot(t, one)
+	s := serveConsole(t, gateBlock(root, one.approveLine(), two.approveLine()))
+	opened := s.openSession(one.id, "u1")
+	two.writeTo(t, root)
+	opened.wantAlive()
+	if got := <-s.watch("", opened, s.openSession(one.id, "u1")); got != "[{outdated} {current}]" {
+		t.Errorf("got %s", got)
+	}
+	s.reload(s.caddyfile("", consoleSites(gateBlock(root, two.approveLine()))))
+	opened.wantDead()
+}
+
 func TestWatchHoldsNothingForAStrangerOrPastAStop(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)

@@ -17,6 +17,11 @@ const TRUSTED = `export default async (container, client) => {
   window.trustedClient = client;
 }`;
 
+const EAGER = `<script>
+  onmessage = () => { onmessage = null; top.postMessage("a port", "*") };
+  onload = () => setTimeout(() => onmessage && top.postMessage("no port yet", "*"), 300);
+</script>`;
+
 const zipOf = (id, version) =>
   fs.readFileSync(makeZip(id, { version, permissions, files: { "index.html": PUPPET, "lazy.txt": version } }));
 
@@ -74,6 +79,7 @@ for (const browser of BROWSERS) {
       const names = ["edit", "disable", "plain", "flicker"];
       gate = await startGate({
         ...Object.fromEntries(names.map((name) => [`test.${name}`, puppet({ permissions })])),
+        "test.eager": { "index.html": EAGER },
         "test.trusted": { "index.js": TRUSTED, "widget.json": { kind: "trusted", permissions } },
       });
       for (const id of ["test.revoke", "test.replace", "test.update"]) await gate.install(zipOf(id, "1.0.0"));
@@ -113,6 +119,22 @@ for (const browser of BROWSERS) {
       await flickerUnseen("test.flicker");
       await frame.widget((client) => void setTimeout(() => client.storage.list().catch(() => {})));
       assert.equal(await frame.stopped(), "unapproved");
+    });
+
+    test("a page loads while its session is being confirmed, and gets no port until then", async () => {
+      await host.evaluate(() => {
+        addEventListener("message", ({ data }) => Object.assign(window, { said: data }));
+        window.intercept = () => {
+          window.intercept = undefined;
+          return new Promise((answer) => Object.assign(window, { answer }));
+        };
+      });
+      await host.add("test.eager");
+      assert.equal(await host.evaluate(() => until(() => window.said)), "no port yet");
+      await host.evaluate(() => {
+        answer(Response.json({ result: { sessions: [{ state: "current" }] } }));
+        return until(() => said === "a port");
+      });
     });
 
     test("an outage covers the frame, keeps its saves, and lifts by itself", async () => {

@@ -59,6 +59,9 @@ type slot struct {
 
 	// lastRun is the latest scan that was found approved, to say what has changed since.
 	lastRun atomic.Pointer[scan]
+
+	// ran has each version that was found approved, for the sessions that outlast its files.
+	ran sync.Map // approvals.Hash to *approvals.Package
 }
 
 // slot is for ids that have a folder or an approval, never for those that a request made up.
@@ -127,6 +130,9 @@ func (s *slot) judge(found *scan, snapshot *approvals.Snapshot) approvals.State 
 		return approvals.Invalid
 	}
 	if state == approvals.Approved && s.lastRun.Load() != found {
+		if before := s.lastRun.Load(); before == nil || before.version != found.version {
+			s.ran.Store(found.version.Hash, new(packageOf(found.pkg)))
+		}
 		s.lastRun.Store(found)
 	}
 	return state

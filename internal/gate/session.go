@@ -142,24 +142,29 @@ func (g *Gate) admit(ctx context.Context, c claims, snapshot *approvals.Snapshot
 		return Caller{}, ErrDeadToken
 	}
 
-	caller := Caller{ID: c.id, Generation: snapshot.Generation(c.id), User: c.user}
-	if !g.inFolder(c.id, snapshot) {
-		upload, isReplaced := uploadWith(c.id, c.hash, snapshot)
-		if upload == nil || widget.CheckDeclared(g.Declared, upload.About.Permissions) != nil {
-			return Caller{}, ErrDeadToken
-		}
-		caller.Permissions, caller.isOutdated = upload.About.Permissions, isReplaced
-		caller.KeyChanged = keyChanged(upload.Version, snapshot)
-		return caller, nil
-	}
-	slot := g.packages.slot(c.id)
-	found := slot.since(time.Now().Add(-maxAge))
-	if slot.judge(found, snapshot) != approvals.Approved || found.version.Hash != c.hash || widget.CheckDeclared(g.Declared, found.pkg.Manifest.Permissions) != nil {
+	p, isReplaced := g.packageWith(c.id, c.hash, snapshot, maxAge)
+	if p == nil || widget.CheckDeclared(g.Declared, p.About.Permissions) != nil {
 		return Caller{}, ErrDeadToken
 	}
-	caller.KeyChanged = keyChanged(found.version, snapshot)
-	for _, permission := range found.pkg.Manifest.Permissions {
-		caller.Permissions = append(caller.Permissions, string(permission))
+	return Caller{
+		ID: c.id, Generation: snapshot.Generation(c.id), User: c.user,
+		Permissions: p.About.Permissions, KeyChanged: keyChanged(p.Version, snapshot), isOutdated: isReplaced,
+	}, nil
+}
+
+// packageWith is uploadWith for a widget that may be a folder. A version that has left
+// its folder finishes only if it is still approved, and so is what took its place.
+func (g *Gate) packageWith(id approvals.ID, hash approvals.Hash, snapshot *approvals.Snapshot, maxAge time.Duration) (p *approvals.Package, isReplaced bool) {
+	if !g.inFolder(id, snapshot) {
+		return uploadWith(id, hash, snapshot)
 	}
-	return caller, nil
+	slot := g.packages.slot(id)
+	found := slot.since(time.Now().Add(-maxAge))
+	if slot.judge(found, snapshot) != approvals.Approved {
+		return nil, false
+	}
+	if ran, ok := slot.ran.Load(hash); ok && snapshot.Approves(ran.(*approvals.Package).Version) {
+		return ran.(*approvals.Package), found.version.Hash != hash
+	}
+	return nil, false
 }
