@@ -236,7 +236,7 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //		name     <name>
 //		approver <who> <sha256 of token>
 //		api_key  <who> <sha256 of token> [<publisher>...]
-//		host_key <who> <sha256 of token>
+//		host_key <who> <sha256 of token> [<publisher>...]
 //		catalog  <index url> <public key>...
 //		oidc {
 //			issuer        <url>
@@ -263,7 +263,7 @@ func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		"name":     grammar.Text("<name>", &wc.Name, approvals.CheckName),
 		"approver": credential(console.Approver, "<who> <sha256 of token>", &wc.Approvers),
 		"api_key":  credential(console.APIKey, "<who> <sha256 of token> [<publisher>...]", &wc.APIKeys),
-		"host_key": credential(console.HostKey, "<who> <sha256 of token>", &wc.HostKeys),
+		"host_key": credential(console.HostKey, "<who> <sha256 of token> [<publisher>...]", &wc.HostKeys),
 		"oidc": {Usage: "{ ... }", HasBlock: true, Set: func([]string) error {
 			wc.OIDC = new(OIDC)
 			return oidcGrammar(wc.OIDC).ParseBlock(d)

@@ -53,7 +53,7 @@ type Credential struct {
 	// The SHA-256 of the token, in hex.
 	SHA256 string `json:"sha256"`
 
-	// For an API key only: the publishers whose widgets it may see and upload,
+	// For an API key or a host key: the publishers whose widgets it may reach,
 	// such as `acme` for `acme.notes`. An empty list is an error. Default: all.
 	Publishers []string `json:"publishers,omitzero"`
 }

@@ -1,6 +1,9 @@
 package approvals
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Action is what was done. The set is fixed, so it can label a metric.
 type Action string
@@ -19,6 +22,10 @@ const (
 	ActionSeeCatalog Action = "see_catalog"
 	ActionSignOut    Action = "sign_out"
 
+	// These name no user, since the trail is never pruned.
+	ActionExportUserData Action = "export_user_data"
+	ActionEraseUserData  Action = "erase_user_data"
+
 	// ActionWithdraw notes that a new configuration no longer approves a version.
 	ActionWithdraw Action = "withdraw"
 )
@@ -27,7 +34,7 @@ const (
 func Actions() []Action {
 	return []Action{
 		ActionInstall, ActionApprove, ActionRollback, ActionDecline, ActionRevoke, ActionDisable, ActionEnable, ActionRemove,
-		ActionForgetKey, ActionSeeCatalog, ActionSignOut, ActionWithdraw,
+		ActionForgetKey, ActionSeeCatalog, ActionSignOut, ActionWithdraw, ActionExportUserData, ActionEraseUserData,
 	}
 }
 
@@ -71,6 +78,13 @@ type AuditQuery struct {
 
 	// After and Before are numbers of events, and neither is included.
 	After, Before uint64
+}
+
+// NoteUserData adds [ActionExportUserData] or [ActionEraseUserData] to the audit trail. It decides nothing.
+func (l *Ledger) NoteUserData(ctx context.Context, who string, action Action) error {
+	return l.decide(ctx, who, func(*Snapshot) (*ruling, error) {
+		return &ruling{Entry: Entry{Event: Event{Action: action}}}, nil
+	})
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

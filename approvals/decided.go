@@ -108,6 +108,8 @@ func (s *Decided) Outcome(e Entry) (Decided, error) {
 	case ActionSeeCatalog:
 		changes.Catalogs = map[string]time.Time{e.Catalog: e.Generated}
 		return changes, nil
+	case ActionExportUserData, ActionEraseUserData:
+		return changes, nil
 	case ActionSignOut:
 		changes.SignedOut = map[string]uint64{e.Who: e.Seq}
 		return changes, nil

@@ -220,6 +220,56 @@ paths:
               schema: { $ref: "#/components/schemas/WidgetSession" }
         default: { $ref: "#/components/responses/Error" }
 
+  /api/users/{user}/data:
+    parameters:
+      - name: user
+        in: path
+        required: true
+        description: The id of the user's sessions, percent-encoded
+        schema: { type: string, minLength: 1 }
+    get:
+      operationId: exportUserData
+      summary: Export what every widget stores for a user
+      security: [approver: [], cookie: [], hostKey: []]
+      responses:
+        "200":
+          description: Streamed. After a failure on the way, the connection is broken.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [widgets]
+                properties:
+                  widgets:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, storage]
+                      properties:
+                        id: { type: string }
+                        storage: { type: object, description: Each key with its value }
+                        messages_sent:
+                          type: array
+                          description: When the widget last messaged the user's agents
+                          items: { type: string, format: date-time }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: eraseUserData
+      summary: Erase what every widget stores for a user
+      description: After an error, send it again.
+      security: [approver: [], cookie: [], hostKey: []]
+      responses:
+        "200":
+          description: It is gone
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [erased_keys]
+                properties:
+                  erased_keys: { type: integer }
+        default: { $ref: "#/components/responses/Error" }
+
   /api/publishers:
     get:
       operationId: listPublishers
@@ -741,7 +791,7 @@ components:
         who: { type: string, description: "The name on the `approver` or `api_key` line, or `Caddyfile`" }
         action:
           type: string
-          enum: [install, approve, rollback, decline, revoke, disable, enable, remove, withdraw, forget_key, see_catalog, sign_out]
+          enum: [install, approve, rollback, decline, revoke, disable, enable, remove, withdraw, forget_key, see_catalog, sign_out, export_user_data, erase_user_data]
           description: "`withdraw`: an `approve` line was removed. `see_catalog`: a newer index was read."
         id: { type: string }
         version: { type: string }

@@ -63,6 +63,8 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 		{"DELETE /api/widgets/{id}", "", approverOnly, changes},
 		{"GET /api/publishers", "", approverOnly, false},
 		{"DELETE /api/publishers/{name}", "", approverOnly, changes},
+		{"GET /api/users/{user}/data", "", hosts, changes},
+		{"DELETE /api/users/{user}/data", "", hosts, changes},
 		{"GET /api/audit", "", approverOnly, false},
 	}
 	want, got := map[string][]console.Role{}, map[string][]console.Role{}
@@ -81,7 +83,7 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 		s.caller(fmt.Sprintf("Authorization: Bearer %x", sha256.Sum256([]byte(reviewerToken)))), s.caller("Cookie: widgets-console-default=" + reviewerToken),
 	}
 	for _, step := range walk {
-		method, target, _ := strings.Cut(strings.NewReplacer("{id}", p.id, "{name}", "acme").Replace(step.route), " ")
+		method, target, _ := strings.Cut(strings.NewReplacer("{id}", p.id, "{name}", "acme", "{user}", "u1").Replace(step.route), " ")
 		before, admitted := s.allDecided(), s.approver()
 		for _, stranger := range strangers {
 			stranger.call(method, target, step.body).wantStatus(http.StatusUnauthorized).wantHeader("WWW-Authenticate", "Bearer")

@@ -141,8 +141,7 @@ func TestKeysInJSONAreHeldToTheSameRules(t *testing.T) {
 		`"api_keys": [{KEY, "publishers": []}]`:          "the list of publishers is empty",
 		`"api_keys": [{KEY, "publishers": [""]}]`:        "is not a publisher",
 		`"api_keys": [{KEY, "publisher": "globex"}]`:     "unknown field",
-		`"host_keys": [{KEY, "publishers": ["globex"]}]`: "only an API key can be limited",
-		`"approvers": [{KEY, "publishers": ["globex"]}]`: "only an API key can be limited",
+		`"approvers": [{KEY, "publishers": ["globex"]}]`: "only a key can be limited",
 		`"api_keys": [{KEY}], "host_keys": [{KEY}]`:      "the same token as api_key globex",
 	} {
 		if refusal := s.tryReload(config(credentials)); !strings.Contains(refusal, cause) {

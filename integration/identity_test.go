@@ -16,7 +16,7 @@ const identify = `"identify": true`
 
 type identityClaims struct {
 	jwt.Claims
-	Widget string
+	Widget string `json:"widget"`
 }
 
 // verifyIdentity checks an Authorization header against the keys that a server publishes.
@@ -27,7 +27,8 @@ func (s *server) verifyIdentity(header string) (claims identityClaims, err error
 	if err != nil {
 		s.t.Fatalf("%q: %v", header, err)
 	}
-	return claims, token.Claims(keys, &claims)
+	err = token.Claims(keys, &claims)
+	return claims, err
 }
 
 func TestIdentityNamesTheWidgetAndAUserOfItsPublisherToOneOrigin(t *testing.T) {

@@ -105,7 +105,7 @@ func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
 	api := describedAPI{t, operationsOf(apiDescription(t)), map[string]bool{}}
 	cookie, _, _ := strings.Cut(s.approver().call(http.MethodPost, "/api/session", "").Header.Get("Set-Cookie"), ";")
 	callers := map[string]caller{"approver": s.approver(), "apiKey": s.apiKey(), "hostKey": s.hostKey(), "cookie": s.caller("Cookie: " + cookie)}
-	fill := strings.NewReplacer("{id}", first.id, "{name}", "acme", "{hash}", first.hash())
+	fill := strings.NewReplacer("{id}", first.id, "{name}", "acme", "{user}", "u", "{hash}", first.hash())
 
 	// step wants a refusal for each credential that the file does not list, then calls with the weakest that it does.
 	step := func(route, body string, status int) {
@@ -161,6 +161,8 @@ func TestAnswersMatchTheOpenAPIFile(t *testing.T) {
 	step("POST /api/widgets/{id}/revoke", `{"reason": "A leak"}`, http.StatusOK)
 	step("GET /api/widgets/{id}", "", http.StatusOK)
 	step("GET /api/publishers", "", http.StatusOK)
+	step("GET /api/users/{user}/data", "", http.StatusOK)
+	step("DELETE /api/users/{user}/data", "", http.StatusOK)
 	step("DELETE /api/publishers/{name}", "", http.StatusOK)
 	step("DELETE /api/widgets/{id}", "", http.StatusOK)
 	step("GET /api/audit", "", http.StatusOK)

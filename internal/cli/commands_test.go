@@ -205,8 +205,7 @@ func TestTokenLineHoldsOnlyTheTokensHash(t *testing.T) {
 func TestTokenIsForOneJobAndOnlyAnAPIKeyHasPublishers(t *testing.T) {
 	wantText(t, succeed(t, "token", "ci", "--api-key", "--publisher", "Globex", "--publisher", "acme").stdout, " acme globex\n")
 	fail(t, "a key does one job", "token", "ci", "--api-key", "--host-key")
-	fail(t, "only an API key can be limited", "token", "ci", "--publisher", "acme")
-	fail(t, "only an API key can be limited", "token", "ci", "--host-key", "--publisher", "acme")
+	fail(t, "only a key can be limited", "token", "ci", "--publisher", "acme")
 	for _, publisher := range []string{"", "acme.notes", "acme globex", "{$X}"} {
 		fail(t, "is not a publisher", "token", "ci", "--api-key", "--publisher", publisher)
 	}

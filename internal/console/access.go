@@ -17,8 +17,8 @@ func ParsePublishers(role Role, names []string) ([]string, error) {
 	switch {
 	case names == nil:
 		return nil, nil
-	case role != APIKey:
-		return nil, errors.New("only an API key can be limited to publishers; leave them out, or make this an API key")
+	case role == Approver:
+		return nil, errors.New("only a key can be limited to publishers; leave them out, or make this an API key or a host key")
 	case len(names) == 0:
 		return nil, errors.New("the list of publishers is empty; name one, or leave the list out to allow all")
 	}
@@ -43,7 +43,7 @@ func (h Holder) checkPublisher(id approvals.ID) error {
 	if h.sees(id) {
 		return nil
 	}
-	return failure(http.StatusForbidden, "this key is limited to widgets of %s, and %.80q is not one; check the id, or have the operator add its publisher to the api_key line",
+	return failure(http.StatusForbidden, "this key is limited to widgets of %s, and %.80q is not one; check the id, or have the operator add its publisher to the key's line",
 		strings.Join(h.Publishers, ", "), id)
 }
 
@@ -54,9 +54,9 @@ func (h Holder) checkRole(admitted []Role) error {
 	case slices.Contains(admitted, h.Role):
 		return nil
 	case slices.Contains(admitted, HostKey):
-		message = "an API key cannot open sessions; if this is the host's back end, change its api_key line to host_key, or make it a key with `caddy widgets token <who> --host-key`"
+		message = "an API key cannot open sessions or reach users' data; if this is the host's back end, change its api_key line to host_key, or make it a key with `caddy widgets token <who> --host-key`"
 	case slices.Contains(admitted, APIKey):
-		message = "a host key only lists widgets and opens sessions; use an API key, which `caddy widgets token <who> --api-key` makes"
+		message = "a host key cannot upload or use the catalog; use an API key, which `caddy widgets token <who> --api-key` makes"
 	case h.Role == HostKey:
 		message = "a host key can open sessions, but only an approver decides; have an approver do this"
 	default:

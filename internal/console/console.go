@@ -43,6 +43,7 @@ type Config struct {
 	Settings
 	Gate   *gate.Gate
 	Ledger *approvals.Ledger
+	Users  Users
 
 	// Stopping ends the requests that are waiting for a decision.
 	Stopping context.Context
@@ -106,6 +107,9 @@ func Routes() []Route {
 		{"POST", "/api/widgets/{id}/enable", approver, decision((*Console).enable)},
 		{"POST", "/api/widgets/{id}/sessions", host, (*Console).openSession},
 
+		{"GET", "/api/users/{user}/data", host, (*Console).exportUserData},
+		{"DELETE", "/api/users/{user}/data", host, (*Console).eraseUserData},
+
 		{"GET", "/api/publishers", approver, (*Console).listPublishers},
 		{"DELETE", "/api/publishers/{name}", approver, (*Console).forgetKey},
 
@@ -124,6 +128,7 @@ func New(config Config) *Console {
 	methods := map[string][]string{}
 	for _, route := range Routes() {
 		c.mux.Handle(route.Method+" "+route.Path, c.handler(route))
+		routeSlashUser(c.mux, route, c.handler(route))
 		methods[route.Path] = append(methods[route.Path], route.Method)
 	}
 	for path, allowed := range methods {

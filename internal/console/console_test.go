@@ -1,9 +1,11 @@
 package console
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -45,8 +47,18 @@ func newConsole(t *testing.T) *Console {
 	t.Cleanup(g.Close)
 	return New(Config{
 		Settings: Settings{Name: "default", Credentials: credentials},
-		Gate:     g, Ledger: ledger, Stopping: t.Context(), OnError: func(*http.Request, int, error) {},
+		Gate:     g, Ledger: ledger, Users: noUsers{}, Stopping: t.Context(), OnError: func(*http.Request, int, error) {},
 	})
+}
+
+type noUsers struct{}
+
+func (noUsers) Export(context.Context, string, io.Writer, string, func(approvals.ID) bool) error {
+	return nil
+}
+
+func (noUsers) Erase(context.Context, string, string, func(approvals.ID) bool) (int64, error) {
+	return 0, nil
 }
 
 // ask sends a request with headers, each "Name: value".

@@ -3,7 +3,6 @@ package console
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
 
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 )
@@ -13,8 +12,7 @@ func (c *Console) openSession(call *call) (any, error) {
 		User string `json:"user"`
 	}
 	err := json.NewDecoder(http.MaxBytesReader(call.w, call.Body, maxBodyBytes)).Decode(&body)
-	// Text that is not UTF-8 decodes to U+FFFD, and two users would share their data.
-	if err != nil || body.User == "" || strings.Contains(body.User, "\ufffd") || len(body.User) > gate.MaxUserBytes {
+	if err != nil || !isUser(body.User) {
 		return nil, failure(http.StatusBadRequest, `a session is for one user; send {"user": "<your id for them>"}, with an id of at most %d bytes of UTF-8`, gate.MaxUserBytes)
 	}
 	call.status = http.StatusCreated

@@ -63,7 +63,7 @@ func (s *Set) Connect() error {
 			return fmt.Errorf("widget_console finds no widget_approval with the name %q; add one on another origin, or give both the same name", h.settings.Name)
 		}
 		in.HasConsole = true
-		h.console = console.New(console.Config{Settings: h.settings, Gate: in.Gate, Ledger: in.Ledger, Stopping: h.stopping, OnError: h.recordError})
+		h.console = console.New(console.Config{Settings: h.settings, Gate: in.Gate, Ledger: in.Ledger, Users: installation.Users{Installation: in}, Stopping: h.stopping, OnError: h.recordError})
 	}
 	return nil
 }
@@ -71,7 +71,11 @@ func (s *Set) Connect() error {
 func (h *Handler) recordError(r *http.Request, status int, err error) {
 	h.set.observer.CountRefusal(observe.WidgetConsole, status)
 	if status >= http.StatusInternalServerError && r.Context().Err() == nil {
-		h.logger.Error("a request failed", zap.String("method", r.Method), zap.String("path", r.URL.Path), zap.Error(err))
+		path := r.URL.Path
+		if r.PathValue("user") != "" { // who is being erased must not stay in a log
+			path = "/api/users/{user}/data"
+		}
+		h.logger.Error("a request failed", zap.String("method", r.Method), zap.String("path", path), zap.Error(err))
 	}
 }
 

@@ -1,5 +1,6 @@
 // Package format1 reads an installation that is kept as records in Caddy's
-// storage, which is how the first release kept it. It writes nothing there.
+// storage, which is how the first release kept it. It changes nothing there,
+// except to erase a user's data.
 //
 // A record that is damaged or missing may be a revocation or someone's data, and
 // storage that is out of reach may say that a key does not exist. So whatever the
@@ -20,10 +21,11 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/store"
 )
 
-// Storage is the part of certmagic.Storage that reading takes.
+// Storage is the part of certmagic.Storage that this takes.
 type Storage interface {
 	Load(ctx context.Context, key string) ([]byte, error)
 	List(ctx context.Context, prefix string, recursive bool) ([]string, error)
+	Delete(ctx context.Context, key string) error
 }
 
 // Target is given the installation piece by piece. [store.Filler] is one.

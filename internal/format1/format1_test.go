@@ -79,6 +79,12 @@ func (r *records) Load(_ context.Context, key string) ([]byte, error) {
 	return []byte(value), nil
 }
 
+// Delete takes one key, as in plugins that have no folders.
+func (r *records) Delete(_ context.Context, key string) error {
+	delete(r.values, strings.TrimPrefix(key, prefix))
+	return r.call()
+}
+
 func (r *records) List(_ context.Context, folder string, recursive bool) (keys []string, _ error) {
 	if recursive {
 		return nil, errors.ErrUnsupported
@@ -313,4 +319,18 @@ func FuzzARecordIsUsableOrRefused(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEraseDeletesOneUsersRecordsKeyByKey(t *testing.T) {
+	const own = "/xobagdn4fpflumvjbpzoeb5ijkcw7rpq/"
+	r := released(t)
+	want := maps.Clone(r.values)
+	maps.DeleteFunc(want, func(name, _ string) bool { return strings.Contains(name, own) && strings.HasPrefix(name, "data/acme.") })
+	if len(want) == len(r.values) {
+		t.Fatal("the user has no records")
+	}
+	ofAcme := func(id approvals.ID) bool { return id.Publisher() == "acme" }
+	if err := (format1.Source{Storage: r, Name: "default"}).Erase(t.Context(), store.OwnerOf("u1"), ofAcme); err != nil || !maps.Equal(r.values, want) {
+		t.Errorf("%d records are left, want %d: %v", len(r.values), len(want), err)
+	}
 }

@@ -17,6 +17,8 @@ const VERBS: Record<string, string> = {
   forget_key: "forgot the key of",
   withdraw: "withdrew the approval of",
   sign_out: "signed out",
+  export_user_data: "exported a user’s data",
+  erase_user_data: "erased a user’s data",
   see_catalog: "read a new index of",
 };
 

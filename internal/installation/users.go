@@ -1,0 +1,39 @@
+package installation
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
+	"github.com/caddywidgets/caddy-widgets/internal/format1"
+	"github.com/caddywidgets/caddy-widgets/internal/store"
+)
+
+// Users exports and erases what an installation's widgets store for a user. It implements console.Users.
+type Users struct{ *Installation }
+
+// Export sends nothing that the audit trail has not noted.
+func (u Users) Export(ctx context.Context, who string, to io.Writer, user string, wanted func(approvals.ID) bool) error {
+	if err := u.Ledger.NoteUserData(ctx, who, approvals.ActionExportUserData); err != nil {
+		return err
+	}
+	return u.Broker.Data.Export(ctx, to, user, wanted)
+}
+
+// Erase returns how many keys there were. After an error, calling it again finishes the job.
+func (u Users) Erase(ctx context.Context, who, user string, wanted func(approvals.ID) bool) (keys int64, err error) {
+	// This shows that the database is the right one, and has all that format 1 had.
+	if err := u.Ledger.Sync(ctx); err != nil {
+		return 0, err
+	}
+	owner := store.OwnerOf(user)
+	if keys, err = u.owner.Store.Erase(ctx, owner, wanted); err != nil {
+		return 0, err
+	}
+	return keys, errors.Join(
+		u.Ledger.NoteUserData(ctx, who, approvals.ActionEraseUserData),
+		u.owner.Store.Scrub(ctx),
+		format1.Source{Storage: u.storage, Name: u.Name}.Erase(ctx, owner, wanted),
+	)
+}
