@@ -112,6 +112,7 @@ class Watch {
 
   close(): void {
     this.#lifetime.abort();
+    this.#held?.abort();
     clearTimeout(this.#timer);
   }
 
@@ -178,7 +179,7 @@ class Watch {
       body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "session.watch", params: { sessions } }),
       credentials: "omit",
       redirect: "error",
-      signal: AbortSignal.any([signal, this.#lifetime.signal]),
+      signal,
     });
     let text = "";
     const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
