@@ -27,8 +27,9 @@ const (
 	// mostLines bounds the memory for a unified diff, which is over 100 bytes for even an empty line.
 	mostLines = 250_000
 
-	// mostForEdits is the largest size, old and new together, in which edits are looked for.
-	mostForEdits = 16 << 20
+	// These bound the time: how many bytes, old and new together, are searched for edits.
+	mostForEdits    = 16 << 20
+	mostForAllEdits = 32 << 20
 
 	// longLine is the length from which a line is too long to find a change in by eye.
 	longLine = 1000
@@ -125,7 +126,8 @@ func ChangedFiles(before, after []File) []Change {
 type comparison struct {
 	before, after Version
 	alone         bool
-	left          int
+	left          int   // to show
+	searched      int64 // for edits
 }
 
 func (c *comparison) limit() int {
@@ -149,7 +151,7 @@ func (c *comparison) fill(change *Change) error {
 	// A unified diff goes by paths, so it has a renamed file whole, twice. That is left to those who ask.
 	size := int(change.OldSize + change.NewSize)
 	wantsLines := size <= c.limit() && (c.alone || change.RenamedFrom == "" && change.RenamedTo == "")
-	wantsPieces := old != nil && change.new != nil && old.Size+change.NewSize <= mostForEdits
+	wantsPieces := old != nil && change.new != nil && old.Size+change.NewSize <= min(mostForEdits, mostForAllEdits-c.searched)
 	change.Omitted = "large"
 	if !wantsLines && !wantsPieces {
 		return nil
@@ -196,6 +198,7 @@ func (c *comparison) piecesIfPlainer(change *Change, was, is string) *Pieces {
 		}
 		limit = min(limit, len(change.Diff)/2)
 	}
+	c.searched += int64(len(was) + len(is))
 	if pieces := piecesBetween(was, is, strings.Contains(change.new.Type, "javascript")); pieces.cost() <= limit {
 		return pieces
 	}

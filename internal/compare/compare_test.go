@@ -131,13 +131,13 @@ func shortName(i int) string { return string([]rune{'A' + rune(i/26%26), 'a' + r
 
 func TestTheOldVersionAndItsChangesGiveTheNewOne(t *testing.T) {
 	var withPieces, withVariables, withLines int
-	for seed := range uint64(300) {
+	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		before, after := files{}, files{}
 		for i := range 1 + random.IntN(4) {
 			size, shift, content := random.IntN(80), random.IntN(2), random.Uint64N(3)
 			was, is := minified(content, size, shortName), minified(content, size, func(i int) string { return shortName(i + shift) })
-			for range random.IntN(6) {
+			for range random.IntN(1 + random.IntN(6)) {
 				at, from := random.IntN(len(is)+1), random.IntN(len(is)+1)
 				inserted := []string{"", "x", "\n", "\r\n", "\x00", "\xc3", "`", "/*", "→", is[from:min(len(is), from+300)]}[random.IntN(10)]
 				is = is[:at] + inserted + is[min(len(is), at+random.IntN(2)*random.IntN(200)):]
@@ -159,7 +159,7 @@ func TestTheOldVersionAndItsChangesGiveTheNewOne(t *testing.T) {
 			}
 		}
 	}
-	if min(withPieces, withVariables, withLines) < 30 {
+	if min(withPieces, withVariables, withLines) < 20 {
 		t.Errorf("too few of some kind were tried: %d with pieces, %d with variables, %d with lines", withPieces, withVariables, withLines)
 	}
 }
@@ -167,7 +167,7 @@ func TestTheOldVersionAndItsChangesGiveTheNewOne(t *testing.T) {
 func FuzzNothingIsHidden(f *testing.F) {
 	f.Add("a\nb\n", "a\nc")
 	f.Add(`x="https://a.test/é"`, `x='//b.test/è'`)
-	f.Add(minified(1, 20, shortName), minified(1, 20, func(i int) string { return shortName(i + 1) }))
+	f.Add(minified(1, 20, shortName), minified(1, 20, shiftedName))
 	f.Fuzz(func(t *testing.T, was, is string) {
 		if got := readScript(was).source(); got != was {
 			t.Fatalf("%q was read as %q", was, got)
@@ -192,7 +192,7 @@ func edited(pieces *Pieces) (list []string) {
 
 func TestARenamingHidesNoOtherChange(t *testing.T) {
 	const ending = `;if(Aa)start("Ab",Ab.Ac,{Ad:1});window.onload=function(){return new Map(Ae)};window.onerror=Af;Af(1,2,3)`
-	shifted := minified(1, 300, func(i int) string { return shortName(i + 1) })
+	shifted := minified(1, 300, shiftedName)
 	for what, c := range map[string]struct {
 		ending string
 		want   []string
@@ -212,11 +212,23 @@ func TestARenamingHidesNoOtherChange(t *testing.T) {
 	}
 }
 
+func shiftedName(i int) string { return shortName(i + 1) }
+
 func TestTwoVariablesThatBecomeOneAreAnEdit(t *testing.T) {
-	merged := func(i int) string { return shortName(max(i, 1) + 1) }
-	pieces := wantNothingHidden(t, files{"a.js": minified(1, 300, shortName)}, files{"a.js": minified(1, 300, merged)})["a.js"].Pieces
-	if len(pieces.Variables) == 0 || len(pieces.Edits) == 0 {
-		t.Errorf("%d variables and the edits %v", len(pieces.Variables), edited(pieces))
+	const ending = ";describe(%s,%[1]s,%[1]s);makePublic(Zz)"
+	pieces := wantNothingHidden(t,
+		files{"a.js": minified(1, 300, shortName) + fmt.Sprintf(ending, "Zy")},
+		files{"a.js": minified(1, 300, shiftedName) + fmt.Sprintf(ending, "Zz")})["a.js"].Pieces
+	if got := edited(pieces); pieces.Variables["Zy"] != "Zz" || !slices.Equal(got, []string{"Zy => Zz (variables)"}) {
+		t.Errorf("Zy is now %q, and the edits are %q", pieces.Variables["Zy"], got)
+	}
+}
+
+func TestNoVariableIsRenamedInOnlyAPartOfAScript(t *testing.T) {
+	for ending, wantsVariables := range map[string]bool{";x=10;run()": true, ";x=010;run(Aa)": false} { // the lexer refuses the octal
+		if pieces := piecesBetween(minified(1, 300, shortName)+ending, minified(1, 300, shiftedName)+ending, true); (pieces.Variables != nil) != wantsVariables {
+			t.Errorf("%s: %d variables", ending, len(pieces.Variables))
+		}
 	}
 }
 

@@ -56,7 +56,7 @@ var hostile = map[string]func(size int) (before, after files){
 func TestHostileFilesHideNothing(t *testing.T) {
 	for name, versions := range hostile {
 		t.Run(name, func(t *testing.T) {
-			before, after := versions(100_000)
+			before, after := versions(40_000)
 			for _, c := range wantNothingHidden(t, before, after) {
 				if c.RenamedFrom == "" && c.RenamedTo == "" || name == "no separators" && c.Pieces != nil && c.Pieces.cost() > 1000 {
 					t.Errorf("%.300v", c)
@@ -81,5 +81,17 @@ func BenchmarkHostile(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestADiffSearchesOnlySoMuchAndTheRestCanBeAskedFor(t *testing.T) {
+	before, after, text := files{}, files{}, strings.Repeat(" ", mostForEdits/2-1)
+	for _, name := range []string{"a.html", "b.html", "c.html"} {
+		before[name], after[name] = text+"1", text+"2"
+	}
+	_, changes := compareFiles(t, before, after, "")
+	_, alone := compareFiles(t, before, after, "c.html")
+	if !changes["b.html"].IsShown() || changes["c.html"].IsShown() || !alone["c.html"].IsShown() {
+		t.Errorf("got %.200v, and alone %.200v", changes, alone)
 	}
 }

@@ -36,8 +36,8 @@ type token struct {
 	text string
 }
 
-// readScript finds the variables of source, up to the first thing that is not JavaScript.
-// Strings, comments, properties and the names that modules share are not variables.
+// readScript finds the variables of source. Strings, comments, properties and the names that modules share are
+// not variables. It finds none unless it can read to the end, since to rename in only a part changes the meaning.
 func readScript(source string) script {
 	var s script
 	var skeleton strings.Builder
@@ -50,7 +50,9 @@ func readScript(source string) script {
 		if (kind == js.DivToken || kind == js.DivEqToken) && !endsValue(current.kind, previous.kind) {
 			kind, text = lexer.RegExp()
 		}
-		if kind == js.ErrorToken {
+		if kind == js.ErrorToken && at < len(source) {
+			return script{skeleton: source}
+		} else if kind == js.ErrorToken {
 			break
 		}
 		next := token{kind, at, source[at:][:len(text)]}
