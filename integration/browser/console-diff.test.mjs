@@ -106,6 +106,19 @@ describe("the console's diff", () => {
     assert.match(inTerminal("acme.app"), /^NEW address and host +https:\/\/stats/);
   });
 
+  test("edits that change only variables are set apart, and can be read", async () => {
+    // As Terser does, this names each function's variable without regard to the others.
+    const script = (name, word) =>
+      `${Array.from({ length: 40 }, (_, i) => `function handler${i}(${name(i)}){return format("number ${i}",${name(i)})}`).join("")}say("${word}")`;
+    await server.run("acme.scopes", { files: { "a-AAAAAAAA.js": script(() => "e", "Hello") } });
+    await server.upload("acme.scopes", { files: { "a-BBBBBBBB.js": script((i) => "etnr"[i % 4], "Howdy") } });
+    await approver.open("widgets/acme.scopes");
+    await approver.sees(/In \d+ edits, short variables take the place of others\./);
+    assert.match((await page.locator("ins").allTextContents()).join(), /^[^,]*Howdy$/);
+    await tabToAndPress(page.getByRole("button", { name: "Show the edits" }));
+    await approver.sees("function handler1(t)", page.locator(":focus"));
+  });
+
   test("what is too large to show is counted for each approver, and can be downloaded", async () => {
     const files = {
       "large.js": "x=1;".repeat(300_000),
