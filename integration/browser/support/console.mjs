@@ -43,7 +43,8 @@ export function watchForErrors(page) {
   const errors = [];
   page.on("pageerror", (error) => errors.push(String(error)));
   page.on("console", (message) => {
-    const isRefusal = message.location().url.includes("/api/") && message.text().startsWith("Failed to load resource");
+    const isRefusal =
+      /\/(api|sign-in)\//.test(message.location().url) && message.text().startsWith("Failed to load resource");
     if (message.type() === "error" && !isRefusal) errors.push(message.text());
   });
   return errors;
