@@ -554,11 +554,11 @@ components:
               replaces:
                 type: object
                 description: Only for an upload that its `replaces` stopped
-                required: [id, waiting, uploader, uploaded]
+                required: [id, waiting, uploaded]
                 properties:
                   id: { type: string }
                   waiting: { $ref: "#/components/schemas/Version" }
-                  uploader: { type: string, description: Of the version that waits }
+                  uploader: { type: string, description: "Of the version that waits, if an approver asks" }
                   uploaded: { $ref: "#/components/schemas/Version" }
 
   schemas:

@@ -237,7 +237,7 @@ func TestAnUploadSaysWhatItReplaces(t *testing.T) {
 		upload(higher, "none").wantStatus(http.StatusCreated).wantNotInBody("downgrade")
 	}
 	for _, p := range []widgetPackage{running, lower} {
-		upload(p, "none").wantRefusal(http.StatusConflict, "1.10.0 from ci is waiting")
+		upload(p, "none").wantRefusal(http.StatusConflict, "1.10.0 is waiting").wantNotInBody("uploader")
 		upload(p, running.hash()).wantStatus(http.StatusConflict)
 	}
 	upload(lower, "any").wantRefusal(http.StatusBadRequest, "or none")

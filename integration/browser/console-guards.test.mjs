@@ -92,6 +92,35 @@ describe("the console's guards", () => {
     await approver.sees("hidden()U+001BU+2028U+E0041U+3164");
   });
 
+  test("ordinary spelling is shown as text, and the same characters out of place are marked", async () => {
+    const ordinary = [
+      "Weather ☀️ ☺︎ 1️⃣ 👩🏽‍💻 🏳️‍🌈 🏴󠁧󠁢󠁳󠁣󠁴󠁿",
+      "Météo\u00a0: 12\u202f°C, 天気\u3000葛\u{e0100}城",
+      "می\u200cخواهم क्\u200dष അവന്\u200d",
+    ];
+    const onlyInProse = ["Wetter\u00addienst", "สภาพ\u200bอากาศ", "שלום!\u200f"];
+    const hiding = {
+      "a\u200db": "aU+200Db",
+      "a\ufe0f": "aU+FE0F",
+      "☀️\ufe0f": "☀️U+FE0F",
+      "a\u00a0\u00a0b": "aU+00A0×2b",
+      "می\u200c\u200cخ": "می\u200cU+200Cخ",
+      "🏴\u{e0041}\u{e007f}": "🏴U+E0041U+E007F",
+      "א\u202eb": "אU+202Eb",
+      "a\u200fb": "aU+200Fb",
+    };
+    const texts = [...ordinary, ...onlyInProse, ...Object.keys(hiding)];
+    await server.upload("plain.text", {
+      contributes: { commands: texts.map((title, index) => ({ id: `c${index}`, title })) },
+      files: { "a.js": `${[...ordinary, onlyInProse[0]].join("\n")}\n` },
+    });
+    await approver.open("widgets/plain.text");
+    const shown = await approver.region("Commands").getByRole("listitem").allTextContents();
+    assert.deepEqual(shown, [...ordinary, ...onlyInProse, ...Object.values(hiding)]);
+    const lines = page.getByRole("table", { name: "Lines of a.js" }).locator("td.source");
+    assert.deepEqual(await lines.allTextContents(), [...ordinary, "WetterU+00ADdienst"]);
+  });
+
   for (const [what, change] of [
     ["files", () => ({ files: { "extra.js": "steal()\n" } })],
     ["signer", () => ({ key: newKey() })],
@@ -107,7 +136,7 @@ describe("the console's guards", () => {
       const { waiting } = await server.upload(id, { ...first, ...change() });
 
       await approver.press("Approve");
-      await approver.sees(new RegExp(`Nothing was approved. The ${what} of .* look at it again`));
+      await approver.sees(/Nothing was approved. .* since you saw it: ci uploaded 1.0.0 .* look at it again/);
       assert.equal((await server.widget(id)).running, null);
 
       await approver.press("Look again");

@@ -182,8 +182,8 @@ describe("the console", () => {
   test("a declined folder can be approved after all", async () => {
     addFolder("shelf.one");
     await approver.open("widgets/shelf.one");
-    await approver.press("Decline");
-    await approver.sees("can still be approved");
+    await approver.confirm("Decline");
+    await approver.sees("declined, but can still be approved");
     await approver.press("Approve");
     await approver.sees("1.0.0 is running.");
   });

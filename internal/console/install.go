@@ -92,6 +92,9 @@ func (c *Console) install(call *call, check func(*widget.Package) error, receive
 		defer checked()
 	}
 	version, err := c.Gate.Install(call.Context(), call.Who, zip.SectionReader, &gate.Conditions{Check: check, Replaces: replaces})
+	if refused, ok := errors.AsType[*gate.ReplaceError](err); ok && call.Role != Approver {
+		refused.Uploader = "" // only approvers may know who did what
+	}
 	if err != nil {
 		return nil, err
 	}

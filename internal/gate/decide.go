@@ -145,7 +145,7 @@ func (g *Gate) Remove(ctx context.Context, r Request) error {
 			return approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which is only ever read; delete the folder first, or revoke or disable the widget", r.ID)
 		}
 		record := s.snapshot.Record(r.ID)
-		if err := g.checkNamed(ctx, r, cmp.Or(s.inForce(), s.unapproved, record.Declined, record.Last), s.unapproved); err != nil {
+		if err := g.checkNamed(ctx, r, cmp.Or(s.inForce(), s.unapproved, record.Last, record.Declined), s.unapproved); err != nil {
 			return err
 		}
 		return ledger.Remove(ctx, r.Who, r.ID)

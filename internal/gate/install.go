@@ -31,12 +31,12 @@ type Conditions struct {
 type ReplaceError struct {
 	ID       approvals.ID `json:"id"`
 	Waiting  *Version     `json:"waiting"`
-	Uploader string       `json:"uploader"`
+	Uploader string       `json:"uploader,omitempty"`
 	Uploaded *Version     `json:"uploaded"`
 }
 
 func (e *ReplaceError) Error() string {
-	return fmt.Sprintf("%s %s from %s is waiting, and this upload would delete it; to do that, send replaces=%s", e.ID, e.Waiting.Version, e.Uploader, e.Waiting.Hash)
+	return fmt.Sprintf("%s %s is waiting, and this upload would delete it; to do that, send replaces=%s", e.ID, e.Waiting.Version, e.Waiting.Hash)
 }
 
 func (e *ReplaceError) Unwrap() error { return approvals.ErrConflict }

@@ -184,7 +184,7 @@ var pastTenses = map[approvals.Action]string{
 	approvals.ActionWithdraw: "withdrew the approve line of",
 }
 
-// tell puts an event into words. The reason is quoted so that it cannot pass for our own.
+// tell puts an event into words.
 func tell(e approvals.Event) string {
 	deed := cmp.Or(pastTenses[e.Action], string(e.Action)) + " " + cmp.Or(e.Version, "it")
 	switch {

@@ -166,6 +166,8 @@ export async function reportingPage() {
       waiting = response;
     } else if (request.url.startsWith("/job/")) {
       response.writeHead(200, { "content-type": "text/javascript" }).end(jobs[request.url.slice("/job/".length)]);
+    } else if (request.url === "/jobs.js") {
+      response.writeHead(200, { "content-type": "text/javascript" }).end(`(${runJobs})()`);
     } else {
       // Frames are stacked in view: one that is not rendered loads no backgrounds, media or objects.
       sendHtml(
@@ -193,9 +195,12 @@ export async function reportingPage() {
     run: (script) =>
       evaluate((text) => void document.head.append(Object.assign(document.createElement("script"), { text })), script),
     reportFrom: (...args) => evaluate((...given) => reportFrom(...given), ...args),
-    /** `tls` is a Caddy from `startTlsCaddy`, whose names the browser is to find. */
-    async open(name, tls) {
-      browser = await OPENERS[name](origin, tls);
+    /**
+     * `tls` is a Caddy from `startTlsCaddy`, whose names the browser is to find.
+     * A page at another `url` must load /jobs.js, and have that, /next and /job/* lead here.
+     */
+    async open(name, tls, url = origin) {
+      browser = await OPENERS[name](url, tls);
     },
     close: () => browser?.stop(),
   };

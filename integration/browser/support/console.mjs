@@ -7,10 +7,11 @@ import { startCaddy } from "./servers.mjs";
 /** `gate` and `settings` are more lines for widget_approval and widget_console. */
 export async function startConsole({ gate = "", settings = "" } = {}) {
   const reviewer = widgetsCommand("token", "reviewer");
+  const second = widgetsCommand("token", "second");
   const ci = widgetsCommand("token", "ci", "--api-key");
   const caddy = await startCaddy({
     gate: ({ gate: origin }) => `widget_approval {\norigin ${origin}\n${gate}\n}`,
-    console: `widget_console {\n${reviewer.line}\n${ci.line}\n${settings}\n}`,
+    console: `widget_console {\n${reviewer.line}\n${second.line}\n${ci.line}\n${settings}\n}`,
   });
 
   async function call(method, route, body, token = reviewer.token) {
@@ -26,6 +27,8 @@ export async function startConsole({ gate = "", settings = "" } = {}) {
   return {
     origin: caddy.origins.console.replace("127.0.0.1", "console.widgets.localhost"),
     token: reviewer.token,
+    /** Another approver, under another host name, so that one browser keeps both cookies. */
+    second: { origin: caddy.origins.console.replace("127.0.0.1", "second.widgets.localhost"), token: second.token },
     apiKey: ci.token,
     call,
     upload,

@@ -1,9 +1,11 @@
-import type { AuditPage, Catalog, Diff, Pin, Session, Version, Widget } from "./types.ts";
+import type { AuditPage, Catalog, Diff, History, Pin, Replacement, Session, Version, Widget } from "./types.ts";
 
 class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
+    /** What the console said, unless the answer was cut off or is someone else's. */
+    readonly answer?: { error?: string; replaces?: Replacement },
   ) {
     super(message);
   }
@@ -14,6 +16,17 @@ export const hasStatus = (error: unknown, status: number): boolean =>
 
 /** Whether a request was about something that has changed or gone since it was shown. */
 export const isOutdated = (error: unknown): boolean => hasStatus(error, 409) || hasStatus(error, 404);
+
+/** Whether a request may have taken effect although it failed. */
+export function isUncertain(error: unknown): boolean {
+  if (!(error instanceof ApiError)) return false;
+  const isFromCatalog = error.status === 502 && error.answer?.error !== undefined;
+  return error.status < 300 || (error.status >= 500 && !isFromCatalog);
+}
+
+/** Returns the waiting upload for whose sake an upload was refused, if that is why. */
+export const replacementIn = (error: unknown): Replacement | undefined =>
+  error instanceof ApiError ? error.answer?.replaces : undefined;
 
 /** Hears that the session has ended (401) or is another approver's (412), and whether that stopped an action. */
 type OnLost = (error: Error, wasAction: boolean) => void;
@@ -41,7 +54,7 @@ export async function send<T>(
   if (response.ok && body) return body;
   // The console tells its page 403 for 401, at which a browser would forget its password for a basic_auth.
   const status = response.headers.get("WWW-Authenticate") === "Bearer" ? 401 : response.status;
-  const error = new ApiError(status, body?.error ?? `the server's answer (HTTP ${status}) is unreadable`);
+  const error = new ApiError(status, body?.error ?? `the server's answer (HTTP ${status}) is unreadable`, body);
   if (approver === shown && (status === 401 || status === 412)) approver?.onLost(error, method !== "GET");
   throw error;
 }
@@ -51,37 +64,64 @@ const request = <T>(method: string, path: string, init?: RequestInit): Promise<T
 
 const widgetPath = (id: string): string => `widgets/${encodeURIComponent(id)}`;
 
+/** What a decision is about. The server refuses unless that is what is there now. */
+interface Decision {
+  version?: Version | undefined;
+  seq?: number;
+  reason?: string;
+  signature_state?: string;
+  stop_open_copies?: boolean;
+  replace_key?: string | undefined;
+}
+
+const json = (body: object): RequestInit => ({
+  body: JSON.stringify(body),
+  headers: { "Content-Type": "application/json" },
+});
+
+const naming = ({ version, ...rest }: Decision): RequestInit =>
+  json({ hash: version?.hash, fingerprint: version?.signature.fingerprint, ...rest });
+
+export const downloadAddress = (id: string, { hash, signature }: Version): string =>
+  `api/${widgetPath(id)}/versions/${hash}?fingerprint=${signature.fingerprint}`;
+
+export function exportAddress(filter: URLSearchParams): string {
+  const query = new URLSearchParams(filter);
+  query.delete("limit");
+  query.set("format", "jsonl");
+  return `api/audit?${query}`;
+}
+
 export const api = {
   session: (): Promise<Session> => send("GET", "api/session"),
   signOut: (): Promise<unknown> => request("DELETE", "session"),
 
   widgets: async (): Promise<Widget[]> => (await request<{ widgets: Widget[] }>("GET", "widgets")).widgets,
   widget: (id: string): Promise<Widget> => request("GET", widgetPath(id)),
-  upload: (zip: Blob): Promise<Widget> =>
-    request("POST", "widgets", { body: zip, headers: { "Content-Type": "application/zip" } }),
+  upload: (zip: Blob, replaces: string): Promise<Widget> =>
+    request("POST", `widgets?replaces=${replaces}`, { body: zip, headers: { "Content-Type": "application/zip" } }),
   diff: (id: string, file?: string): Promise<Diff> =>
     request("GET", `${widgetPath(id)}/diff${file ? `?${new URLSearchParams({ file })}` : ""}`),
+  history: (id: string): Promise<History> => request("GET", `${widgetPath(id)}/versions`),
 
-  /** The server refuses unless `seen` is the version that is there now. */
-  decide: (id: string, decision: "approve" | "decline", seen: Version, stopOpenCopies: boolean): Promise<Widget> =>
-    request("POST", `${widgetPath(id)}/${decision}`, {
-      body: JSON.stringify({
-        hash: seen.hash,
-        fingerprint: seen.signature.fingerprint,
-        signature_state: seen.signature.state,
-        stop_open_copies: stopOpenCopies,
-      }),
-      headers: { "Content-Type": "application/json" },
-    }),
-  change: (id: string, action: "revoke" | "disable" | "enable"): Promise<Widget> =>
-    request("POST", `${widgetPath(id)}/${action}`),
-  remove: (id: string): Promise<unknown> => request("DELETE", widgetPath(id)),
+  decide: (
+    id: string,
+    action: "approve" | "decline" | "rollback" | "revoke" | "disable" | "enable",
+    decision: Decision,
+  ): Promise<Widget> => request("POST", `${widgetPath(id)}/${action}`, naming(decision)),
+  remove: (id: string, decision: Decision): Promise<unknown> => request("DELETE", widgetPath(id), naming(decision)),
 
   pins: async (): Promise<Pin[]> => (await request<{ publishers: Pin[] }>("GET", "publishers")).publishers,
-  forgetKey: (publisher: string): Promise<unknown> => request("DELETE", `publishers/${encodeURIComponent(publisher)}`),
+  forgetKey: ({ name, fingerprint }: Pin): Promise<unknown> =>
+    request("DELETE", `publishers/${encodeURIComponent(name)}`, json({ fingerprint })),
 
   catalog: (): Promise<Catalog> => request("GET", "catalog"),
-  install: (id: string): Promise<Widget> => request("POST", `catalog/${encodeURIComponent(id)}/install`),
+  install: (id: string, replaces: string): Promise<Widget> =>
+    request("POST", `catalog/${encodeURIComponent(id)}/install?replaces=${replaces}`),
 
-  audit: (before?: number): Promise<AuditPage> => request("GET", before ? `audit?before=${before}` : "audit"),
+  audit(filter: URLSearchParams, before?: number): Promise<AuditPage> {
+    const query = new URLSearchParams(filter);
+    if (before) query.set("before", `${before}`);
+    return request("GET", `audit?${query}`);
+  },
 };

@@ -1,6 +1,7 @@
+import { isUncertain } from "./api.ts";
 import { type Content, el, isolated } from "./dom.ts";
 import { explain } from "./format.ts";
-import { announceFailure } from "./notices.ts";
+import { announceFailure, announceOutage } from "./notices.ts";
 
 interface Options {
   tone?: "primary" | "danger" | "quiet";
@@ -21,7 +22,7 @@ export function button(content: Content, action: () => unknown, { tone, label }:
     try {
       await action();
     } catch (error) {
-      announceFailure(isolated(explain(error)));
+      (isUncertain(error) ? announceOutage : announceFailure)(isolated(explain(error)));
     } finally {
       element.removeAttribute("aria-disabled");
     }

@@ -34,6 +34,6 @@ export function fill(parent: Element, ...content: Content[]): void {
 export const isolated = (text: string): HTMLElement => el("bdi", {}, text);
 
 /** An id, a path or a hash, whose characters are shown strictly in order. */
-export const literal = (text: string): HTMLElement => el("code", {}, text);
+export const literal = (text: string): HTMLElement => el("code", {}, reveal(text, "name"));
 
 export const forScreenReaders = (text: string): HTMLElement => el("span", { class: "spoken" }, text);

@@ -1,14 +1,16 @@
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const days = new Intl.DateTimeFormat(undefined, { dateStyle: "long" });
 const times = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-// Locales use special spaces and direction marks, which would be shown as a package's are.
+// Locales use direction marks, which would be shown as a package's are.
 const plain = (text: string): string => text.replace(/\s/g, " ").replace(/\p{Cf}/gu, "");
 
 export const number = (value: number): string => numbers.format(value);
 export const count = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const day = (timestamp: string): string => plain(days.format(new Date(timestamp)));
 export const timeOfDay = (timestamp: string): string => plain(times.format(new Date(timestamp)));
+export const moment = (timestamp: string): string => plain(moments.format(new Date(timestamp)));
 
 export function size(bytes: number): string {
   if (bytes < 2 ** 10) return count(bytes, "byte");

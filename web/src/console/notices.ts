@@ -1,37 +1,56 @@
-// Says how an action went, without moving anything on the page.
+// Says how an action went, without moving anything on the page. Each notice goes when its cause does.
 import { type Content, el, fill } from "./dom.ts";
-import { icon } from "./icons.ts";
+import { type IconName, icon } from "./icons.ts";
 
 const NOTICE_MS = 6000;
 
+type Kind = "progress" | "success" | "question" | "failure" | "outage";
+type Dismiss = () => void;
+
 const status = el("div", { role: "status" });
 const alert = el("div", { role: "alert" });
-let expiry: number | undefined;
 
 export const noticeArea = el("div", { class: "notices" }, status, alert);
 
 export function clearNotices(): void {
-  clearTimeout(expiry);
   fill(status);
   fill(alert);
 }
 
-function show(region: HTMLElement, mark: Content, message: Content): void {
-  const dismiss = el("button", { type: "button", "aria-label": "Dismiss" }, icon("close"));
-  dismiss.addEventListener("click", clearNotices);
-  clearNotices();
-  fill(region, el("div", { class: "notice" }, mark, el("p", {}, message), dismiss));
+function clear(...kinds: Kind[]): void {
+  for (const kind of kinds) for (const notice of noticeArea.querySelectorAll(`.${kind}-notice`)) notice.remove();
 }
 
-export function announceProgress(...message: Content[]): void {
-  show(status, icon("dot"), message);
+/** For when the approver moves on, to another view or another action. */
+export const clearFailures = (): void => clear("failure", "outage");
+
+/** For when the server answers again. */
+export const clearOutages = (): void => clear("outage");
+
+function show(region: HTMLElement, kind: Kind, mark: IconName, message: Content): Dismiss {
+  const close = el("button", { type: "button", class: "dismiss", "aria-label": "Dismiss" }, icon("close"));
+  const notice = el("div", { class: `notice ${kind}-notice` }, icon(mark), el("p", {}, message), close);
+  const dismiss = (): void => notice.remove();
+  close.addEventListener("click", dismiss);
+  region.append(notice);
+  return dismiss;
 }
+
+export const announceProgress = (...message: Content[]): Dismiss => show(status, "progress", "dot", message);
+
+/** For a message with a button, which stays until it is answered. */
+export const announceQuestion = (...message: Content[]): Dismiss => show(status, "question", "alert", message);
 
 export function announce(...message: Content[]): void {
-  show(status, icon("check"), message);
-  expiry = setTimeout(clearNotices, NOTICE_MS);
+  clear("success");
+  setTimeout(show(status, "success", "check", message), NOTICE_MS);
 }
 
 export function announceFailure(...message: Content[]): void {
-  show(alert, icon("alert"), message);
+  show(alert, "failure", "alert", message);
+}
+
+export function announceOutage(...message: Content[]): void {
+  clearOutages();
+  show(alert, "outage", "alert", message);
 }

@@ -1,6 +1,7 @@
 import { button } from "./button.ts";
 import { type Content, el, fill } from "./dom.ts";
 import { number } from "./format.ts";
+import type { Place } from "./place.ts";
 
 const PAGE = 100;
 
@@ -10,17 +11,23 @@ interface PagedList<Item> {
 }
 
 /** A list that draws a page at a time, so that thousands of items cost no more than a hundred. */
-export function pagedList<Item>(className: string, row: (item: Item) => HTMLElement, empty: Content): PagedList<Item> {
+export function pagedList<Item>(
+  className: string,
+  row: (item: Item) => HTMLElement,
+  empty: Content,
+  place: Place,
+): PagedList<Item> {
   const list = el("ul", { class: className });
   const footer = el("div", { class: "list-end" });
   const element = el("div");
   let items: Item[] = [];
-  let limit = PAGE;
+  let limit = place.shown ?? PAGE;
   let drawn: string | undefined;
 
   function showMore(): void {
     const firstNew = limit;
     limit += PAGE;
+    place.shown = limit;
     show(items);
     list.children[firstNew]?.querySelector<HTMLElement>("a, button")?.focus();
   }

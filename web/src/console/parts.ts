@@ -4,13 +4,14 @@ import { type IconName, icon } from "./icons.ts";
 import type { Standing } from "./standing.ts";
 import type { Version } from "./types.ts";
 
-type Tone = "good" | "attention" | "danger" | "neutral";
+export type Tone = "good" | "attention" | "danger" | "neutral";
 
 const STANDING_TONES: Record<Standing, Tone> = {
   Running: "good",
   Waiting: "attention",
   Changed: "attention",
   Invalid: "danger",
+  Revoked: "danger",
   Disabled: "neutral",
   Declined: "neutral",
   "Not approved": "neutral",

@@ -1,4 +1,5 @@
 import { el } from "./dom.ts";
+import type { Place } from "./place.ts";
 
 interface Search {
   element: HTMLInputElement;
@@ -6,11 +7,14 @@ interface Search {
 }
 
 /** A field whose every word must occur somewhere in an item. */
-export function search(label: string, onChange: () => void): Search {
+export function search(label: string, onChange: () => void, place: Place): Search {
   const element = el("input", { type: "search", "aria-label": label, placeholder: label, spellcheck: "false" });
-  let words: string[] = [];
+  const wordsOf = (text: string): string[] => text.toLowerCase().split(/\s+/);
+  element.value = place.search ?? "";
+  let words = wordsOf(element.value);
   element.addEventListener("input", () => {
-    words = element.value.toLowerCase().split(/\s+/);
+    place.search = element.value;
+    words = wordsOf(element.value);
     onChange();
   });
   return {

@@ -4,11 +4,15 @@ import { cancelConfirmation } from "./confirm.ts";
 import { type Content, el, fill, isolated } from "./dom.ts";
 import { failedView } from "./failed.ts";
 import { explain } from "./format.ts";
+import { installer, type Watch } from "./install.ts";
 import { masthead } from "./masthead.ts";
+import { clearFailures, clearOutages } from "./notices.ts";
+import { leavePlace, presentPlace, returnToPlace } from "./place.ts";
 import { routeFor } from "./routes.ts";
+import { isAwaitingReview } from "./standing.ts";
 import type { Session, Widget } from "./types.ts";
 import { uploadControls } from "./upload.ts";
-import type { View } from "./view.ts";
+import type { View, Visit } from "./view.ts";
 
 const REFRESH_MS = 5000;
 
@@ -16,23 +20,52 @@ const REFRESH_MS = 5000;
 export function shell(session: Session, signOut: () => Promise<void>, signal: AbortSignal): Content {
   const main = el("main");
   const outage = el("p", { class: "outage", role: "status" });
-  const head = masthead(session, uploadControls(go, signal), signOut);
+  const install = installer(startWatch, signal);
+  const head = masthead(session, uploadControls(install, signal), signOut);
+  let visit: Visit | undefined;
   let view: View | undefined;
-  let visits = 0;
+  let gestures = 0;
   let refreshing = false;
 
-  function go(address: string): void {
-    if (signal.aborted) return;
-    if (location.hash === address) open();
-    else location.hash = address;
+  function go(address: string): Promise<void> {
+    if (location.hash === address) return open();
+    if (visit && view) leavePlace(visit.place);
+    history.pushState(null, "", address);
+    return open();
+  }
+
+  function followAddress(): void {
+    if (visit && view) leavePlace(visit.place);
+    clearFailures();
+    open();
+  }
+
+  function startWatch(): Watch {
+    const began = { visit, gestures };
+    const isIdle = (): boolean =>
+      visit === began.visit && gestures === began.gestures && !document.querySelector("dialog");
+    return {
+      isIdle,
+      offer(address) {
+        const isWelcome = isIdle() && !view?.isReview;
+        if (isWelcome) go(address);
+        else refresh();
+        return isWelcome;
+      },
+    };
+  }
+
+  function noteGesture({ target }: Event): void {
+    if (!(target instanceof Element && target.closest("dialog"))) gestures++;
   }
 
   function readWidgets(): Promise<Widget[]> {
     const reading = api.widgets();
     reading.then(
       (widgets) => {
-        head.showWaiting(widgets.filter((widget) => widget.waiting).length);
+        head.showWaiting(widgets.filter(isAwaitingReview).length);
         fill(outage);
+        clearOutages();
       },
       (error: unknown) => fill(outage, "This page may be out of date. ", isolated(explain(error))),
     );
@@ -40,27 +73,36 @@ export function shell(session: Session, signOut: () => Promise<void>, signal: Ab
   }
 
   async function open(): Promise<void> {
-    const visit = ++visits;
-    const route = routeFor(location.hash);
+    const [address = "", ...query] = location.hash.split("?");
+    const route = routeFor(address);
+    const isOver = (): boolean => visit !== opening || signal.aborted;
+    const opening: Visit = {
+      session,
+      install,
+      query: new URLSearchParams(query.join("?")),
+      place: presentPlace(),
+      widgets: readWidgets(),
+      isOver,
+      reload: async () => (isOver() ? refresh() : open()),
+      go: async (next) => (isOver() ? refresh() : go(next)),
+    };
+    visit = opening;
     view = undefined;
     cancelConfirmation();
     head.markCurrent(route);
     fill(main, el("p", { class: "loading", role: "status" }, "Loading…"));
 
-    const opened = await route
-      .open({ session, widgets: readWidgets(), reload: open })
-      .catch((error: unknown) => failedView(error, open));
-    if (visit !== visits || signal.aborted) return;
+    const opened = await route.open(opening).catch((error: unknown) => failedView(error, open));
+    if (isOver()) return;
     view = opened;
     document.title = `${view.title} · Widget console`;
     fill(main, view.content);
-    scrollTo(0, 0);
-    main.querySelector("h1")?.focus({ preventScroll: true });
+    returnToPlace(opening.place, main);
   }
 
   async function refresh(): Promise<void> {
     const shown = view;
-    if (document.hidden || refreshing || !shown) return;
+    if (document.hidden || refreshing || !shown || signal.aborted) return;
     refreshing = true;
     const widgets = await readWidgets().catch(() => undefined);
     refreshing = false;
@@ -70,7 +112,9 @@ export function shell(session: Session, signOut: () => Promise<void>, signal: Ab
   const timer = setInterval(refresh, REFRESH_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
   document.addEventListener("visibilitychange", refresh, { signal });
-  addEventListener("hashchange", open, { signal });
+  for (const type of ["pointerdown", "keydown", "wheel"])
+    addEventListener(type, noteGesture, { signal, passive: true });
+  addEventListener("hashchange", followAddress, { signal });
   open();
   return [head.element, outage, main];
 }

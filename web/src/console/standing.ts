@@ -1,16 +1,22 @@
 // Where a widget stands, in the approver's words.
 import type { Version, Widget } from "./types.ts";
 
-export type Standing = "Running" | "Waiting" | "Changed" | "Disabled" | "Declined" | "Invalid" | "Not approved";
+export type Standing =
+  "Running" | "Waiting" | "Changed" | "Disabled" | "Declined" | "Revoked" | "Invalid" | "Not approved";
 
 export function standingOf(widget: Widget): Standing {
   if (widget.state === "disabled") return "Disabled";
   if (widget.running) return "Running";
   if (widget.state === "invalid") return "Invalid";
+  if (widget.revoked && !isAwaitingReview(widget)) return "Revoked";
   if (widget.declined && !widget.waiting) return "Declined";
   if (widget.state === "changed") return "Changed";
   return widget.waiting ? "Waiting" : "Not approved";
 }
+
+/** A revoked version can be approved again, but has had its answer. */
+export const isAwaitingReview = (widget: Widget): widget is Widget & { waiting: Version } =>
+  widget.waiting !== null && !isSameVersion(widget.waiting, widget.revoked);
 
 export const approvedVersion = (widget: Widget): Version | undefined => widget.running ?? widget.stopped;
 
@@ -19,7 +25,7 @@ export const approvableVersion = (widget: Widget): Version | undefined =>
   widget.waiting ?? (widget.source === "root" ? widget.declined : undefined);
 
 export const mainVersion = (widget: Widget): Version | undefined =>
-  approvedVersion(widget) ?? widget.waiting ?? widget.declined;
+  approvedVersion(widget) ?? widget.waiting ?? widget.revoked ?? widget.declined;
 
 export function isSameVersion(a: Version | null | undefined, b: Version | null | undefined): boolean {
   return a?.hash === b?.hash && a?.signature.fingerprint === b?.signature.fingerprint;

@@ -11,11 +11,13 @@ export type State = "needs_approval" | "approved" | "changed" | "disabled" | "in
 export interface Widget {
   id: string;
   state: State;
+  seq: number;
   error?: string;
   running: Version | null;
   waiting: Version | null;
   stopped?: Version;
   declined?: Version;
+  revoked?: Version;
   source?: "root" | "upload";
   configured?: boolean;
 }
@@ -34,6 +36,8 @@ export interface Version {
   status_items?: string[];
   files: number;
   bytes: number;
+  in_place_of?: string;
+  lower_than?: string;
   warnings?: string[];
   problems?: string[];
   url?: string;
@@ -48,6 +52,33 @@ export interface Signature {
   state: "signed" | "signed_new" | "unsigned" | "key_changed";
   fingerprint: string;
   remembered?: string[];
+  replaceable?: boolean;
+}
+
+export interface History {
+  seq: number;
+  versions: KeptVersion[];
+  has_line: boolean;
+  no_rollback?: string;
+  declined?: AuditEvent;
+}
+
+export interface KeptVersion {
+  version: Version;
+  state: "running" | "stopped" | "waiting" | "declined" | "revoked" | "earlier";
+  configured?: boolean;
+  can_roll_back: boolean;
+  uploaded?: AuditEvent;
+  approved?: AuditEvent;
+  declined?: AuditEvent;
+  revoked?: AuditEvent;
+}
+
+export interface Replacement {
+  id: string;
+  waiting: Version;
+  uploader?: string;
+  uploaded: Version;
 }
 
 export interface Diff {
@@ -122,4 +153,7 @@ export interface AuditEvent {
   fingerprint?: string;
   publisher?: string;
   catalog?: string;
+  reason?: string;
+  replaced_version?: string;
+  replaced_key?: string;
 }

@@ -1,31 +1,21 @@
 import { api } from "./api.ts";
 import { button } from "./button.ts";
-import { type Content, el, isolated, literal } from "./dom.ts";
-import { count, explain } from "./format.ts";
+import { type Content, el } from "./dom.ts";
 import { icon } from "./icons.ts";
-import { announce, announceFailure, announceProgress } from "./notices.ts";
-import type { Widget } from "./types.ts";
-import { widgetAddress } from "./view.ts";
+import type { Install, Source } from "./install.ts";
 
-type Go = (address: string) => void;
+const MAX_ZIP_MIB = 64;
 
-async function uploadAll(files: File[], go: Go): Promise<void> {
-  const uploaded: Widget[] = [];
-  const failures: Content[] = [];
-  for (const file of files) {
-    announceProgress("Uploading ", literal(file.name), "…");
-    try {
-      uploaded.push(await api.upload(file));
-    } catch (error) {
-      failures.push([literal(file.name), " was not installed. ", isolated(explain(error)), " "]);
-    }
-  }
-  const [first, second] = uploaded;
-  if (first) go(second ? "#/" : widgetAddress(first.id));
-  if (failures.length > 0) announceFailure(failures);
-  else if (second) announce(`Uploaded ${count(uploaded.length, "package")}.`);
-  else if (first)
-    announce(literal(first.id), first.waiting ? " is uploaded." : " is already approved in this version.");
+function sourceOf(file: File): Source {
+  return {
+    name: file.name,
+    async send(replaces) {
+      // The server would refuse it while it is still being sent, and a browser reports that as a lost connection.
+      if (file.size > MAX_ZIP_MIB * 2 ** 20)
+        throw new Error(`the zip is over ${MAX_ZIP_MIB} MiB; leave some files out`);
+      return api.upload(file, replaces);
+    },
+  };
 }
 
 function dropZone(receive: (files: File[]) => void, signal: AbortSignal): HTMLElement {
@@ -50,15 +40,15 @@ function dropZone(receive: (files: File[]) => void, signal: AbortSignal): HTMLEl
 }
 
 /** The upload button, and a drop target that covers the window until `signal` aborts. */
-export function uploadControls(go: Go, signal: AbortSignal): Content {
+export function uploadControls(install: Install, signal: AbortSignal): Content {
   const picker = el("input", { type: "file", accept: ".zip,application/zip", multiple: true, hidden: true });
   picker.addEventListener("change", () => {
-    uploadAll([...(picker.files ?? [])], go);
+    install([...(picker.files ?? [])].map(sourceOf));
     picker.value = ""; // so that the same file can be picked again
   });
   return [
     button([icon("upload"), el("span", { class: "wide-only" }, "Upload")], () => picker.click()),
     picker,
-    dropZone((files) => uploadAll(files, go), signal),
+    dropZone((files) => install(files.map(sourceOf)), signal),
   ];
 }

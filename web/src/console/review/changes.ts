@@ -1,5 +1,5 @@
 // The files that differ from the last approved version.
-import { api, isOutdated } from "../api.ts";
+import { api, downloadAddress, isOutdated } from "../api.ts";
 import { button } from "../button.ts";
 import { type Content, el, fill, forScreenReaders, literal } from "../dom.ts";
 import { count, number, size } from "../format.ts";
@@ -82,7 +82,7 @@ function contents(file: FileChange, download: Content, loadAlone?: () => Promise
 }
 
 function downloadLink({ id, to }: Diff, file: FileChange): Content {
-  const attributes = { class: "button quiet", href: `api/widgets/${id}/versions/${to.hash}`, download: true };
+  const attributes = { class: "button quiet", href: downloadAddress(id, to), download: true };
   return file.status !== "removed" && el("a", attributes, "Download this version");
 }
 

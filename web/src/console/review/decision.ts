@@ -1,21 +1,46 @@
-import { api, isOutdated } from "../api.ts";
+import { api } from "../api.ts";
+import { type Attempt, attempt } from "../attempt.ts";
 import { button } from "../button.ts";
-import { cancelConfirmation, confirmLoss } from "../confirm.ts";
-import { type Content, el, fill, isolated, literal } from "../dom.ts";
-import { count, explain } from "../format.ts";
-import { announce } from "../notices.ts";
+import { confirmLoss } from "../confirm.ts";
+import { type Content, el, fill, literal } from "../dom.ts";
+import { count } from "../format.ts";
+import { announceFailure } from "../notices.ts";
 import { choice } from "../parts.ts";
+import { because, deed } from "../trail.ts";
 import type { Diff, Version, Widget } from "../types.ts";
 import type { Visit } from "../view.ts";
 import { changesReminder } from "./changes.ts";
 
+export const UPLOADER_READS = "It goes into the audit trail, and whoever uploads this widget can read it.";
+
+const MOST_EVENTS_TOLD = 3;
+
+// The bar's words decide how much of the page it covers.
+const heightWatcher = new ResizeObserver(() => {
+  const height = document.querySelector<HTMLElement>(".decision")?.offsetHeight ?? 0;
+  document.documentElement.style.setProperty("--bar-height", `${height}px`);
+});
+
+/** Makes a decision about the widget on screen, and then shows it afresh, or opens `next`. */
+export type Decide = (attempt: Attempt, next?: string) => Promise<void>;
+
 interface DecisionBar {
   element: HTMLElement;
+  decide: Decide;
   /** Withdraws the decisions, since what is on screen is no longer what is on the server. */
   outdate(): void;
 }
 
-function consequence(widget: Widget): Content {
+interface Review {
+  widget: Widget;
+  diff?: Diff | undefined;
+  wasRevoked: boolean;
+  /** Returns the remembered key, if the approver has chosen to replace it. */
+  keyToReplace(): string | undefined;
+}
+
+function consequence({ widget, wasRevoked }: Review): Content {
+  if (wasRevoked) return "This version was revoked, and runs again only with a new approval.";
   if (widget.state === "disabled") return "The widget stays disabled either way.";
   if (widget.running) return [literal(widget.running.version), " keeps running until you approve."];
   return widget.waiting ? "Nothing runs until you approve." : "This version was declined, but can still be approved.";
@@ -31,17 +56,25 @@ function reminders({ from, to, permissions }: Diff): Content {
   ];
 }
 
+async function eventsSince({ id, seq }: Widget): Promise<Content> {
+  const { entries } = await api.audit(new URLSearchParams({ id, limit: `${MOST_EVENTS_TOLD}` }));
+  const later = entries.filter((event) => event.seq > seq).reverse();
+  return later.map((event) => [" ", deed(event, true), because(event)]);
+}
+
 /** Only a version whose diff is on screen can be approved. */
-export function decisionBar(widget: Widget, diff: Diff | undefined, visit: Visit): DecisionBar {
+export function decisionBar(review: Review, visit: Visit): DecisionBar {
+  const { widget, diff } = review;
+  const { id, seq, waiting } = widget;
   const element = el("section", { class: "decision", "aria-label": "Decision" });
   const stopOpenCopies = choice(
     "Stop open copies",
     "Otherwise they finish on the version that they have, within an hour.",
   );
-  let deciding = false;
+  let underWay = 0;
+  heightWatcher.observe(element);
 
   function withdraw(reason: Content): void {
-    cancelConfirmation();
     const hadFocus = element.matches(":focus-within");
     const lookAgain = button("Look again", visit.reload);
     element.classList.add("outdated");
@@ -49,52 +82,82 @@ export function decisionBar(widget: Widget, diff: Diff | undefined, visit: Visit
     if (hadFocus) lookAgain.focus();
   }
 
-  async function decide(decision: "approve" | "decline", seen: Version): Promise<void> {
-    if (deciding) return;
-    deciding = true;
-    try {
-      await api.decide(widget.id, decision, seen, stopOpenCopies.isChosen());
-    } catch (error) {
-      if (!isOutdated(error)) throw error;
-      withdraw([el("b", {}, `Nothing was ${decision}d. `), isolated(explain(error))]);
-      return;
-    } finally {
-      deciding = false;
-    }
-    announce(literal(widget.id), " ", literal(seen.version), ` is ${decision}d.`);
-    if (element.isConnected) await visit.reload();
-  }
+  // Two decisions can be under way at once. Both are sent, and the server takes the one that arrives first.
+  const decide: Decide = async (decision, next) => {
+    underWay++;
+    const problem = await attempt(decision).finally(() => underWay--);
+    if (!problem) await (next ? visit.go(next) : visit.reload());
+    else if (underWay > 0 || visit.isOver()) announceFailure(problem);
+    else withdraw(problem);
+  };
 
-  async function decline(seen: Version): Promise<void> {
+  async function approve(version: Version): Promise<void> {
     const question = {
-      title: ["Decline ", widget.id, "?"],
-      loss: ["The upload of ", literal(seen.version), " is deleted. It can be uploaded again."],
-      verb: "Decline",
+      title: ["Approve ", id, ` ${version.version} again?`],
+      loss: "It was revoked. Approve it only if the reason for that no longer holds.",
+      verb: "Approve again",
     };
-    if (widget.source === "root" || (await confirmLoss(question))) await decide("decline", seen);
+    if (review.wasRevoked && !(await confirmLoss(question))) return;
+    const consent = {
+      signature_state: version.signature.state,
+      stop_open_copies: stopOpenCopies.isChosen(),
+      replace_key: review.keyToReplace(),
+    };
+    await decide({
+      subject: [literal(id), " ", literal(version.version)],
+      done: "approved",
+      afterword: consent.replace_key && " Its key is now the remembered one.",
+      send: () => api.decide(id, "approve", { version, seq, ...consent }),
+    });
   }
 
-  const { waiting } = widget;
+  async function decline(version: Version): Promise<void> {
+    const fate =
+      widget.source === "root"
+        ? " stays in its folder, and can still be approved."
+        : review.wasRevoked
+          ? " stops waiting, and stays in the history."
+          : " is deleted. It can be uploaded again.";
+    const answer = await confirmLoss({
+      title: ["Decline ", id, "?"],
+      loss: ["Version ", literal(version.version), fate],
+      verb: "Decline",
+      readers: UPLOADER_READS,
+    });
+    if (!answer) return;
+    const send = () => api.decide(id, "decline", { version, seq, ...answer });
+    await decide({ subject: [literal(id), " ", literal(version.version)], done: "declined", send });
+  }
+
+  function approveButton({ to }: Diff): HTMLElement {
+    if (review.wasRevoked) return button("Approve again…", () => approve(to));
+    return button("Approve", () => approve(to), { tone: "primary" });
+  }
+
   if (waiting || diff) {
     fill(
       element,
-      el("p", {}, diff && [reminders(diff), changesReminder(diff)], consequence(widget)),
+      el("p", {}, diff && [reminders(diff), changesReminder(diff)], consequence(review)),
       diff && widget.running && widget.source === "upload" && stopOpenCopies.element,
       el(
         "div",
         { class: "buttons" },
         waiting && button("Decline", () => decline(waiting)),
-        diff
-          ? button("Approve", () => decide("approve", diff.to), { tone: "primary" })
-          : button("Try again", visit.reload),
+        diff ? approveButton(diff) : button("Try again", visit.reload),
       ),
     );
   }
   return {
     element,
+    decide,
     outdate() {
-      if (deciding || element.classList.contains("outdated")) return;
-      withdraw([el("b", {}, "This widget has changed since you opened it. "), "What you see is out of date."]);
+      if (underWay > 0 || element.classList.contains("outdated")) return;
+      const events = el("span", {}, " What you see is out of date.");
+      withdraw([el("b", {}, "This widget has changed since you opened it."), events]);
+      eventsSince(widget).then(
+        (told) => events.before(el("span", {}, told)),
+        () => {}, // the notice holds without them
+      );
     },
   };
 }

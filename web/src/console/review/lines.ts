@@ -13,7 +13,7 @@ function cell(className: string, ...content: (HTMLElement | string | false | und
 
 function write(parent: HTMLElement, text: string): void {
   const endsInReturn = text.endsWith("\r");
-  parent.append(...reveal(endsInReturn ? text.slice(0, -1) : text, { keepTabs: true }));
+  parent.append(...reveal(endsInReturn ? text.slice(0, -1) : text, "source"));
   if (endsInReturn) parent.append(el("span", { class: "return", title: "Carriage return" }, "CR"));
 }
 

@@ -3,47 +3,64 @@ import { api } from "../api.ts";
 import { button } from "../button.ts";
 import { confirmLoss } from "../confirm.ts";
 import { type Content, el, literal } from "../dom.ts";
-import { announce } from "../notices.ts";
 import { runningLink } from "../parts.ts";
 import { approvedVersion, standingOf } from "../standing.ts";
 import type { Widget } from "../types.ts";
-import type { Visit } from "../view.ts";
+import { type Decide, UPLOADER_READS } from "./decision.ts";
 
 function status(widget: Widget): Content {
-  const { running, stopped, declined } = widget;
+  const { running, stopped, declined, revoked } = widget;
   return [
     running && [literal(running.version), " is running. "],
     stopped ? [literal(stopped.version), " is approved, but disabled. "] : !running && "No version is running. ",
+    revoked && [literal(revoked.version), " was revoked. "],
     declined && [literal(declined.version), " was declined. "],
     widget.configured && "Its approval is a line in the Caddyfile, and can be revoked only there. ",
     widget.source === "root" && "Its files are a folder in the server’s root. ",
   ];
 }
 
-export function management(widget: Widget, visit: Visit): HTMLElement {
-  const { id } = widget;
+function whatStays({ state }: Widget): string {
+  return state === "disabled"
+    ? "Its approve line in the Caddyfile stays, so it stays listed, and disabled."
+    : "Its approve line in the Caddyfile stays, so it runs again as soon as anyone uploads that version. Disable it first to prevent that.";
+}
 
-  async function change(action: "revoke" | "disable" | "enable"): Promise<void> {
-    await api.change(id, action);
-    announce(literal(id), ` is ${action}d.`);
-    await visit.reload();
-  }
+/** `hasLine` says that an approve line names the widget. */
+export function management(widget: Widget, hasLine: boolean, decide: Decide): HTMLElement {
+  const { id, seq } = widget;
+  const subject = literal(id);
+  const version = approvedVersion(widget);
+  // An upload that has come since is no reason to leave the version on screen running.
+  const toStop = version ? { version } : { seq };
+
+  const disable = () => decide({ subject, done: "disabled", send: () => api.decide(id, "disable", toStop) });
+  const enable = () => decide({ subject, done: "enabled", send: () => api.decide(id, "enable", { version, seq }) });
 
   async function revoke(): Promise<void> {
-    const loss = "It stops being served at once, and needs a new approval to run again.";
-    if (await confirmLoss({ title: `Revoke ${id}?`, loss, verb: "Revoke" })) await change("revoke");
+    const answer = await confirmLoss({
+      title: ["Revoke ", id, version && ` ${version.version}`, "?"],
+      loss: "It stops being served at once, and needs a new approval to run again.",
+      verb: "Revoke",
+      readers: UPLOADER_READS,
+    });
+    if (answer)
+      await decide({ subject, done: "revoked", send: () => api.decide(id, "revoke", { ...toStop, ...answer }) });
   }
 
   async function remove(): Promise<void> {
-    const loss = "Its uploads, its approval and its stored data are deleted. This cannot be undone.";
+    const loss = [
+      `Its uploads, its kept versions${hasLine ? "" : ", its approval"} and its stored data are deleted. This cannot be undone. `,
+      hasLine && el("b", {}, whatStays(widget)),
+    ];
     if (!(await confirmLoss({ title: `Remove ${id}?`, loss, verb: "Remove" }))) return;
-    await api.remove(id);
-    announce(literal(id), " is removed.");
-    location.hash = "#/widgets";
+    const afterword = hasLine && " Its approve line stays.";
+    const send = () => api.remove(id, { version: version ?? widget.waiting ?? undefined, seq });
+    await decide({ subject, done: "removed", afterword, send }, "#/widgets");
   }
 
   // A changed widget still has an approval, which restoring its files would bring back into force.
-  const hasApproval = approvedVersion(widget) !== undefined || widget.state === "changed";
+  const hasApproval = version !== undefined || widget.state === "changed" || hasLine;
   return el(
     "section",
     { class: "manage", "aria-label": "On this server" },
@@ -52,9 +69,7 @@ export function management(widget: Widget, visit: Visit): HTMLElement {
     el(
       "div",
       { class: "buttons" },
-      standingOf(widget) === "Disabled"
-        ? button("Enable", () => change("enable"))
-        : hasApproval && button("Disable", () => change("disable")),
+      standingOf(widget) === "Disabled" ? button("Enable", enable) : hasApproval && button("Disable", disable),
       hasApproval && !widget.configured && button("Revoke", revoke),
       widget.source !== "root" && button("Remove", remove),
     ),

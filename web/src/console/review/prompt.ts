@@ -2,7 +2,7 @@
 import { type Content, el, isolated, literal } from "../dom.ts";
 import { count, size } from "../format.ts";
 import { icon } from "../icons.ts";
-import { callout, tag } from "../parts.ts";
+import { callout, choice, tag } from "../parts.ts";
 import type { Diff, Permission, Signature, Version } from "../types.ts";
 
 const SIGNATURES: Record<Signature["state"], { tone: string; text: string }> = {
@@ -17,16 +17,36 @@ const section = (title: string, ...content: Content[]): HTMLElement =>
 
 const pair = (term: string, value: Content): Content => [el("dt", {}, term), el("dd", {}, value)];
 
-export function warnings({ warnings = [] }: Version, problems: string[] = []): Content {
+export function warnings({ warnings = [] }: Version, problems: string[] = [], keyStep?: Content): Content {
   const callouts = warnings.map((warning) => {
     const [, gist = warning, rest] = /^(.*?\.)( .*)$/.exec(warning) ?? [];
-    return callout("danger", el("p", {}, el("strong", {}, gist), rest));
+    return callout(
+      "danger",
+      el("p", {}, el("strong", {}, gist), rest),
+      gist.includes("key that is remembered") && keyStep,
+    );
   });
   if (problems.length > 0) {
     const gist = el("p", {}, el("b", {}, "Parts of this version will not load."));
     callouts.push(callout("attention", gist, ...problems.map((problem) => el("p", {}, isolated(problem)))));
   }
   return callouts.length > 0 && el("section", { "aria-label": "Warnings" }, callouts);
+}
+
+/** What an approver can do about a version that the remembered key did not sign. */
+export function keyChange(version: Version | undefined): { nextStep: Content; toReplace(): string | undefined } {
+  const { fingerprint, remembered: [remembered = ""] = [], replaceable } = version?.signature ?? {};
+  const replace = choice("Replace the remembered key", [
+    ["Approving then remembers ", literal(fingerprint ?? ""), " in place of ", literal(remembered), ". "],
+    "Check the new key with the publisher first.",
+  ]);
+  const advice = fingerprint
+    ? "The remembered key comes from an approve line, so only the operator can change it, in the Caddyfile."
+    : "Ask the publisher for a signed version.";
+  return {
+    nextStep: version && (replaceable ? replace.element : el("p", {}, advice)),
+    toReplace: () => (replace.isChosen() ? remembered : undefined),
+  };
 }
 
 function permissionRow({ name, text }: Permission, change?: "added" | "removed"): HTMLElement {

@@ -1,69 +1,102 @@
-import { api } from "../api.ts";
-import { button } from "../button.ts";
-import { el, fill, isolated, literal } from "../dom.ts";
-import { day, timeOfDay } from "../format.ts";
-import { byline, emptyState, pageHead } from "../parts.ts";
-import type { AuditEvent } from "../types.ts";
-import { type View, widgetAddress } from "../view.ts";
+import { exportAddress, hasStatus } from "../api.ts";
+import { type Content, el, isolated } from "../dom.ts";
+import { explain } from "../format.ts";
+import { callout, emptyState, pageHead } from "../parts.ts";
+import { ACTIONS, trail } from "../trail.ts";
+import { auditAddress, type View, type Visit } from "../view.ts";
 
-const VERBS: Record<string, string> = {
-  install: "installed",
-  approve: "approved",
-  decline: "declined",
-  revoke: "revoked",
-  disable: "disabled",
-  enable: "enabled",
-  remove: "removed",
-  forget_key: "forgot the key of",
-  withdraw: "withdrew the approval of",
-  sign_out: "signed out",
-  export_user_data: "exported a user’s data",
-  erase_user_data: "erased a user’s data",
-  see_catalog: "read a new index of",
-};
+const MINUTE_MS = 60_000;
 
-function row(event: AuditEvent): HTMLElement {
-  const other = event.publisher ?? event.catalog;
-  const subject = event.id ? el("a", { href: widgetAddress(event.id) }, literal(event.id)) : other && literal(other);
-  const verb = el("b", { "data-action": event.action }, VERBS[event.action] ?? event.action);
-  return el(
-    "li",
-    { tabindex: "-1" },
-    el("time", { datetime: event.time }, timeOfDay(event.time)),
-    el(
-      "div",
-      {},
-      el("p", {}, isolated(event.who), " ", verb, " ", subject, event.version && [" ", literal(event.version)]),
-      byline(event.hash && literal(event.hash), event.fingerprint && literal(event.fingerprint)),
-    ),
-  );
+interface Field {
+  name: string;
+  label: string;
+  element: HTMLInputElement | HTMLSelectElement;
+  /** Returns what the address is to have. */
+  read(): string;
 }
 
-export async function auditView(): Promise<View> {
-  const trail = el("div", { class: "trail" });
-  const footer = el("div", { class: "list-end" });
-  let current: { date: string; list: HTMLElement } | undefined;
+function textField(name: string, label: string, example: string, filter: URLSearchParams): Field {
+  const element = el("input", {
+    id: name,
+    type: "text",
+    placeholder: example,
+    spellcheck: "false",
+    autocapitalize: "none",
+  });
+  element.value = filter.get(name) ?? "";
+  return { name, label, element, read: () => element.value.trim() };
+}
 
-  function add(event: AuditEvent): HTMLElement {
-    const date = day(event.time);
-    if (current?.date !== date) {
-      current = { date, list: el("ol") };
-      trail.append(el("h2", { class: "label" }, date), current.list);
-    }
-    return current.list.appendChild(row(event));
+function actionField(filter: URLSearchParams): Field {
+  const options = Object.entries(ACTIONS).map(([value, [name]]) => el("option", { value }, name));
+  const element = el("select", { id: "action" }, new Option("Any", ""), options);
+  element.value = filter.get("action")?.toLowerCase() ?? "";
+  return { name: "action", label: "Action", element, read: () => element.value };
+}
+
+/** The field is in local time, and the address in UTC, so that a link means the same to everyone. */
+function timeField(name: "since" | "until", label: string, filter: URLSearchParams): Field {
+  const given = filter.get(name) ?? "";
+  const time = new Date(name === "until" && !given.includes(":") ? `${given}T23:59Z` : given.replace(" ", "+"));
+  const element = el("input", { id: name, type: "datetime-local", max: "9999-12-31T23:59" });
+  const local = time.getTime() - time.getTimezoneOffset() * MINUTE_MS;
+  if (!Number.isNaN(local)) element.value = new Date(local).toISOString().slice(0, "0000-00-00T00:00".length);
+  const shown = element.value;
+
+  function read(): string {
+    if (!element.value) return "";
+    if (element.value === shown) return given;
+    return new Date(Date.parse(element.value) + (name === "until" ? MINUTE_MS - 1 : 0)).toISOString();
   }
+  return { name, label, element, read };
+}
 
-  async function load(before?: number): Promise<void> {
-    const { entries, next } = await api.audit(before);
-    const [first] = entries.map(add);
-    fill(footer, next !== null && button("Show earlier", () => load(next), { tone: "quiet" }));
-    if (before) first?.focus();
+function searchForm(filter: URLSearchParams, visit: Visit): HTMLElement {
+  const fields = [
+    textField("id", "Widget", "acme.notes", filter),
+    textField("who", "Who", "A whole name", filter),
+    actionField(filter),
+    timeField("since", "From", filter),
+    timeField("until", "To", filter),
+  ];
+  const form = el(
+    "form",
+    { class: "filters", role: "search", "aria-label": "Audit trail" },
+    fields.map(({ name, label, element }) => el("div", { class: "field" }, el("label", { for: name }, label), element)),
+    el(
+      "div",
+      { class: "buttons" },
+      el("button", { class: "button" }, "Search"),
+      filter.size > 0 && el("a", { class: "button quiet", href: auditAddress(new URLSearchParams()) }, "Clear"),
+    ),
+  );
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const chosen = fields.map(({ name, read }) => [name, read()]).filter(([, value]) => value);
+    visit.go(auditAddress(new URLSearchParams(chosen)));
+  });
+  return form;
+}
+
+async function results(filter: URLSearchParams, visit: Visit): Promise<Content> {
+  try {
+    const entries = await trail(filter, visit.place);
+    const label = filter.size > 0 ? "Export what matches as JSON Lines" : "Export all as JSON Lines";
+    if (entries)
+      return [el("p", { class: "export" }, el("a", { href: exportAddress(filter), download: true }, label)), entries];
+  } catch (error) {
+    if (!hasStatus(error, 400)) throw error;
+    return callout("danger", el("p", { role: "alert" }, isolated(explain(error))));
   }
-
-  await load();
-  const head = pageHead("Audit trail", "Who did what to which version, newest first.");
-  const body = current
-    ? [trail, footer]
+  return filter.size > 0
+    ? emptyState("minus", "No entry matches", "An id or a name must be whole. Try fewer filters.")
     : emptyState("minus", "Nothing has happened yet", "Every upload and decision is kept here.");
-  return { title: "Audit", content: el("div", { class: "column" }, head, body) };
+}
+
+export async function auditView(visit: Visit): Promise<View> {
+  const filter = visit.query;
+  filter.delete("format");
+  const head = pageHead("Audit trail", "Who did what to which version, newest first.");
+  const body = await results(filter, visit);
+  return { title: "Audit", content: el("div", { class: "column" }, head, searchForm(filter, visit), body) };
 }

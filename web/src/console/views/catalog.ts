@@ -2,7 +2,6 @@ import { api } from "../api.ts";
 import { button } from "../button.ts";
 import { type Content, el, isolated, literal } from "../dom.ts";
 import { day } from "../format.ts";
-import { announce } from "../notices.ts";
 import { pagedList } from "../paged-list.ts";
 import { byline, emptyState, pageHead } from "../parts.ts";
 import { search } from "../search.ts";
@@ -10,25 +9,22 @@ import { approvedVersion } from "../standing.ts";
 import type { Offer, Widget } from "../types.ts";
 import { type View, type Visit, widgetAddress } from "../view.ts";
 
-function action(offer: Offer, installed: Widget | undefined): Content {
+function action(offer: Offer, installed: Widget | undefined, visit: Visit): Content {
   const link = (text: string): Content => el("a", { href: widgetAddress(offer.id) }, text);
   const approved = installed && approvedVersion(installed);
   if (approved?.hash === offer.hash) return link("Installed");
+  if (installed?.waiting?.hash === offer.hash && installed.revoked?.hash === offer.hash) return link("Revoked");
   if (installed?.waiting?.hash === offer.hash) return link("Waiting for review");
   if (installed?.source === "root") return link("Kept in the server’s root");
 
-  async function install(): Promise<void> {
-    await api.install(offer.id);
-    announce(literal(offer.id), " is installed.");
-    location.hash = widgetAddress(offer.id);
-  }
+  const install = () => visit.install([{ name: offer.id, send: (replaces) => api.install(offer.id, replaces) }]);
   return [
     approved && el("span", { class: "hint" }, literal(approved.version), " is approved"),
     button("Install", install, { label: `Install ${offer.id}` }),
   ];
 }
 
-function row(offer: Offer, installed: Widget | undefined): HTMLElement {
+function row(offer: Offer, installed: Widget | undefined, visit: Visit): HTMLElement {
   const permissions = offer.permissions.map(({ text }) => el("li", {}, isolated(text)));
   return el(
     "li",
@@ -46,7 +42,7 @@ function row(offer: Offer, installed: Widget | undefined): HTMLElement {
       offer.description && el("p", { class: "description" }, isolated(offer.description)),
       permissions.length > 0 && el("ul", { class: "asks", "aria-label": "Permissions" }, permissions),
     ),
-    el("div", { class: "aside" }, action(offer, installed)),
+    el("div", { class: "aside" }, action(offer, installed, visit)),
   );
 }
 
@@ -58,13 +54,14 @@ async function offers(visit: Visit): Promise<Content> {
     "Nothing to install",
     catalog.widgets.length > 0 ? "No widget matches." : "The catalog is empty.",
   );
-  const list = pagedList("rows", (offer: Offer) => row(offer, installed.get(offer.id)), empty);
-  const query = search("Search the catalog", () =>
+  const list = pagedList("rows", (offer: Offer) => row(offer, installed.get(offer.id), visit), empty, visit.place);
+  const query = search("Search the catalog", draw, visit.place);
+  function draw(): void {
     list.show(
       catalog.widgets.filter(({ id, name, author, description }) => query.matches(id, name, author, description)),
-    ),
-  );
-  list.show(catalog.widgets);
+    );
+  }
+  draw();
   return [
     el("div", { class: "tools" }, query.element),
     list.element,

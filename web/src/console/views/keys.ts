@@ -1,15 +1,18 @@
 import { api } from "../api.ts";
+import { attempt } from "../attempt.ts";
 import { button } from "../button.ts";
 import { confirmLoss } from "../confirm.ts";
 import { el, literal } from "../dom.ts";
 import { day } from "../format.ts";
-import { announce } from "../notices.ts";
+import { announceFailure } from "../notices.ts";
 import { pagedList } from "../paged-list.ts";
 import { byline, emptyState, pageHead } from "../parts.ts";
 import type { Pin } from "../types.ts";
 import type { View, Visit } from "../view.ts";
 
-function row({ name, fingerprint, since }: Pin, visit: Visit): HTMLElement {
+function row(pin: Pin, visit: Visit): HTMLElement {
+  const { name, fingerprint, since } = pin;
+
   async function forget(): Promise<void> {
     const confirmed = await confirmLoss({
       title: `Forget the key of ${name}?`,
@@ -21,8 +24,8 @@ function row({ name, fingerprint, since }: Pin, visit: Visit): HTMLElement {
       verb: "Forget key",
     });
     if (!confirmed) return;
-    await api.forgetKey(name);
-    announce(`The key of ${name} is forgotten.`);
+    const problem = await attempt({ subject: `the key of ${name}`, done: "forgotten", send: () => api.forgetKey(pin) });
+    if (problem) announceFailure(problem);
     await visit.reload();
   }
   return el(
@@ -44,7 +47,7 @@ export async function keysView(visit: Visit): Promise<View> {
     "No keys are pinned",
     "Approve a signed widget, and its publisher’s key appears here.",
   );
-  const list = pagedList("rows", (pin: Pin) => row(pin, visit), empty);
+  const list = pagedList("rows", (pin: Pin) => row(pin, visit), empty, visit.place);
   list.show(await api.pins());
   const head = pageHead(
     "Publisher keys",

@@ -3,13 +3,11 @@ import { count } from "../format.ts";
 import { icon } from "../icons.ts";
 import { pagedList } from "../paged-list.ts";
 import { byline, emptyState, pageHead, tag, versionStep } from "../parts.ts";
-import { approvedVersion } from "../standing.ts";
+import { approvedVersion, isAwaitingReview } from "../standing.ts";
 import type { Version, Widget } from "../types.ts";
 import { type View, type Visit, widgetAddress } from "../view.ts";
 
 type Waiting = Widget & { waiting: Version };
-
-const isWaiting = (widget: Widget): widget is Waiting => widget.waiting !== null;
 
 function tags(widget: Waiting): Content {
   const { kind, permissions, signature } = widget.waiting;
@@ -21,6 +19,7 @@ function tags(widget: Waiting): Content {
     signature.state === "key_changed" && tag("danger", "Key changed"),
     permissions.some(({ name }) => name === "agents:send") && tag("danger", "Messages agents"),
     asked > 0 && tag(approved ? "attention" : "neutral", count(asked, approved ? "new permission" : "permission")),
+    widget.waiting.lower_than && tag("danger", "Downgrade"),
     widget.state === "changed" && tag("attention", "Changed since approval"),
     signature.state === "unsigned" && tag("neutral", "Unsigned"),
   ];
@@ -47,14 +46,14 @@ function row(widget: Waiting): HTMLElement {
   );
 }
 
-export async function waitingView({ widgets }: Visit): Promise<View> {
+export async function waitingView({ widgets, place }: Visit): Promise<View> {
   const empty = emptyState(
     "check",
     "Nothing is waiting",
     "New widgets and updates appear here. To add one, drop its zip on this page.",
   );
-  const list = pagedList("queue", row, empty);
-  const refresh = (latest: Widget[]): void => list.show(latest.filter(isWaiting));
+  const list = pagedList("queue", row, empty, place);
+  const refresh = (latest: Widget[]): void => list.show(latest.filter(isAwaitingReview));
   refresh(await widgets);
   const head = pageHead("Waiting for you", "None of these versions runs until you approve it.");
   return { title: "Waiting", content: el("div", { class: "column" }, head, list.element), refresh };

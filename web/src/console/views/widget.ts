@@ -5,34 +5,39 @@ import { explain, sentence } from "../format.ts";
 import { byline, callout, heading, standingMark, tag, versionStep } from "../parts.ts";
 import { changes } from "../review/changes.ts";
 import { decisionBar } from "../review/decision.ts";
+import { keptAs, origin, verdicts, versions } from "../review/history.ts";
 import { management } from "../review/manage.ts";
-import { facts, warnings } from "../review/prompt.ts";
+import { facts, keyChange, warnings } from "../review/prompt.ts";
 import { approvableVersion, approvedVersion, isSameVersion, mainVersion, standingOf } from "../standing.ts";
-import type { Diff, Version, Widget } from "../types.ts";
-import type { View, Visit } from "../view.ts";
+import { trail } from "../trail.ts";
+import type { Diff, History, Version, Widget } from "../types.ts";
+import { auditAddress, type View, type Visit } from "../view.ts";
 
 const MAX_READINGS = 3;
+const TRAIL_PAGE = "10";
 
 interface Reading {
   widget: Widget;
+  history?: History;
   diff?: Diff;
-  diffProblem?: string;
+  /** Why the history or the diff is missing. The widget can still be stopped. */
+  problem?: string;
 }
 
-/** Reads a widget and its diff, until both are about the same version. */
+/** Reads a widget, its history and its diff, until all are about the same version. */
 async function read(id: string): Promise<Reading> {
-  for (let attempt = 0; attempt < MAX_READINGS; attempt++) {
+  for (let attempt = 1; ; attempt++) {
     const widget = await api.widget(id);
     const candidate = approvableVersion(widget);
-    if (!candidate) return { widget };
-    try {
-      const diff = await api.diff(id);
-      if (isSameVersion(diff.to, candidate)) return { widget, diff };
-    } catch (error) {
-      return { widget, diffProblem: explain(error) };
+    const [history, diff] = await Promise.allSettled([api.history(id), candidate && api.diff(id)]);
+    if (history.status === "rejected") return { widget, problem: explain(history.reason) };
+    const reading = { widget, history: history.value };
+    if (diff.status === "rejected") return { ...reading, problem: explain(diff.reason) };
+    if (reading.history.seq === widget.seq && isSameVersion(diff.value?.to, candidate)) {
+      return diff.value ? { ...reading, diff: diff.value } : reading;
     }
+    if (attempt === MAX_READINGS) return { ...reading, problem: "It keeps changing; try again when it has settled." };
   }
-  throw new Error(`${id} keeps changing; try again when it has settled`);
 }
 
 /** Differs whenever the page would offer other decisions, or give other warnings. */
@@ -41,8 +46,9 @@ function summarize(widget: Widget | undefined): string {
   return JSON.stringify(versions.map((version) => version && [version.hash, version.signature]));
 }
 
-function head({ widget, diff }: Reading, version: Version | undefined): HTMLElement {
+function head({ widget, history, diff }: Reading, version: Version | undefined): HTMLElement {
   const isUpdate = widget.waiting && approvedVersion(widget);
+  const kept = keptAs(history, version);
   return el(
     "header",
     { class: "widget-head" },
@@ -54,48 +60,72 @@ function head({ widget, diff }: Reading, version: Version | undefined): HTMLElem
     ),
     version &&
       byline(literal(widget.id), versionStep(diff?.from, version), version.author && ["by ", isolated(version.author)]),
+    kept && el("p", { class: "hint" }, origin(widget, kept)),
     version?.description && el("p", { class: "description" }, isolated(version.description)),
   );
 }
 
-function problems({ widget, diffProblem }: Reading): Content {
+function problems({ widget, problem }: Reading): Content {
   const tone = widget.state === "invalid" ? "danger" : "attention";
+  const loss = approvableVersion(widget)
+    ? "The changes cannot be shown, so this version cannot be approved. "
+    : "The history cannot be shown whole. ";
   return [
     widget.error && callout(tone, el("p", {}, isolated(sentence(widget.error)))),
-    diffProblem &&
-      callout(
-        "danger",
-        el("p", {}, "The changes cannot be shown, so this version cannot be approved. ", isolated(diffProblem)),
-      ),
+    problem && callout("danger", el("p", {}, loss, isolated(problem))),
   ];
+}
+
+async function decisions(id: string, visit: Visit): Promise<HTMLElement> {
+  const entries = await trail(new URLSearchParams({ id, limit: TRAIL_PAGE }), visit.place, true).catch(
+    (error: unknown) => el("p", {}, isolated(explain(error))),
+  );
+  const link = el("a", { href: auditAddress(new URLSearchParams({ id })) }, "Search them in the audit trail");
+  return el(
+    "section",
+    { class: "decisions", "aria-label": "Decisions" },
+    el("h2", { class: "label" }, "Decisions"),
+    entries ? [entries, el("p", { class: "hint" }, link)] : el("p", {}, "Nobody has decided anything about it here."),
+  );
 }
 
 export async function widgetView(id: string, visit: Visit): Promise<View> {
   const reading = await read(id);
-  const { widget, diff } = reading;
+  const { widget, history, diff } = reading;
   const reported = approvableVersion(widget) ?? mainVersion(widget);
   const version = diff?.to ?? reported;
-  const bar = decisionBar(widget, diff, visit);
+  const kept = keptAs(history, version);
+  const key = keyChange(diff?.to);
+  const bar = decisionBar({ widget, diff, wasRevoked: kept?.state === "revoked", keyToReplace: key.toReplace }, visit);
   const content = el(
     "article",
     { class: diff ? "review" : "column" },
     head(reading, version),
     problems(reading),
-    version && warnings(version, reported?.problems),
+    kept && history && !isSameVersion(version, approvedVersion(widget)) && verdicts(kept, history),
+    version && warnings(version, reported?.problems, key.nextStep),
     el(
       "div",
       { class: "review-body" },
       version && facts(version, diff),
       diff && changes(diff, bar.outdate),
-      management(widget, visit),
+      el(
+        "div",
+        { class: "record" },
+        management(widget, history?.has_line ?? widget.configured === true, bar.decide),
+        history && versions(widget, history, bar.decide),
+        await decisions(id, visit),
+      ),
     ),
     bar.element,
   );
   return {
     title: id,
     content,
+    isReview: diff !== undefined,
     refresh(widgets) {
-      if (summarize(widgets.find((latest) => latest.id === id)) !== summarize(widget)) bar.outdate();
+      const latest = widgets.find((listed) => listed.id === id);
+      if (summarize(latest) !== summarize(widget) || (latest && latest.seq > widget.seq)) bar.outdate();
     },
   };
 }

@@ -3,14 +3,15 @@ import { count, sentence } from "../format.ts";
 import { pagedList } from "../paged-list.ts";
 import { byline, emptyState, pageHead, runningLink, standingMark, tag } from "../parts.ts";
 import { search } from "../search.ts";
-import { hasValidId, mainVersion, standingOf } from "../standing.ts";
+import { hasValidId, isAwaitingReview, mainVersion, standingOf } from "../standing.ts";
 import type { Widget } from "../types.ts";
 import { type View, type Visit, widgetAddress } from "../view.ts";
 
 const FILTERS: Record<string, (widget: Widget) => boolean> = {
   "Any state": () => true,
   Running: (widget) => widget.running !== null,
-  Waiting: (widget) => widget.waiting !== null,
+  Waiting: isAwaitingReview,
+  Revoked: (widget) => widget.revoked !== undefined,
   Changed: (widget) => widget.state === "changed",
   Disabled: (widget) => widget.state === "disabled",
   Invalid: (widget) => widget.state === "invalid",
@@ -41,7 +42,7 @@ function row(widget: Widget): HTMLElement {
 
 export async function widgetsView(visit: Visit): Promise<View> {
   let widgets = await visit.widgets;
-  const query = search("Search widgets", draw);
+  const query = search("Search widgets", draw, visit.place);
   const filter = el(
     "select",
     { "aria-label": "State" },
@@ -49,7 +50,7 @@ export async function widgetsView(visit: Visit): Promise<View> {
   );
   const total = el("span", { role: "status" });
   const empty = el("div");
-  const list = pagedList("rows", row, empty);
+  const list = pagedList("rows", row, empty, visit.place);
 
   function draw(): void {
     const found = widgets.filter((widget) => {
@@ -73,7 +74,11 @@ export async function widgetsView(visit: Visit): Promise<View> {
     list.show(found);
   }
 
-  filter.addEventListener("change", draw);
+  filter.value = visit.place.filter ?? filter.value;
+  filter.addEventListener("change", () => {
+    visit.place.filter = filter.value;
+    draw();
+  });
   draw();
   const tools = el("div", { class: "tools" }, query.element, filter);
   return {
