@@ -25,6 +25,11 @@ const (
 	maxStaleness = time.Hour
 )
 
+func TestMain(m *testing.M) {
+	defer storetest.Stop()
+	m.Run()
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -226,6 +231,18 @@ func TestOfTwoNodesThatStartTogetherOnlyOneFillsItsDatabase(t *testing.T) {
 			t.Fatal("the note was written without the lock")
 		}
 		quicker.identity()
+	}
+}
+
+func TestNodesThatShareOnlyAnEmptyDatabaseCanStartTogether(t *testing.T) {
+	t.Parallel()
+	shared, own, identity := storetest.Postgres(t), newStorage(t, false), ""
+	own.beforeLock = func() {
+		quicker := newStorage(t, false).start(t, shared, withConsole)
+		identity = quicker.identity()
+	}
+	if own.start(t, shared, withConsole).identity() != identity {
+		t.Error("the slower node has not joined")
 	}
 }
 

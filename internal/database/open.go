@@ -204,6 +204,8 @@ func checkSame(ctx context.Context, notes noteKeeper, n note, secret []byte, loc
 		return errTwo
 	case n.Database == "":
 		return nil
+	case n.IsNew && n.Database == here: // a node with another storage was quicker to found it
+		return nil
 	case n.Secret != nil && idOf(n.Secret) != idOf(secret):
 		return errTwo
 	case n.Secret == nil && n.Database != here && n.ID != idOf(secret): // in the same place, a restore may have changed it
