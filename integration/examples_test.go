@@ -47,6 +47,7 @@ func TestExamples(t *testing.T) {
 				"PORT=" + strconv.Itoa(s.httpPort),
 				"APP_PORT=" + strconv.Itoa(reservePort(t)),
 				"ADMIN=" + loopback(s.adminPort),
+				"PUBLISHER_API_KEY=an-example",
 			}
 			s.startWith("Caddyfile")
 			check(t, s)

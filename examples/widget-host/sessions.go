@@ -16,7 +16,7 @@ import (
 const maxSessionBytes = 1 << 20
 
 // offered are the widgets that this application's users may open.
-var offered = []string{"example.notes", "example.dashboard", "example.messenger"}
+var offered = []string{"example.answers", "example.notes", "example.dashboard", "example.messenger"}
 
 // sessions opens widget sessions. The host key never leaves it.
 type sessions struct {
@@ -25,7 +25,11 @@ type sessions struct {
 }
 
 func newSessions(console, hostKey string) *sessions {
-	return &sessions{console, hostKey, &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: dial}}}
+	return &sessions{console, hostKey, newClient()}
+}
+
+func newClient() *http.Client {
+	return &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: dial}}
 }
 
 // dial sends *.localhost to loopback, as browsers do and resolvers may not.

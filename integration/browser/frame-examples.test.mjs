@@ -62,17 +62,45 @@ describe("the example host", () => {
     await once(placeholder.close(), "close");
     const app = findProgram("WIDGET_HOST", [inRepository("bin/widget-host")]);
     demo = startProcess(inRepository("examples/demo/run"), [caddyProgram(), makeFolder(), app], { PORT: port });
-    const pattern = /Widget API +(?<app>\S+)\s+Console +(?<console>\S+)\n/;
+    const pattern = /Help desk +(?<app>\S+)\s+Console +(?<console>\S+)\n/;
     printed = (await until("the demo to start", () => demo.assertRunning() ?? pattern.exec(demo.output()))).groups;
 
     context = await launchChromium();
     page = context.pages()[0];
-    await page.setViewportSize({ width: 1100, height: 820 });
+    // Chromium does not draw a widget that is scrolled out of view, and a click waits until it is drawn.
+    await page.setViewportSize({ width: 1100, height: 1300 });
     await page.goto(printed.app);
   });
   after(async () => {
     demo?.stop();
     await context?.close();
+  });
+
+  test("a widget reads the open ticket, asks its publisher with a secret and an identity, and comments", async () => {
+    const answers = inside("example.answers");
+    await shows(answers, "Clear the filters");
+    await page.getByRole("link", { name: "Invoice has the old address" }).click();
+    await shows(answers, /For ticket 103\. The publisher knows you only as [0-9a-f]{8}/);
+    await answers.getByRole("button", { name: "Add as a comment" }).dblclick();
+    await shows(answers, "Added");
+    await page.getByRole("textbox", { name: "Comment" }).fill("Sent <b>today</b>.");
+    await press(page, "Comment");
+    await shows(page.locator("#comments"), "Sent <b>today</b>.");
+    await page.reload();
+    await shows(page.locator("#comments"), "You, through example.answers");
+    assert.equal(await page.locator("#comments li").count(), 2);
+
+    const inWidget = (id, run) =>
+      inside(id)
+        .locator("body")
+        .evaluate(new Function(`return import("/_widgets/sdk.js").then((sdk) => sdk.connect()).then(${run})`));
+    const withoutIdentity = async ({ net, info }) => {
+      const api = info.permissions.at(-1).slice("net:".length);
+      return (await net.fetch(`${api}/answers`, { method: "POST", body: "{}" })).text();
+    };
+    assert.match(await inWidget("example.answers", withoutIdentity), /^send a current identity token/);
+    const pry = async (client) => [client.context, await client.call("ticket.addComment").catch(({ name }) => name)];
+    assert.deepEqual(await inWidget("example.notes", pry), [{}, "permission_denied"]);
   });
 
   test("notes outlast a reload, and are one user's", async () => {
@@ -139,7 +167,7 @@ describe("the example host", () => {
     const releases = [await hold("storage.entries"), await hold("agents.list")];
     await page.reload();
     for (const release of releases) await release(refuse);
-    await shows(inside("example.notes"), "Your notes could not be read. Refused.");
+    await shows(inside("example.notes"), "Your notes could not be read: Refused.");
     assert.equal(await inside("example.notes").getByText("No notes yet.").isVisible(), false);
     for (const id of ["example.notes", "example.messenger"]) await press(inside(id), "Try again");
     await shows(inside("example.notes"), "Three");
@@ -181,7 +209,7 @@ describe("the example host", () => {
   test("the page fits a phone", async () => {
     await page.setViewportSize({ width: 340, height: 700 });
     assert.ok(await page.locator("main").evaluate((main) => main.scrollWidth <= innerWidth));
-    await page.setViewportSize({ width: 1100, height: 820 });
+    await page.setViewportSize({ width: 1100, height: 1300 });
   });
 
   test("the starter counts in two frames at once, and remembers", async () => {

@@ -1,14 +1,10 @@
+import { make, request } from "./page.js";
+import "./tickets.js";
+
 const frames = [...document.querySelectorAll("widget-frame")];
 const palette = document.querySelector("#commands");
 
-// A widget's words go in as text, never as HTML.
-const make = (tag, textContent, properties) => Object.assign(document.createElement(tag), { textContent }, properties);
-
-async function openSession({ dataset }) {
-  const response = await fetch(`sessions/${dataset.widget}`, { method: "POST" });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
+const openSession = ({ dataset }) => request(`sessions/${dataset.widget}`, { method: "POST" });
 
 function drawCommands() {
   const buttons = frames.flatMap((frame) =>
@@ -43,12 +39,9 @@ function drawStatusItems() {
 let drawnInbox = "[]";
 
 async function drawInbox() {
-  const response = await fetch("inbox");
-  if (!response.ok) throw new Error(await response.text());
-  const inbox = await response.text();
-  if (inbox === drawnInbox) return;
-  drawnInbox = inbox;
-  const messages = JSON.parse(inbox);
+  const messages = await request("inbox");
+  if (JSON.stringify(messages) === drawnInbox) return;
+  drawnInbox = JSON.stringify(messages);
   const items = messages.reverse().map(({ from, trust, agent, text, sensitive }) => {
     const item = make("li", text);
     item.prepend(make("small", `${from} to ${agent}, ${trust}${sensitive ? ", looks sensitive" : ""}`));

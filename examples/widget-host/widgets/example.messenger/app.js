@@ -29,7 +29,7 @@ async function load() {
     button.disabled = false;
     trouble.hidden = true;
   } catch (error) {
-    trouble.querySelector("span").textContent = `Your agents could not be listed. ${error.message}`;
+    trouble.querySelector("span").textContent = `Your agents could not be listed: ${error.message}`;
     trouble.hidden = false;
   }
 }

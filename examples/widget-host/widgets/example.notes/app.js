@@ -27,7 +27,7 @@ async function load() {
     trouble.hidden = true;
     client.ui.setTitle(notes.length > 0 ? `Notes (${notes.length})` : "Notes");
   } catch (error) {
-    trouble.querySelector("span").textContent = `Your notes could not be read. ${error.message}`;
+    trouble.querySelector("span").textContent = `Your notes could not be read: ${error.message}`;
     trouble.hidden = false;
   }
 }
