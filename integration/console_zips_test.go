@@ -86,7 +86,7 @@ func TestHostileZipIsRefusedInLittleMemoryAndTouchesNothing(t *testing.T) {
 		{entry("../escape", 0o644, ""), 422, "not a plain path"},
 		{entry("a/../../escape", 0o644, ""), 422, "not a plain path"},
 		{entry("/escape", 0o644, ""), 422, "not a plain path"},
-		{entry(`..\escape`, 0o644, ""), 422, "backslash"},
+		{entry(`..\escape`, 0o644, ""), 422, "not a plain path"},
 		{entry("link", fs.ModeSymlink, "index.html"), 422, "is a link"},
 		{entry("pipe", fs.ModeNamedPipe, ""), 422, "not a regular file"},
 		{entry("app.js", 0o644, "another"), 422, "twice"},

@@ -21,7 +21,7 @@ const MANIFEST = {
   permissions: ["storage", "agents:read", "agents:send", `net:${api.origin}`],
   contributes: {
     panes: [
-      { name: "main", label: "Main", defaultMeta: { city: "Lisbon", zoom: 1 } },
+      { name: "main", label: "Main", defaultMeta: { "widget:city": "Lisbon", city: "Porto", zoom: 1 } },
       { name: "side", label: "Side" },
     ],
     commands: [{ id: "refresh", title: "Refresh" }],
@@ -59,6 +59,7 @@ for (const browser of BROWSERS) {
         visibility: "active",
         focused: false,
       });
+      assert.deepEqual(await frame.widget(() => [sdk.SDK_VERSION, sdk.PROTOCOL]), ["1.0.0", 1]);
       const names = "bg fg muted accent border error warning success font font-mono radius pane-hue".split(" ");
       assert.deepEqual(Object.keys(theme.vars).sort(), names.map((name) => `--am-${name}`).sort());
     });
@@ -164,7 +165,7 @@ for (const browser of BROWSERS) {
         await frame.element(({ statusItems }) => statusItems),
       ];
       const declared = { ...MANIFEST.contributes.statusItems[0], tooltip: "Board: Open items" };
-      Object.assign(declared, { hidden: false, alignment: "left" });
+      Object.assign(declared, { hidden: false, alignment: "right" });
       assert.deepEqual(await restyle("extra", { text: "x" }), [{ code: 1003, name: "not_found" }, [declared]]);
 
       const look = { text: MARKUP, tooltip: "System", tone: "error", hidden: true };

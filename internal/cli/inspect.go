@@ -84,7 +84,9 @@ func warnOfProblems(cmd *cobra.Command, problems []string) {
 func readToVerify(fsys fs.FS) (*widget.Package, error) {
 	pkg, err := widget.Read(fsys)
 	if errors.Is(err, widget.ErrPrivateName) {
-		return widget.ReadAllowingSecrets(fsys)
+		if pkg, err = widget.ReadAllowingSecrets(fsys); err == nil {
+			err = pkg.CheckNames()
+		}
 	}
 	return pkg, err
 }

@@ -25,14 +25,20 @@ func TestManifestTextCannotSteerTheTerminal(t *testing.T) {
 	quoted, err := json.Marshal(hostileText)
 	must(t, err)
 	edit(t, notesManifest, `"notes"`, string(quoted))
+	refusal := widgets("verify", notes).stderr
+	wantInert(t, refusal)
+	wantText(t, refusal, "name: it has the control character")
 
-	if got := fields(t, "verify", notes)["name"]; got != hostileText {
+	// These are no control characters, so a name may have them.
+	const name = "Café 日本\u202e\u200b\u3164\U000e0041"
+	edit(t, notesManifest, string(quoted), `"`+name+`"`)
+	if got := fields(t, "verify", notes)["name"]; got != name {
 		t.Fatalf("--json changed the name to %+q", got)
 	}
 	wantInert(t, succeed(t, "verify", notes, "--json").stdout)
 	text := succeed(t, "verify", notes).stdout
 	wantInert(t, text)
-	wantText(t, text, `Café 日本\u000aSigner\u0009X\u001b`, `\u202e`)
+	wantText(t, text, `Café 日本\u202e`)
 }
 
 func TestFileNamesCannotSteerTheTerminal(t *testing.T) {

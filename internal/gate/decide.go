@@ -39,8 +39,8 @@ func (g *Gate) Approve(ctx context.Context, r Request, consent approvals.Consent
 			return err
 		case s.slot != nil && s.found.err != nil:
 			return errNotApprovable(r.ID, s.reason)
-		case s.slot != nil && s.found.secrets != nil:
-			return errNotApprovable(r.ID, s.found.secrets.Error())
+		case s.slot != nil && s.found.refusal != nil:
+			return errNotApprovable(r.ID, s.found.refusal.Error())
 		}
 		if s.unapproved != nil || !r.fits(s.approved) { // to approve what runs is harmless, unless an update waits
 			if err := g.checkNamed(ctx, r, s.unapproved); err != nil {

@@ -208,7 +208,7 @@ func (g *Gate) pick(s *slot, found *scan, a Address, snapshot *approvals.Snapsho
 	if a.File == "" {
 		a.File = found.pkg.Manifest.Entry
 	}
-	file := found.files[a.File]
+	file := found.files[widget.Resolve(found.pkg.AllFiles, a.File)]
 	if file == nil || a.File == widget.SignatureName {
 		return nil, ErrNotFound
 	}

@@ -126,7 +126,7 @@ func (s *slot) judge(found *scan, snapshot *approvals.Snapshot) approvals.State 
 		return approvals.Invalid
 	}
 	state := snapshot.Judge(found.version)
-	if state != approvals.Approved && found.secrets != nil {
+	if state != approvals.Approved && found.refusal != nil {
 		return approvals.Invalid
 	}
 	if state == approvals.Approved && s.lastRun.Load() != found {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -35,8 +36,8 @@ type scan struct {
 	// badSignature says that the package would be valid without its widget.sig.
 	badSignature bool
 
-	// secrets is why the package cannot be approved. If it already is, it runs without those files.
-	secrets error
+	// refusal is why the package cannot be approved. If it already is, it runs, without any secret files.
+	refusal error
 }
 
 type scannedFile struct {
@@ -154,7 +155,7 @@ func scanFile(root *os.Root, entry widget.Entry) (*scannedFile, error) {
 
 func (s *scan) verify() {
 	s.version.Hash = widget.ContentHash(s.listing)
-	s.secrets = widget.CheckSecrets(s.listing)
+	s.refusal = widget.CheckSecrets(s.listing)
 	manifest := s.contentOf(widget.ManifestName)
 	s.pkg, s.err = widget.Verify(s.listing, manifest, s.contentOf(widget.SignatureName))
 	switch {
@@ -165,6 +166,7 @@ func (s *scan) verify() {
 		s.pkg, s.err = nil, fmt.Errorf("%s has the id %q; give the folder that name", widget.ManifestName, s.pkg.Manifest.ID)
 	default:
 		s.version = s.pkg.Version()
+		s.refusal = cmp.Or(s.refusal, s.pkg.CheckNames())
 	}
 }
 

@@ -60,12 +60,12 @@ func (s *status) readFolder(slot *slot, found *scan) {
 	s.slot, s.found, s.state = slot, found, slot.judge(found, s.snapshot)
 	if found.pkg != nil && s.snapshot.Approves(found.version) {
 		s.approved = new(packageOf(found.pkg))
-	} else if found.pkg != nil && found.secrets == nil {
+	} else if found.pkg != nil && found.refusal == nil {
 		s.unapproved = new(packageOf(found.pkg))
 	}
 	switch {
-	case s.approved == nil && found.secrets != nil:
-		s.reason = found.secrets.Error()
+	case s.approved == nil && found.refusal != nil:
+		s.reason = found.refusal.Error()
 	case s.state == approvals.Changed:
 		s.reason = explainChange(found, slot.lastRun.Load(), s.snapshot)
 	case found.err != nil:

@@ -114,7 +114,7 @@ func (g *Gate) uploadedFile(ctx context.Context, a Address, snapshot *approvals.
 		return nil, "", ErrUndeclared
 	}
 	// No folder is named like a hash, and the hash settles every file's bytes.
-	key := filecache.Key{Dir: string(upload.Hash), Name: cmp.Or(a.File, upload.About.Entry), Runtime: form.Runtime}
+	key := filecache.Key{Dir: string(upload.Hash), Name: g.resolveStored(ctx, upload, cmp.Or(a.File, upload.About.Entry)), Runtime: form.Runtime}
 	if form.OneRange && upload.About.Bytes > widget.LargestWhole && g.cache.Held(key) == nil {
 		files, err := g.storedFiles(ctx, upload)
 		if err != nil {

@@ -22,7 +22,7 @@ type Contributes struct {
 // Pane is a view that the host can open.
 type Pane struct {
 	Name        string          `json:"name"`
-	Label       string          `json:"label"`
+	Label       string          `json:"label"` // the widget's name, unless it has its own
 	Icon        string          `json:"icon,omitempty"`
 	Entry       string          `json:"entry"` // the manifest's, unless it has its own
 	DefaultMeta json.RawMessage `json:"defaultMeta,omitempty"`
@@ -47,8 +47,8 @@ type StatusItem struct {
 	Alignment string `json:"alignment,omitempty"`
 }
 
-// complete checks every item, and gives each pane its entry.
-func (c *Contributes) complete(entry string, files []File) error {
+// complete checks every item, and gives each pane its label and entry.
+func (c *Contributes) complete(label, entry string, files []File) error {
 	switch {
 	case len(c.Panes) == 0:
 		return errors.New(`panes: there are none; add one, such as {"name": "main", "label": "Notes"}`)
@@ -62,9 +62,11 @@ func (c *Contributes) complete(entry string, files []File) error {
 	for i := range c.Panes {
 		pane := &c.Panes[i]
 		pane.Entry = cmp.Or(pane.Entry, entry)
+		if required(pane.Label) != nil {
+			pane.Label = label
+		}
 		if err := cmp.Or(
 			inField("name", cmp.Or(panes.declare(pane.Name), checkSlug(pane.Name))),
-			inField("label", required(pane.Label)),
 			inField("icon", checkIcon(pane.Icon)),
 			inField("entry", checkEntry(&pane.Entry, files)),
 			inField("defaultMeta", checkObject(pane.DefaultMeta)),
@@ -90,7 +92,7 @@ func (c *Contributes) complete(entry string, files []File) error {
 			inField("icon", checkIcon(item.Icon)),
 			inField("tooltip", optionalText(item.Tooltip, 120)),
 			inField("command", commands.refer(item.Command, "contributes.commands")),
-			inField("alignment", oneOf(cmp.Or(item.Alignment, "left"), "left", "right")),
+			inField("alignment", oneOf(cmp.Or(item.Alignment, "right"), "left", "right")),
 		); err != nil {
 			return fmt.Errorf("statusItems[%d].%w", i, err)
 		}

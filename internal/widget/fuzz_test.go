@@ -186,7 +186,7 @@ func FuzzZipNames(f *testing.F) {
 			}
 		}
 		if strings.HasSuffix(top, "/") || top == "" {
-			checkEntries(t, checkZip(t, zipOf(t, entries...)), strings.TrimPrefix(top, "./"), entries)
+			checkEntries(t, checkZip(t, zipOf(t, entries...)), strings.TrimPrefix(strings.ReplaceAll(top, `\`, "/"), "./"), entries)
 		}
 	})
 }
@@ -197,6 +197,7 @@ func checkEntries(t *testing.T, pkg *Package, top string, entries []zipEntry) {
 	}
 	want := fstest.MapFS{}
 	for _, entry := range entries {
+		entry.Name = strings.ReplaceAll(entry.Name, `\`, "/")
 		name := strings.TrimPrefix(entry.Name, "./")
 		if strings.HasSuffix(entry.Name, "/") || strings.HasPrefix(name, "__MACOSX/") {
 			continue

@@ -62,7 +62,7 @@ func parseManifest(data []byte, files []File) (Manifest, error) {
 	if m.Permissions, err = parsePermissions(m.Permissions); err != nil {
 		return Manifest{}, err
 	}
-	if err := m.Contributes.complete(m.Entry, files); err != nil {
+	if err := m.Contributes.complete(m.Name, m.Entry, files); err != nil {
 		return Manifest{}, fmt.Errorf("contributes.%w", err)
 	}
 	return m, nil
@@ -107,7 +107,7 @@ func checkEntry(entry *string, files []File) error {
 	if *entry == "" {
 		return nil
 	}
-	path := strings.TrimPrefix(*entry, "./")
+	path := Resolve(files, strings.TrimPrefix(*entry, "./"))
 	if !contains(files, path) {
 		return fmt.Errorf("the package has no file %.200q; add it, or name a file by its path from the package's top, in the same case", *entry)
 	}

@@ -189,7 +189,6 @@ func TestBrokenRuleNamesItsField(t *testing.T) {
 		{"contributes.panes[0]: it is the wrong kind", `"contributes": {"panes": ["main"]}`},
 		{"contributes.panes[0].name: ", pane(`"name": "Main pane", "label": "A"`)},
 		{"contributes.panes[1].name: ", pane(`"name": "a", "label": "A"}, {"name": "a", "label": "B"`)},
-		{"contributes.panes[0].label: ", pane(`"name": "a"`)},
 		{"contributes.panes[0].entry: ", pane(`"name": "a", "label": "A", "entry": "js"`)},
 		{"contributes.panes[0].defaultMeta: ", pane(`"name": "a", "label": "A", "defaultMeta": []`)},
 		{"contributes.commands: there are 21", contributing(`"commands": ` + repeated(`{"id": "c%d", "title": "C"}`, 21))},
@@ -211,4 +210,11 @@ func TestBrokenRuleNamesItsField(t *testing.T) {
 func TestSignatureCannotBeTheEntry(t *testing.T) {
 	_, err := Read(notes(ManifestName, strings.Replace(notesManifest, "{", `{"entry": "widget.sig",`, 1), SignatureName, ""))
 	wantError(t, err, `entry: the package has no file "widget.sig"`)
+}
+
+func TestAPaneWithNoLabelHasTheWidgetsName(t *testing.T) {
+	pkg := mustRead(t, notes(ManifestName, strings.Replace(notesManifest, `, "label": "Notes"`, "", 1)))
+	if got := pkg.Manifest.Contributes.Panes[0].Label; got != "Café notes" {
+		t.Errorf("the label is %q", got)
+	}
 }

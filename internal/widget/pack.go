@@ -18,7 +18,7 @@ func Pack(w io.Writer, fsys fs.FS) (*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	pkg, err := found.verify()
+	pkg, err := found.verifyNew()
 	if err != nil {
 		return nil, err
 	}

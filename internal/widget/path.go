@@ -22,7 +22,7 @@ func checkPath(path string) error {
 	case strings.ContainsFunc(path, unicode.IsControl):
 		return fmt.Errorf("the name %q has a control character; rename or remove the file", path)
 	case strings.Contains(path, `\`):
-		return fmt.Errorf("the name %q has a backslash; rename the file, or zip its folder with `caddy widgets pack`", path)
+		return fmt.Errorf("the name %q has a backslash; rename the file", path)
 	case !fs.ValidPath(path) || path == "." || driveLetter.MatchString(path):
 		return fmt.Errorf("the path %q is not a plain path inside the package; write it from the package's top, with no drive, leading /, . or .. in it", path)
 	case strings.Count(path, "/") >= MaxDepth:

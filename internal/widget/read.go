@@ -9,14 +9,14 @@ import (
 )
 
 // Read lists, hashes and verifies a package. Each file is read once, so the
-// manifest that is parsed is the one that was hashed. It refuses secrets, as
-// [Pack] and [Sign] do.
+// manifest that is parsed is the one that was hashed. It refuses secrets and
+// misleading names, as [Pack] and [Sign] do.
 func Read(fsys fs.FS) (*Package, error) {
 	found, err := scanWithoutSecrets(fsys)
 	if err != nil {
 		return nil, err
 	}
-	return found.verify()
+	return found.verifyNew()
 }
 
 // ReadAllowingSecrets is Read for a caller that sends no file for which
@@ -37,6 +37,18 @@ type contents struct {
 
 func (c contents) verify() (*Package, error) {
 	return Verify(c.files, c.manifest, c.signature)
+}
+
+// verifyNew is for a package on its way in.
+func (c contents) verifyNew() (*Package, error) {
+	pkg, err := c.verify()
+	if err == nil {
+		err = pkg.CheckNames()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return pkg, nil
 }
 
 func scanWithoutSecrets(fsys fs.FS) (contents, error) {

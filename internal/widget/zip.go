@@ -77,7 +77,8 @@ func packageFiles(entries []*zip.File, zipSize int64) ([]*zip.File, error) {
 	)
 	unclaimed := uint64(max(zipSize, 0))
 	for _, entry := range entries {
-		if entry.Name == "./" { // bsdtar starts every name so
+		entry.Name = strings.ReplaceAll(entry.Name, `\`, "/") // as Windows PowerShell writes them
+		if entry.Name == "./" {                               // bsdtar starts every name so
 			continue
 		}
 		entry.Name = strings.TrimPrefix(entry.Name, "./")

@@ -98,11 +98,20 @@ func asExplorer(fsys fstest.MapFS, top string) []zipEntry {
 	return entries
 }
 
+// asPowerShell has backslashes, as Compress-Archive writes in Windows PowerShell, and no attributes.
+func asPowerShell(fsys fstest.MapFS, top string) []zipEntry {
+	entries := asExplorer(fsys, top)
+	for i := range entries {
+		entries[i].Name, entries[i].ExternalAttrs = strings.ReplaceAll(entries[i].Name, "/", `\`), 0
+	}
+	return entries
+}
+
 func TestEveryToolsZipIsTheSamePackageAsTheFolder(t *testing.T) {
 	fsys := signed(t, notes(".well-known/x", "x", "img/café.svg", "<svg/>", "js/widget.json", "{}", "empty.txt", ""))
 	_, folder := onDisk(t, fsys)
 	want := mustRead(t, folder)
-	for tool, list := range map[string]func(fstest.MapFS, string) []zipEntry{"zip -r": asInfoZip, "Finder": asFinder, "Explorer": asExplorer} {
+	for tool, list := range map[string]func(fstest.MapFS, string) []zipEntry{"zip -r": asInfoZip, "Finder": asFinder, "Explorer": asExplorer, "PowerShell": asPowerShell} {
 		for _, top := range []string{"", "./", "acme.notes/", "Notes (copy)/"} {
 			got, err := readZip(zipOf(t, list(fsys, top)...))
 			if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -130,7 +139,8 @@ func TestBadZipEntryIsRefusedByName(t *testing.T) {
 		{fileEntry("top/C:extra", "x"), `"C:extra" is not a plain path`},
 		{fileEntry("top//extra", "x"), `"top//extra" is not a plain path`},
 		{fileEntry("", "x"), `"" is not a plain path`},
-		{fileEntry(`top\extra`, "x"), `"top\\extra" has a backslash`},
+		{fileEntry(`top\..\extra`, "x"), `"top/../extra" is not a plain path`},
+		{fileEntry(`top\index.html`, "x"), `"index.html" is in the package twice`},
 		{fileEntry("top/a\nb", "x"), `"top/a\nb" has a control character`},
 		{fileEntry("top/caf\x82", "x"), `"top/caf\x82" is not UTF-8`},
 		{unixEntry("top/extra", "index.html", fs.ModeSymlink|0o777), `"top/extra" is a link`},

@@ -8,7 +8,7 @@ import type { ContextPermissions, EmitArguments, HostMethods, HostSettings } fro
 import { readContext, readContextPermissions, readEvent, readMethods } from "./host-api.ts";
 import { hasUserActivation, type PaneOpener } from "./host-methods.ts";
 import { declaredLook, type Look, NO_LOOK, type StatusItem } from "./look.ts";
-import { patchMeta } from "./meta.ts";
+import { defaultMetaOf, patchMeta } from "./meta.ts";
 import { Run } from "./run.ts";
 import type { Command, Manifest, Pane, Session, SessionSource } from "./session.ts";
 import { WidgetStop } from "./stop.ts";
@@ -220,7 +220,7 @@ export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElemen
   #opened(widget: Manifest, pane: Pane): void {
     const owner = `${widget.id}/${pane.name}`;
     // One widget's meta must not reach the next that this element shows.
-    if (owner !== this.#metaOwner) this.#meta = { ...pane.defaultMeta, ...(this.#metaOwner ? {} : this.#meta) };
+    if (owner !== this.#metaOwner) this.#meta = { ...defaultMetaOf(pane), ...(this.#metaOwner ? {} : this.#meta) };
     this.#metaOwner = owner;
     this.#widget = widget;
     this.#show(declaredLook(widget, pane));

@@ -80,7 +80,7 @@ function declaredStatusItems(widget: Manifest): StatusItem[] {
     ...item,
     tooltip: tooltipOf(widget, item.tooltip),
     hidden: false,
-    alignment: item.alignment ?? "left",
+    alignment: item.alignment ?? "right",
   }));
 }
 

@@ -193,6 +193,11 @@ export function connect<Api extends HostApi = AnyApi>(options?: ConnectOptions):
 /** Calls the handler for the present state, then at each change. Returns a function that unsubscribes. */
 export function useVisibility<Api extends HostApi>(client: Client<Api>, handlers: VisibilityHandlers): () => void;
 
+/** The version of this interface. */
+export const SDK_VERSION: string;
+/** The version of the wire protocol. */
+export const PROTOCOL: 1;
+
 export const base64: {
   encode(data: Bytes): string;
   decode(text: string): Uint8Array<ArrayBuffer>;

@@ -65,5 +65,7 @@ export const useVisibility: typeof Api.useVisibility = (client, { onActive, onDo
   return client.on("visibility", ({ state }) => update(state));
 };
 
+export const SDK_VERSION: typeof Api.SDK_VERSION = "1.0.0";
+export const PROTOCOL: typeof Api.PROTOCOL = wire.PROTOCOL;
 export const base64: typeof Api.base64 = { encode, decode };
 export const AgentMuxError: typeof Api.AgentMuxError = wire.AgentMuxError;
