@@ -1,6 +1,6 @@
 // A frame's storage calls, which take effect in the order that they were made, and outlive the frame.
 
-import { AgentMuxError, failure } from "../sdk/wire.ts";
+import { failure } from "../sdk/wire.ts";
 import { Entry, firstBatch, lastBatch, MAX_BATCH_BYTES, MAX_BATCH_CALLS, type Request } from "./storage-batch.ts";
 import { type Outcome, StorageSender } from "./storage-sender.ts";
 import type { Caller } from "./transport.ts";
@@ -19,7 +19,7 @@ class Call {
   entry: Entry | undefined;
   readonly update: Update | undefined;
   isSettled = false;
-  settle!: (outcome: Outcome | Error) => void;
+  settle!: (outcome: Outcome) => void;
   readonly answer = new Promise((resolve, reject) => {
     this.settle = (outcome) => {
       this.isSettled = true;
@@ -111,7 +111,7 @@ export class StorageQueue {
       const { entry, update } = call;
       const outcome = entry && outcomes.get(entry);
       call.entry = undefined;
-      if (!(outcome instanceof AgentMuxError)) call.settle({ value: entry?.request.params.value });
+      if (!(outcome instanceof Error)) call.settle({ value: entry?.request.params.value });
       else if (outcome.name !== "conflict") call.settle(outcome);
       else if (call === prepared[0] && update && ++update.conflicts === MAX_CONFLICTS) {
         const message = `Others changed this key ${MAX_CONFLICTS} times during one update; write it less often.`;
@@ -124,7 +124,7 @@ export class StorageQueue {
   async #send(batch: Entry[]): Promise<Map<Entry, Outcome>> {
     const outcomes = await this.#sender
       .send(batch)
-      .catch((error: AgentMuxError) => new Map<Entry, Outcome>(batch.map((entry) => [entry, error])));
+      .catch((error: Error) => new Map<Entry, Outcome>(batch.map((entry) => [entry, error])));
     const written = batch.filter((entry) => entry.isWrite && !(outcomes.get(entry) instanceof Error));
     if (written.length > 0) this.#stored([...new Set(written.map(({ request }) => String(request.params.key)))]);
     return outcomes;

@@ -1,7 +1,7 @@
 // Gets a batch of storage calls to Caddy, through any outage, so that each write is made once.
 
 import { arrayOf, isObject, object } from "../rpc/shape.ts";
-import { type AgentMuxError, failure } from "../sdk/wire.ts";
+import { failure } from "../sdk/wire.ts";
 import type { Entry } from "./storage-batch.ts";
 import { type Caller, callServer, refusalIn, TransientError } from "./transport.ts";
 
@@ -14,7 +14,7 @@ const FIRST_TIMEOUT_MS = 15_000;
 const LONGEST_TIMEOUT_MS = 300_000;
 const LONGEST_AGE_MS = 2 ** 32 - 1;
 
-export type Outcome = Record<string, unknown> | AgentMuxError;
+export type Outcome = Record<string, unknown> | Error;
 
 const outcomes = arrayOf(isObject, Infinity);
 const batchAnswer = object({ writes: outcomes, reads: outcomes });
