@@ -55,7 +55,7 @@ func TestAFolderWithAMisleadingNameCannotBeApproved(t *testing.T) {
 	n.packages = NewPackageIndex(root)
 	pkg, err := widget.ReadAllowingSecrets(files)
 	must(t, err)
-	if err := n.Approve(t.Context(), Request{Who: "reviewer", ID: notes, Named: Named{Hash: &pkg.Hash}}, approvals.Consent{Shown: approvals.Unsigned}); err == nil || !strings.Contains(err.Error(), "control character") {
+	if err := n.Approve(t.Context(), request(pkg.Version()), approvals.Consent{Shown: approvals.Unsigned}); err == nil || !strings.Contains(err.Error(), "control character") {
 		t.Errorf("got %v", err)
 	}
 }
