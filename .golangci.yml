@@ -52,6 +52,7 @@ linters:
             - "!${base-path}/internal/consoleserver/**"
             - "!${base-path}/internal/adminapi/**"
             - "!${base-path}/internal/cli/**"
+            - "!${base-path}/internal/devserver/**"
             - "!${base-path}/internal/guard/**"
             - "!${base-path}/internal/installation/**"
             - "!${base-path}/internal/site/**"

@@ -57,7 +57,7 @@ func init() {
 	httpcaddyfile.RegisterHandlerDirective("widget_console", parseWidgetConsole)
 	httpcaddyfile.RegisterDirectiveOrder("widget_console", httpcaddyfile.Before, "intercept")
 
-	cli.Register()
+	cli.Register(activeInstallations)
 }
 
 const (

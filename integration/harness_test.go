@@ -207,7 +207,13 @@ func (s *server) startWith(configFile string) {
 // launch is startWith without the wait.
 func (s *server) launch(configFile string) {
 	s.t.Helper()
-	process, exited := s.command(context.Background(), append([]string{"run", "--config", configFile}, s.flags...)...), make(chan struct{})
+	s.spawn(append([]string{"run", "--config", configFile}, s.flags...)...)
+}
+
+// spawn starts caddy <args> as the server's process.
+func (s *server) spawn(args ...string) {
+	s.t.Helper()
+	process, exited := s.command(context.Background(), args...), make(chan struct{})
 	process.Stdout, process.Stderr = &s.output, &s.output
 	must(s.t, process.Start())
 	s.process, s.exited = process, exited

@@ -20,6 +20,10 @@ const bundles = [
   { name: "console/console.css", entry: "src/console/styles/main.css" },
   { name: "console/index.html", entry: "src/console/index.html", verbatim: true },
   { name: "console/icon.svg", entry: "src/console/icon.svg", verbatim: true },
+  { name: "dev/dev.js", entry: "src/dev/main.ts", format: "esm" },
+  { name: "dev/dev.css", entry: "src/dev/dev.css" },
+  { name: "dev/index.html", entry: "src/dev/index.html", verbatim: true },
+  { name: "dev/probe.js", entry: "src/dev/probe.ts", format: "iife", inlined: true, oneLine: true },
   { name: "scf-shim.js", entry: "src/sandbox/shim.ts", format: "iife", inlined: true, maxGzipped: 3000 },
   { name: "mcp-opaque-view.js", entry: "src/sandbox/opaque-view.ts", format: "iife", inlined: true },
   {

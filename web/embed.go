@@ -25,6 +25,11 @@ var (
 	//go:embed dist/mcp-proxy.js
 	MCPProxy string
 
+	// DevProbe tells the page of `caddy widgets dev` what goes wrong inside a widget.
+	//
+	//go:embed dist/dev/probe.js
+	DevProbe string
+
 	// SandboxRefusal tells a host why a sandbox origin refused it.
 	//
 	//go:embed dist/sandbox-refusal.js

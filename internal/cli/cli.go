@@ -10,10 +10,13 @@ import (
 
 	caddycmd "github.com/caddyserver/caddy/v2/cmd"
 	"github.com/spf13/cobra"
+
+	"github.com/caddywidgets/caddy-widgets/internal/installation"
 )
 
 // Register adds `caddy widgets` to Caddy's command line. Call it once, from init.
-func Register() {
+// The function installations returns those of the config that Caddy is running.
+func Register(installations func() *installation.Set) {
 	caddycmd.RegisterCommand(caddycmd.Command{
 		Name:  "widgets",
 		Usage: "<command>",
@@ -22,10 +25,13 @@ func Register() {
 Makes, signs and inspects the packages that widget_approval serves.
 
 A package is a folder with a widget.json in it, or a zip of one. Start one with
-'init', and get the Caddyfile line that approves it from 'hash'. Or 'install' it
-in a widget_console, where an approver can 'diff' and 'approve' it.
+'init', run it with 'dev', and get the Caddyfile line that approves it from 'hash'.
+Or 'install' it in a widget_console, where an approver can 'diff' and 'approve' it.
 `,
-		CobraFunc: addCommands,
+		CobraFunc: func(widgets *cobra.Command) {
+			addCommands(widgets)
+			widgets.AddCommand(devCommand(installations))
+		},
 	})
 }
 

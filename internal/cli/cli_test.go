@@ -116,7 +116,7 @@ func edit(t *testing.T, name, old, replacement string) {
 
 func TestRegisterAddsTheCommandToCaddy(t *testing.T) {
 	if _, done := caddycmd.Commands()["widgets"]; !done { // -count runs a test again
-		Register()
+		Register(nil)
 	}
 	cmd := &cobra.Command{}
 	caddycmd.Commands()["widgets"].CobraFunc(cmd)

@@ -28,6 +28,11 @@ func NoteAdminPort(ctx caddy.Context) error {
 		adminPorts.LoadOrStore(anyPort, nil)
 		return nil
 	}
+	return NoteAdminAddress(listen)
+}
+
+// NoteAdminAddress closes to widgets the port of an address, written as the admin API's is.
+func NoteAdminAddress(listen string) error {
 	address, err := caddy.ParseNetworkAddress(listen)
 	if err == nil && !address.IsUnixNetwork() {
 		adminPorts.LoadOrStore(uint16(address.StartPort), nil) // 0 for an inherited descriptor

@@ -8,19 +8,27 @@ const button = document.querySelector("button") as HTMLButtonElement;
 const output = document.querySelector("output") as HTMLOutputElement;
 const problem = document.querySelector(".error") as HTMLElement;
 
+function showCount(count: number | null): void {
+  output.value = String(count ?? 0);
+  problem.textContent = "";
+}
+
 function showError(error: Error): void {
   problem.textContent = error.message;
 }
 
 async function start(): Promise<void> {
   const client = await connect();
-  let count = (await client.storage.get<number>("count")) ?? 0;
-  output.value = String(count);
-  button.disabled = false;
+  const load = () => client.storage.get<number>("count").then(showCount, showError);
+  // This comes after each write, in this tab or another.
+  client.on("storage", load);
+  load();
+
+  // Unlike a get and a set, an update loses no count when two tabs make one at once.
   button.addEventListener("click", () => {
-    output.value = String(++count);
-    client.storage.set("count", count).catch(showError);
+    client.storage.update<number>("count", (count) => (count ?? 0) + 1).then(showCount, showError);
   });
+  button.disabled = false;
 }
 
 start().catch(showError);
