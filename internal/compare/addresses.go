@@ -87,7 +87,7 @@ func addressesIn(text string) iter.Seq[string] {
 				return
 			}
 			scheme, size := schemeAtEnd(before), 0
-			if scheme != "" || before != "" && strings.Contains("\"'`(=", before[len(before)-1:]) {
+			if scheme != "" || strings.ContainsAny(before[max(len(before)-1, 0):], "\"'`(=") {
 				size = addressLength(rest)
 			}
 			address := text[len(before)-len(scheme) : len(before)+len("//")+size]

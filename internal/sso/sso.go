@@ -150,7 +150,7 @@ func (p *Provider) discover(ctx context.Context, page string) (_ *oidc.Provider,
 	provider := p.discovered.Load()
 	if provider == nil {
 		if provider, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.settings.Issuer); err != nil {
-			return nil, nil, fmt.Errorf("discovery: %.500s", err)
+			return nil, nil, fmt.Errorf("discovery: %.500w", err)
 		}
 		// The page will go there, so it must be no javascript: URL.
 		if _, err := parseSecureURL(provider.Endpoint().AuthURL); err != nil {
@@ -193,7 +193,7 @@ func (p *Provider) Finish(ctx context.Context, attempt Attempt, code string) (Pe
 	signed, _ := token.Extra("id_token").(string)
 	idToken, err := provider.Verifier(&oidc.Config{ClientID: p.settings.ClientID}).Verify(ctx, signed)
 	if err != nil {
-		return Person{}, fmt.Errorf("the ID token: %.500s", err)
+		return Person{}, fmt.Errorf("the ID token: %.500w", err)
 	}
 	if idToken.Nonce != attempt.Nonce {
 		return Person{}, Refusal("the provider's answer belongs to another sign-in; sign in again")
@@ -221,7 +221,7 @@ func (p *Provider) Finish(ctx context.Context, attempt Attempt, code string) (Pe
 	case notAdmitted == nil:
 		return person, nil // only the name is lacking
 	default:
-		return Person{}, fmt.Errorf("userinfo: %.500s", err)
+		return Person{}, fmt.Errorf("userinfo: %.500w", err)
 	}
 }
 
