@@ -42,6 +42,8 @@ func TestWidgetStopsWhileItsPermissionIsNotDeclared(t *testing.T) {
 	s := serveConsole(t, gateBlock(root, folder.approveLine(), declareTasks))
 	declared := s.config
 	s.install(upload)
+	revoked := granted("acme.revoked", "tasks:read")
+	s.install(revoked)
 	sessions := []session{s.openSession(upload.id, "u1"), s.openSession(folder.id, "u1")}
 	for _, opened := range sessions {
 		opened.wantResult("storage.set", `{"key": "a", "value": 1}`, "{}")
@@ -57,9 +59,11 @@ func TestWidgetStopsWhileItsPermissionIsNotDeclared(t *testing.T) {
 		s.get(opened.Path).wantStatus(http.StatusForbidden).wantInBody("has not declared")
 	}
 	s.approver().approve(update).wantStatus(http.StatusConflict).wantInBody("has not declared")
+	s.approver().call(http.MethodPost, "/api/widgets/"+revoked.id+"/revoke", revoked.seen()).wantStatus(http.StatusOK)
 	s.awaitLog("an approved widget is not served")
 
 	s.reload(declared)
+	s.wantState(revoked.id, "needs_approval")
 	for _, id := range []string{upload.id, folder.id} {
 		s.openSession(id, "u1").wantResult("storage.get", `{"key": "a"}`, `{"value":1}`)
 	}
