@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -125,7 +126,7 @@ func TestEraseDeletesTheUsersRecordsOfFormatOne(t *testing.T) {
 	}
 	s.hostKey().call(http.MethodDelete, dataOf("u1"), "").wantStatus(http.StatusOK)
 	folders, _ := filepath.Glob(filepath.Join(s.widgetStorage(), "default/data/*/*", ownFolder))
-	if found := append(folders, s.filesWith("Käse/1")...); len(found) > 0 || len(s.filesWith(othersFolder)) == 0 {
+	if found := slices.Concat(folders, s.filesWith("Käse/1")); len(found) > 0 || len(s.filesWith(othersFolder)) == 0 {
 		t.Errorf("%s are left, or another user's records are gone", found)
 	}
 	s.restart()

@@ -26,7 +26,7 @@ func (e echoes) areIn(text string) bool {
 
 // filter is for an error of net/http, which may quote a malformed answer.
 func (e echoes) filter(err error) error {
-	if err != nil && err != io.EOF && e.areIn(err.Error()) {
+	if err != nil && !errors.Is(err, io.EOF) && e.areIn(err.Error()) {
 		return errEcho
 	}
 	return err
