@@ -26,7 +26,7 @@ FUZZTIME ?= 30s
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
 .PHONY: build widget-host demo check test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
-.PHONY: bench bench-console bench-calls bench-growth bench-storage bench-pages bench-browser bench-browser-storage bench-browser-growth
+.PHONY: bench bench-console bench-calls bench-growth bench-storage bench-pages bench-browser bench-browser-storage bench-browser-crowd bench-browser-growth
 
 # As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
 GO_BUILD := CGO_ENABLED=0 go build -trimpath
@@ -106,6 +106,9 @@ bench-browser: build $(NODE_MODULES)
 
 bench-browser-storage: build $(NODE_MODULES)
 	CADDY="$(CURDIR)/bin/caddy" node bench/browser/storage.mjs $(BENCHFLAGS)
+
+bench-browser-crowd: build $(NODE_MODULES)
+	CADDY="$(CURDIR)/bin/caddy" node bench/browser/crowd.mjs $(BENCHFLAGS)
 
 bench-browser-growth: build $(NODE_MODULES)
 	CADDY="$(CURDIR)/bin/caddy" node bench/browser/growth.mjs $(BENCHFLAGS)

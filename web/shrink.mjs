@@ -3,17 +3,17 @@ import { minify } from "terser";
 
 /** The properties to shorten. A name that a page, the host or the browser also knows must never be here. */
 const INTERNAL = `
-  accepts admits announce busyCode cancelMethod channel checkSoon current decodeError dialog dismissed element
+  abortServing accepts admits announce busyCode cancelMethod channel checkSoon current decodeError dialog dismissed element
   encodeError events fault functions handle ifStreaming isRequestId looping maxInFlight measure notifications notify
   options overhangs overlays owner parsed presentable progress property proxy publish refusalOf report request requests
-  reveal run setLayout signals wire`;
+  reveal run setLayout signals start wire`;
 
 /** @returns {Promise<string>} */
 export async function shrink(source) {
   const regex = new RegExp(`^(${INTERNAL.trim().split(/\s+/).join("|")})$`);
   const { code } = await minify(source, {
     ecma: 2022,
-    compress: { passes: 3 },
+    compress: { passes: 3, unsafe_arrows: true },
     mangle: { properties: { builtins: true, regex } },
     format: { ascii_only: true },
   });

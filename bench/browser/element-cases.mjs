@@ -9,7 +9,7 @@ const UNITS = { kilobytes: "KB page", records: "records in props", variables: "C
 const PAGE_SIZES = [LEAST.kilobytes, USUAL.kilobytes, 10 * USUAL.kilobytes];
 
 const COMPONENT_SCRIPT = 'rc.addEventListener("props-changed", () => rc.props.got(rc.props.records.length))';
-const PLAIN_SCRIPT = 'onload = () => parent.postMessage("loaded", "*")';
+const PLAIN_SCRIPT = 'onload = () => top.postMessage("loaded", "*")';
 const WIDGET_SCRIPT = 'import { connect } from "../../../_widgets/sdk.js"; connect()';
 
 function pageOf(kilobytes, script) {
@@ -54,18 +54,19 @@ async function timeWidgets({ session, count }) {
 }
 
 /** Runs in the host page. This is what the browser itself takes. */
-async function timeFrames({ src, count }) {
-  const show = () =>
-    new Promise((resolve) => {
-      const frame = document.body.appendChild(Object.assign(document.createElement("iframe"), { src }));
-      addEventListener("message", ({ source }) => source === frame.contentWindow && resolve());
-    });
+async function timeFrames({ src, count, isEnclosed }) {
+  const addFrame = (page, properties) => page.body.appendChild(Object.assign(page.createElement("iframe"), properties));
   const start = performance.now();
-  await Promise.all(Array.from({ length: count }, show));
+  for (let added = 0; added < count; added++)
+    addFrame(isEnclosed ? addFrame(document).contentDocument : document, { src });
+  await new Promise((resolve) => {
+    window.onmessage = ({ data }) => data === "loaded" && --count === 0 && resolve();
+  });
   return performance.now() - start;
 }
 
-export async function* elementCases(page) {
+/** Starts the servers. Each element has the `module` that defines it, and a function to `run` in a host page. */
+export async function startElements() {
   const bySize = (name, content) => Object.fromEntries(PAGE_SIZES.map((size) => [name(size), content(size)]));
   const pages = bySize(
     (size) => `${size}.html`,
@@ -89,39 +90,46 @@ export async function* elementCases(page) {
   const gate = await startGate(packages, { sites });
   const { host, components, plain, shim } = gate.origins;
 
-  /** The host is on another site than what it shows. */
-  async function inNewHost(module, run, argument) {
-    await page.goto(host.replace("127.0.0.1", "localhost"));
-    if (module) await page.evaluate((url) => import(url).then(() => {}), module);
-    return page.evaluate(run, argument);
-  }
-  const component = (settingsFor) => (size) =>
-    inNewHost(`${components}/rc-host.js`, timeComponents, { ...size, settings: settingsFor(`${size.kilobytes}.html`) });
+  const element = (name, module, run, more, grows = []) => ({
+    name,
+    module,
+    run,
+    grows: ["kilobytes", ...grows, "count"],
+    argumentFor: async (size) => ({ ...LEAST, ...size, ...(await more(size.kilobytes ?? LEAST.kilobytes)) }),
+  });
+  const frame = (name, isEnclosed) =>
+    element(name, undefined, timeFrames, (size) => ({ src: `${plain}/${size}.html`, isEnclosed }));
+  const component = (mode, settingsFor, grows) => {
+    const more = (size) => ({ settings: settingsFor(`${size}.html`) });
+    return element(`\`<remote-component>\` by ${mode}`, `${components}/rc-host.js`, timeComponents, more, grows);
+  };
   const byUrl = (file) => ({ src: `${components}/${file}` });
-  const widget = async ({ kilobytes, count }) =>
-    inNewHost(`${gate.url}/_widgets/host.js`, timeWidgets, {
-      session: await gate.session(`bench.kb${kilobytes}`),
-      count,
-    });
-
-  const frame = ({ kilobytes, count }) =>
-    inNewHost(undefined, timeFrames, { src: `${plain}/${kilobytes}.html`, count });
+  const withSession = async (size) => ({ session: await gate.session(`bench.kb${size}`) });
 
   const elements = [
-    ["A plain `<iframe>`, until `load`", frame],
-    ["`<remote-component>` by URL", component(byUrl), "records", "variables"],
-    ["`<remote-component>` by `html`", component((file) => ({ html: pages[file] }))],
-    [
-      "`<remote-component>` by shim",
-      component((file) => ({ ...byUrl(file), isolation: "scf", scf: { base: shimBase(shim) } })),
-    ],
-    ["`<widget-frame>`", widget],
+    frame("A plain `<iframe>`, until `load`", false),
+    { ...frame("The same in a blank frame, as an enclosure needs", true), grows: [] },
+    component("URL", byUrl, ["records", "variables"]),
+    component("`html`", (file) => ({ html: pages[file] })),
+    component("shim", (file) => ({ ...byUrl(file), isolation: "scf", scf: { base: shimBase(shim) } })),
+    element("`<widget-frame>`", `${gate.url}/_widgets/host.js`, timeWidgets, withSession),
   ];
-  for (const [name, run, ...more] of elements) {
-    for (const input of ["kilobytes", ...more, "count"]) {
-      const time = (scale) => run({ ...LEAST, [input]: scale * USUAL[input] });
+  // The host is on another site than what it shows.
+  return { elements, host: host.replace("127.0.0.1", "localhost"), stop: gate.stop };
+}
+
+export async function* elementCases(page) {
+  const { elements, host, stop } = await startElements();
+  for (const { name, module, run, argumentFor, grows } of elements) {
+    for (const input of grows) {
+      async function time(scale) {
+        const argument = await argumentFor({ [input]: scale * USUAL[input] });
+        await page.goto(host);
+        if (module) await page.evaluate((url) => import(url).then(() => {}), module);
+        return page.evaluate(run, argument);
+      }
       yield { name, usual: `${USUAL[input].toLocaleString("en")} ${UNITS[input]}`, time };
     }
   }
-  gate.stop();
+  stop();
 }

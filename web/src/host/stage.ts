@@ -87,8 +87,6 @@ export class Stage {
   mount(onResize: () => void): Promise<HTMLIFrameElement> {
     // The tabindex changes nothing for the browser, but lets the host's scripts find the frame as a tab stop.
     const frame = create("iframe", { title: this.#title, tabindex: "0" });
-    // Unlike about:blank, a srcdoc passes the host's origin on as the referrer.
-    frame.srcdoc = (window as { trustedTypes?: { emptyHTML: string } }).trustedTypes?.emptyHTML ?? "";
     this.#frame = frame;
     this.#observer = new ResizeObserver(onResize);
     this.observeSurroundings();

@@ -13,6 +13,7 @@ const FOCUSABLE =
 /** Tab moves within these, and only the browser knows when it leaves. */
 const HAS_INNER_STOPS = "audio,video,input:is([type^=date],[type=time],[type=month],[type=week])";
 
+const AFTER_EVERY_TABINDEX = 2 ** 31;
 const MAX_REMEMBERED = 16;
 const MAX_FOCUS_ATTEMPTS = 40;
 const FOCUS_RETRY_MS = 25;
@@ -38,7 +39,7 @@ function* focusableIn(element: Element): Generator<HTMLElement> {
 
 function tabStops(): HTMLElement[] {
   const index = (element: Element): number => Number(element.getAttribute("tabindex")) || 0;
-  const rank = (element: Element): number => index(element) || Number.MAX_SAFE_INTEGER;
+  const rank = (element: Element): number => index(element) || AFTER_EVERY_TABINDEX;
   const isVisible = (element: Element): boolean =>
     element.matches("area") || element.checkVisibility({ visibilityProperty: true });
   return [...focusableIn(document.documentElement)]

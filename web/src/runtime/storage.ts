@@ -2,24 +2,26 @@
 
 let warned = false;
 
+/** Asking the browser for storage makes the page wait for another process, so that is left until the page asks. */
 export function provideStorage(): void {
-  replaceIfDenied(window, "localStorage", memoryStorage());
-  replaceIfDenied(window, "sessionStorage", memoryStorage());
+  replaceWhenDenied(window, "localStorage", memoryStorage());
+  replaceWhenDenied(window, "sessionStorage", memoryStorage());
   // As in a browser that refuses cookies.
-  replaceIfDenied(document, "cookie", "");
+  if (origin === "null") replaceWhenDenied(document, "cookie", "");
 }
 
-function replaceIfDenied(owner: object, name: string, value: unknown): void {
-  try {
-    Reflect.get(owner, name);
-  } catch {
-    const get = (): unknown => {
+function replaceWhenDenied(owner: object, name: string, value: unknown): void {
+  const native = (owner as { __lookupGetter__(name: string): () => unknown }).__lookupGetter__(name);
+  const get = (): unknown => {
+    try {
+      return native.call(owner);
+    } catch {
       if (!warned) console.warn("rc: this page has no origin, so its storage is in memory.");
       warned = true;
       return value;
-    };
-    Object.defineProperty(owner, name, { get, set() {} });
-  }
+    }
+  };
+  Object.defineProperty(owner, name, { get, set() {} });
 }
 
 /** As in the real one, the items are its own properties. */
