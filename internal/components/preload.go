@@ -9,7 +9,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
 	"github.com/caddywidgets/caddy-widgets/internal/guard"
 	"github.com/caddywidgets/caddy-widgets/internal/preload"
-	"github.com/caddywidgets/caddy-widgets/internal/scripts"
 )
 
 // addLinks names the files of a folder that its page loads, and returns a text for the page's ETag.
@@ -24,9 +23,7 @@ func (h *Handler) addLinks(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 	return h.Cache.AddLinks(w.Header(), r, page, preload.Site{
 		Place: preload.Place{Page: x.Asked.EscapedPath(), Base: removed, Version: added, PolicyBytes: x.PolicyBytes()},
 		Open: func(path string) *preload.File {
-			if script := h.Runtime.FileAt(path); script == scripts.PageRuntime {
-				return nil // it is the page's first tag
-			} else if script != "" {
+			if script := h.Runtime.FileAt(path); script != "" {
 				return h.Cache.Parsed(h.Scripts[script])
 			}
 			path, ok := strings.CutPrefix(path, removed+"/")

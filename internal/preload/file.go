@@ -89,7 +89,7 @@ func Parse(contentType string, content []byte) *File {
 func (f *File) Size() int {
 	const perEntry = 64
 	size := 4 * perEntry
-	if len(f.references) > 1 { // the first may be the runtime, which is never named
+	if len(f.references) > 0 {
 		size += maxHeaderBytes
 	}
 	for _, ref := range f.references {

@@ -9,6 +9,13 @@ import (
 	"strings"
 )
 
+const (
+	maxImportMapBytes = 256 << 10
+
+	// maxSlashes is for a specifier and its importer together. Each pair of their folders may take a look-up.
+	maxSlashes = 48
+)
+
 // importMap is what a page's import maps say, as they are written.
 type importMap struct {
 	isPresent bool
@@ -44,8 +51,6 @@ func (m *importMap) read(text []byte) {
 		*m = importMap{isPresent: true, isUnknown: true}
 	}
 }
-
-const maxImportMapBytes = 256 << 10
 
 // resolver is an import map at one address: the targets by scope and specifier.
 // A target with no URL forbids its specifier.
@@ -86,7 +91,7 @@ func normalSpecifier(specifier string, base address) (string, address) {
 // resolve follows HTML, "resolve a module specifier", for the module at importer.
 func (r resolver) resolve(specifier string, importer address) (_ address, ok bool) {
 	name, asURL := normalSpecifier(specifier, importer)
-	if len(r) == 0 {
+	if len(r) == 0 || strings.Count(name, "/")+strings.Count(importer.String(), "/") > maxSlashes {
 		return asURL, asURL.URL != nil
 	}
 	for _, scope := range append(prefixes(importer.String()), "") {

@@ -36,7 +36,7 @@ type header struct {
 //
 // The files are looked at again when the list is a second old, so an edit shows by then.
 func (f *File) AddLinks(h http.Header, r *http.Request, site Site) (version string) {
-	if f.forbidsPreloads || slices.ContainsFunc(h["Content-Security-Policy"], hasNonces) {
+	if len(f.references) == 0 || f.forbidsPreloads || slices.ContainsFunc(h["Content-Security-Policy"], hasNonces) {
 		return ""
 	}
 	l := f.listFor(site)

@@ -38,27 +38,28 @@ func linksOf(page *File, site Site, agent string) (links, version string) {
 var brief = strings.NewReplacer("<", "", ">;rel=modulepreload", "", ">;rel=preload;as=", ":", ";crossorigin", "+cors", ",", " ").Replace
 
 var app = files{
-	"/w/a.js":       `import b from "./b.js"; export * from './lib/c.js'; import("./lazy.js")`,
-	"/w/b.js":       `import "./a.js"`,
-	"/w/lib/c.js":   `export { d } from "../d.js?v=1"`,
-	"/w/d.js":       ``,
-	"/w/lazy.js":    ``,
-	"/w/bare.js":    `import "dep"; import "pkg/c.js"`,
-	"/w/typed.js":   `import j from "./d.json" with { type: "json" }; import "./d.js"`,
-	"/w/d.json":     `{}`,
-	"/w/maps.js":    `script.type = "importmap"`,
-	"/w/a.css":      "\ufeff@charset 'utf-8'; /**/ @layer x, y; @IMPORT url( 'b.css' ) layer(x); @import 'p.css' print; p {} @import 'late.css';",
-	"/w/b.css":      `@import url(lib/c.css)`,
-	"/w/lib/c.css":  ``,
-	"/w/p.css":      `@import "late.css";`,
-	"/w/late.css":   ``,
-	"/w/é (1).js":   ``,
-	"/w/a,b.js":     ``,
-	"/w/a>;x.js":    ``,
-	"/w/a:b.js":     ``,
-	"/w/main.tsx":   ``,
-	"/top.js":       ``,
-	"//evil/top.js": ``,
+	"/w/a.js":        `import b from "./b.js"; export * from './lib/c.js'; import("./lazy.js")`,
+	"/w/b.js":        `import "./a.js"`,
+	"/w/lib/c.js":    `export { d } from "../d.js?v=1"`,
+	"/w/d.js":        ``,
+	"/w/lazy.js":     ``,
+	"/w/bare.js":     `import "dep"; import "pkg/c.js"`,
+	"/w/typed.js":    `import j from "./d.json" with { type: "json" }; import "./d.js"`,
+	"/w/d.json":      `{}`,
+	"/w/maps.js":     `script.type = "importmap"`,
+	"/w/a.css":       "\ufeff@charset 'utf-8'; /**/ @layer x, y; @IMPORT url( 'b.css' ) layer(x); @import 'p.css' print; p {} @import 'late.css';",
+	"/w/b.css":       `@import url(lib/c.css)`,
+	"/w/lib/c.css":   ``,
+	"/w/p.css":       `@import "late.css";`,
+	"/w/late.css":    ``,
+	"/w/é (1).js":    ``,
+	"/w/a,b.js":      ``,
+	"/w/a>;x.js":     ``,
+	"/w/a:b.js":      ``,
+	"/w/main.tsx":    ``,
+	"/rc-runtime.js": ``,
+	"/top.js":        ``,
+	"//evil/top.js":  ``,
 }
 
 func TestWhatIsNamed(t *testing.T) {
@@ -80,6 +81,7 @@ func TestWhatIsNamed(t *testing.T) {
 		{"integrity", `<script type=module integrity=sha256-x src=lib/c.js></script>`, "d.js?v=1"},
 		{"integrity in a hint", `<link rel=modulepreload integrity=sha256-x href="d.js?v=1">` + module("lib/c.js"), "lib/c.js"},
 		{"integrity in a map", importMap(`{"integrity": {"./d.js?v=1": "sha256-x"}}`) + module("lib/c.js"), "lib/c.js:script+cors"},
+		{"the runtime", `<script src="/rc-runtime.js?build=a"></script>`, ""},
 		{"a hint alone", `<link rel=modulepreload href=lazy.js>`, ""},
 		{"credentials", `<script type=module crossorigin=use-credentials src=a.js></script>`, ""},
 		{"one file in two ways", `<script src=d.js></script>` + module("d.js"), ""},
@@ -170,6 +172,15 @@ func TestALongListKeepsWhatThePageDoesNotName(t *testing.T) {
 		if got, _ := linksOf(Parse(pageType, []byte(page)), site, ""); len(got) > most || len(got) < most-30 || !strings.Contains(got, "<deep.js>") {
 			t.Errorf("for at most %d bytes, got %d: %s", most, len(got), got)
 		}
+	}
+}
+
+func BenchmarkAddLinks(b *testing.B) {
+	page, site := Parse(pageType, []byte(`<script type=module src=a.js></script>`)), app.at("/w/")
+	h, r := http.Header{}, &http.Request{Header: http.Header{"User-Agent": {"Mozilla/5.0 AppleWebKit/537.36 Chrome/140 Safari/537.36"}}}
+	for b.Loop() {
+		clear(h)
+		page.AddLinks(h, r, site)
 	}
 }
 

@@ -32,7 +32,7 @@ func (f *File) readPage(onScript func(inlineScript)) {
 	line, templates := 1, 0
 	for {
 		token, opened, startLine := z.Next(), open, line
-		line += bytes.Count(z.Raw(), []byte("\n"))
+		line += lineBreaks(z.Raw())
 		open = nil
 		switch token {
 		case html.ErrorToken:
@@ -57,6 +57,10 @@ func (f *File) readPage(onScript func(inlineScript)) {
 			}
 		}
 	}
+}
+
+func lineBreaks(text []byte) int {
+	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
 }
 
 // tag is a start tag.
@@ -133,11 +137,17 @@ func (f *File) readTag(t *tag) *tag {
 		if !t.has("src") {
 			return t
 		}
-		if k, runs := t.scriptKind(); runs {
+		if k, runs := t.scriptKind(); runs && !isRuntime(t.attributes["src"]) {
 			f.add(t.reference(t.attributes["src"], k))
 		}
 	}
 	return nil
+}
+
+// isRuntime picks out the script that the server itself puts first in a page.
+func isRuntime(src string) bool {
+	src, _, _ = strings.Cut(src, "?")
+	return strings.HasPrefix(src, "/") && !strings.HasPrefix(src, "//") && strings.HasSuffix(src, "/rc-runtime.js")
 }
 
 func (f *File) readLink(t *tag) {
@@ -173,7 +183,7 @@ func (f *File) readText(t *tag, text []byte, line int, onScript func(inlineScrip
 	default:
 		f.mentionsImportMap = f.mentionsImportMap || mentionsImportMap(text)
 	}
-	if onScript != nil {
+	if onScript != nil && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("<![CDATA[")) { // as in an <svg>
 		onScript(inlineScript{text, k, line})
 	}
 }

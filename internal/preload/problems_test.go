@@ -45,7 +45,7 @@ func TestProblemsNameTheFile(t *testing.T) {
 		{"a bare import", files{"index.html": module, "a.js": `import "react"`}, false, `"react", which is no address`},
 		{"a source", files{"index.html": `<script type=module src=main.tsx></script>`, "main.tsx": ""}, false, "is not served as a script"},
 		{"a syntax error", files{"index.html": module, "a.js": "/a'/.test(1 / 2)\r\n\r\nlet a = ;"}, false, `"a.js" has a syntax error on line 3: unexpected ;`},
-		{"an inline one", files{"index.html": "<p>\r\n<script\n>\n\nif (a {}</script>"}, false, `"index.html" has a syntax error on line 5`},
+		{"an inline one", files{"index.html": "<p>\r\n<script\r>\n\nif (a {}</script>"}, false, `"index.html" has a syntax error on line 5`},
 		{"an unclosed string", files{"index.html": "<script>\na = 'b\nc</script>"}, false, `on line 2: unterminated string`},
 		{"an unclosed block", files{"index.html": "<script>{\n(]</script>"}, false, `on line 2`},
 		{"an import in a classic script", files{"index.html": `<script src=a.js></script>`, "a.js": "\nimport a from './a.js'"}, false, `line 2: import and export need <script type="module">`},

@@ -59,7 +59,7 @@ type walk struct {
 }
 
 // maxFollowed bounds the work of a walk whose files all import each other.
-const maxFollowed = 10 * maxReferences
+const maxFollowed = 5 * maxReferences
 
 func walkFrom(page *File, site Site) *walk {
 	w := &walk{site: site, byURL: map[string]*load{}, scriptMayAddMap: page.mentionsImportMap}

@@ -22,7 +22,7 @@ export class Enclosure {
   readonly frame: HTMLIFrameElement;
   readonly #view: Window & { postAsParent?: Post };
 
-  /** `outer` is a frame that has loaded about:blank. `onBlocked` says why the page is gone. */
+  /** `outer` is a frame that has loaded an empty document. `onBlocked` says why the page is gone. */
   constructor(
     outer: HTMLIFrameElement,
     { attributes, destinations }: Enclosed,
@@ -37,9 +37,8 @@ export class Enclosure {
       const what = "has an underscore or an IPv6 address in its host, which no CSP can name. Use another host name.";
       throw new RemoteComponentError("load", what);
     }
-    // This gives it the host's address, whose origin is then the page's referrer. A srcdoc would too, but costs a navigation.
-    page.open();
-    page.close();
+    // This gives about:blank the host's address, whose origin is then the page's referrer.
+    if (!outer.hasAttribute("srcdoc")) page.open().close();
     this.#view = page.defaultView;
     if (attributes.srcdoc !== undefined) hideHostAddress(page);
 

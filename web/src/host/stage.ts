@@ -23,6 +23,8 @@ iframe { flex: auto; width: 100%; min-height: 0; border: 0 }
 .box.hidden iframe { min-height: 613px; max-height: 613px }
 ${SENSOR_CSS}`);
 
+const emptyHtml = (): string => (window as { trustedTypes?: { emptyHTML: string } }).trustedTypes?.emptyHTML ?? "";
+
 const hiddenBox = (): HTMLElement => create("div", { class: "box hidden", inert: "" });
 
 export class Stage {
@@ -87,6 +89,8 @@ export class Stage {
   mount(onResize: () => void): Promise<HTMLIFrameElement> {
     // The tabindex changes nothing for the browser, but lets the host's scripts find the frame as a tab stop.
     const frame = create("iframe", { title: this.#title, tabindex: "0" });
+    // A srcdoc passes the host's origin on as the referrer, but costs a navigation. In Chromium, so does document.open().
+    if (!("csp" in HTMLIFrameElement.prototype)) frame.srcdoc = emptyHtml();
     this.#frame = frame;
     this.#observer = new ResizeObserver(onResize);
     this.observeSurroundings();
