@@ -144,7 +144,7 @@ describe("caddy widgets dev", () => {
       }
     });
 
-    test("npm run dev keeps its hot reload in both modes", async () => {
+    test("npm run dev keeps its hot reload in both modes, and outlives a broken save", async () => {
       const [port] = await freePorts(1);
       await open(`http://localhost:${port}`);
       await page.getByText("nothing answers at").waitFor();
@@ -164,6 +164,14 @@ describe("caddy widgets dev", () => {
         assert.equal(await page.locator("#activity :is(.refusal, .error)").count(), 0);
       }
       assert.match(vite.output(), new RegExp(`caddy widgets dev http://localhost:${port}/`));
+
+      await page.getByLabel("Opaque").check();
+      await until("an opaque frame", async () => (await inWidget(() => origin).catch(() => "")) === "null");
+      await countTo(3);
+      edit(dir, "src/main.ts", "Promise<void> {", "Promise<void> {{");
+      await listed("error", "could not start");
+      edit(dir, "src/main.ts", "{{", "{");
+      await countTo(4);
       vite.stop();
     });
 

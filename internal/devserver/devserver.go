@@ -67,6 +67,9 @@ type state struct {
 	AllowTrusted bool   `json:"allowTrusted"`
 	HostScript   string `json:"hostScript"`
 
+	// Socket is where a dev server tells of saves, or nil. The page listens too, since a stopped widget cannot.
+	Socket *socket `json:"socket"`
+
 	// Widget is the last version that could run, or nil. Problem is why the latest cannot.
 	Widget      *widget.Manifest `json:"widget"`
 	Permissions []string         `json:"permissions"` // in words, as the manifest orders them
@@ -82,7 +85,7 @@ func Listen(opts Options) (_ *Server, err error) {
 	}
 	s.port = strconv.Itoa(portOf(s.listeners[0]))
 	if devServer, ok := opts.Source.(*DevServer); ok {
-		s.proxy = newProxy(devServer, s.port)
+		s.proxy = newProxy(devServer, s.port, func(opened socket) { s.update(func(st *state) { st.Socket = &opened }) })
 	}
 	s.state = state{
 		Page:         rand.Text(),

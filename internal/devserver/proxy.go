@@ -26,10 +26,18 @@ type proxy struct {
 	port       string
 	opaqueHost string
 	policies   sync.Map // *policy.Policy by host, for the hosts that sessions have named
+	onSocket   func(socket)
 }
 
-func newProxy(to *DevServer, port string) *proxy {
-	return &proxy{to: to, port: port, opaqueHost: net.JoinHostPort(strings.ToLower(rand.Text())+"."+widgetsDomain, port)}
+// socket is a WebSocket that the widget's page has opened to the dev server.
+type socket struct {
+	URL      string `json:"url"`
+	Protocol string `json:"protocol"`
+}
+
+func newProxy(to *DevServer, port string, onSocket func(socket)) *proxy {
+	secretHost := net.JoinHostPort(strings.ToLower(rand.Text())+"."+widgetsDomain, port)
+	return &proxy{to: to, port: port, opaqueHost: secretHost, onSocket: onSocket}
 }
 
 // adopt makes a session load its files from the dev server.
@@ -50,8 +58,8 @@ func (p *proxy) adopt(session *gate.Session) error {
 		p.policies.Store(u.Host, widget.OwnOrigin())
 	} else {
 		// Hot reload needs a socket to the same host, and nothing else.
-		socket := policy.Origin{Scheme: "ws", Host: origin.Host, Port: origin.Port}
-		p.policies.Store(u.Host, widget.Confine([]policy.Location{{Origin: origin, Path: "/"}, {Origin: socket, Path: "/"}}, nil))
+		ws := policy.Origin{Scheme: "ws", Host: origin.Host, Port: origin.Port}
+		p.policies.Store(u.Host, widget.Confine([]policy.Location{{Origin: origin, Path: "/"}, {Origin: ws, Path: "/"}}, nil))
 	}
 	session.URL = origin.String() + p.to.base.EscapedPath()
 	return nil
@@ -84,6 +92,9 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) bool {
 		},
 		ModifyResponse: func(response *http.Response) error {
 			confinement.Apply(response.Header)
+			if response.StatusCode == http.StatusSwitchingProtocols && r.Header.Get("Origin") != pageOrigin(p.port) {
+				p.onSocket(socket{"ws://" + r.Host + r.URL.RequestURI(), response.Header.Get("Sec-WebSocket-Protocol")})
+			}
 			if response.StatusCode != http.StatusOK || !isPage(response) || r.Header.Get("Sec-Fetch-Dest") != "iframe" {
 				return nil
 			}

@@ -7,6 +7,7 @@ import { watchCalls } from "./calls.ts";
 import { showContributions } from "./contributions.ts";
 import { showFaults } from "./faults.ts";
 import { setUpHost, showContext } from "./host.ts";
+import { followDevServer } from "./hot-reload.ts";
 import { byId, check, choices, frame, onChange } from "./page.ts";
 import { RELOADED } from "./reloaded.ts";
 import { followState, post, type State } from "./state.ts";
@@ -64,6 +65,8 @@ async function stateChanged(next: State): Promise<void> {
     { tone: "danger", title: "The host script failed", text: hostProblem },
     { tone: "attention", text: next.note },
   ]);
+  // A dev server that stays away comes back as a new version.
+  followDevServer(next.socket, () => state?.problem || restart());
   if (isNewVersion) restart();
 }
 

@@ -10,6 +10,7 @@ export interface State {
   ownOrigins: boolean;
   allowTrusted: boolean;
   hostScript: string;
+  socket: { url: string; protocol: string } | null;
   widget: Manifest | null;
   permissions: string[] | null;
   problem: string;
