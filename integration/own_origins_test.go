@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -59,7 +60,7 @@ func TestOwnOriginIsForOneWidgetAndOneUser(t *testing.T) {
 
 func TestOwnOriginSendsTheApprovedFilesAndTheEntryForDeepLinks(t *testing.T) {
 	t.Parallel()
-	one := newPackage("acme.notes").with(files{"index.html": "one", "shared.js": "one", "old.js": "old"})
+	one := newPackage("acme.notes").with(files{"index.html": "one", "shared.js": "one", "old.js": "old", "about/index.html": "about"})
 	two := newPackage("acme.notes").with(files{"index.html": "two", "shared.js": "two", "new.js": "new"})
 	s := serveConsole(t, scfOrigin+ownOriginGate)
 	s.install(one)
@@ -70,6 +71,8 @@ func TestOwnOriginSendsTheApprovedFilesAndTheEntryForDeepLinks(t *testing.T) {
 	for _, link := range []string{"/orders/5", "/users/a.b?x=1", "/widget.sig"} {
 		s.get(link, host, navigation).wantStatus(http.StatusOK).wantBody("one")
 	}
+	s.get("/about?a=1", host).wantStatus(http.StatusFound).wantHeader("Location", "/about/?a=1")
+	s.get("/about/", host).wantStatus(http.StatusOK).wantBody("about")
 	s.get("/missing.js", host).wantStatus(http.StatusNotFound)
 	s.get("/api/orders", host, "Sec-Fetch-Dest: empty").wantStatus(http.StatusNotFound)
 	s.get("/shared.js", host, "Service-Worker: script").wantStatus(http.StatusForbidden)
@@ -95,19 +98,30 @@ func TestOwnOriginSendsTheApprovedFilesAndTheEntryForDeepLinks(t *testing.T) {
 
 func TestNoOtherHandlerAnswersOnAnOwnOrigin(t *testing.T) {
 	t.Parallel()
-	folder := folderOf(t, files{"loose.js": "unapproved"})
+	var reached atomic.Int32
+	api := upstream(t, func(http.ResponseWriter, *http.Request) { reached.Add(1) })
+	// A route that goes by a header stands for any that takes a request from the gate.
 	s := serveConsole(t, scfOrigin+fmt.Sprintf(`
-		redir /away https://elsewhere.test/
-		handle /extra.js {
+		@api `+"`"+`path('/api/*') || query({'to': 'api'}) || method('POST') || header({'Upgrade': '*'})`+"`"+`
+		handle @api {
+			reverse_proxy %s
+		}
+		@away header Take away
+		redir @away https://elsewhere.test/
+		@script header Take script
+		handle @script {
 			respond unapproved
 		}
-		handle /failing {
+		@failing header Take failing
+		handle @failing {
 			error 500
 		}
-		handle /gone {
+		@gone header Take gone
+		handle @gone {
 			respond "<script>unapproved</script>" 410
 		}
-		handle /loose.js {
+		@folder header Take folder
+		handle @folder {
 			remote_components {
 				root %q
 			}
@@ -117,18 +131,29 @@ func TestNoOtherHandlerAnswersOnAnOwnOrigin(t *testing.T) {
 		}
 		handle_errors {
 			respond unapproved 200
-		}`, folder, ownOriginGate))
-	s.install(newPackage("acme.notes"))
+		}`, api, folderOf(t, files{"loose.js": "unapproved"}), ownOriginGate))
+	s.install(newPackage("acme.notes").with(files{"api/data.json": "its own"}))
 	own, publisher := s.openSession("acme.notes", "u1").host(), "Host: "+gateOriginOf("acme")
 
-	s.get("/away", publisher).wantStatus(http.StatusFound)
-	s.get("/away", own).wantStatus(http.StatusNotFound).wantHeader("Location").wantNotInBody("elsewhere.test")
-	for _, path := range []string{"/extra.js", "/failing", "/loose.js"} {
-		s.get(path, publisher).wantStatus(http.StatusOK).wantBody("unapproved")
-		s.get(path, own).wantStatus(http.StatusNotFound).wantNotInBody("unapproved")
+	for host, want := range map[string]int32{publisher: 4, own: 0} {
+		s.get("/api/data.json", host)
+		s.get("/?to=api", host)
+		s.do(http.MethodPost, "/", host)
+		s.get("/", host, "Upgrade: websocket")
+		if got := reached.Swap(0); got != want {
+			t.Errorf("%s: %d requests reached the upstream, want %d", host, got, want)
+		}
+	}
+	s.get("/api/data.json", own).wantBody("its own")
+
+	s.get("/", publisher, "Take: away").wantStatus(http.StatusFound)
+	s.get("/", own, "Take: away").wantStatus(http.StatusNotFound).wantHeader("Location").wantNotInBody("elsewhere.test")
+	for _, route := range []string{"Take: script", "Take: failing", "Take: folder"} {
+		s.get("/loose.js", publisher, route).wantStatus(http.StatusOK).wantBody("unapproved")
+		s.get("/loose.js", own, route).wantStatus(http.StatusNotFound).wantNotInBody("unapproved")
 	}
 	// A refusal, such as basic_auth's, gets through, but cannot run.
-	if got := s.get("/gone", own).wantStatus(http.StatusGone).Header["Content-Security-Policy"]; !strings.Contains(fmt.Sprint(got), "default-src 'none'") {
+	if got := s.get("/", own, "Take: gone").wantStatus(http.StatusGone).Header["Content-Security-Policy"]; !strings.Contains(fmt.Sprint(got), "default-src 'none'") {
 		t.Errorf("got the policies %q", got)
 	}
 }

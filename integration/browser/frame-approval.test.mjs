@@ -214,6 +214,23 @@ for (const browser of BROWSERS) {
       assert.equal(await frame.widget(() => typed), "a draft");
     });
 
+    test("neither a session that stays expired nor nodes that disagree cause a tight loop", async () => {
+      for (const states of [["expired"], ["outdated", "current"]]) {
+        const frame = await addReopening(await gate.session("test.plain"));
+        await frame.becomes("ready");
+        const asked = await host.evaluate(async (given) => {
+          let count = 0;
+          window.intercept = () => Response.json({ result: { sessions: [{ state: given[count++ % given.length] }] } });
+          dispatchEvent(new Event("online"));
+          await new Promise((resolve) => setTimeout(resolve, 400));
+          return count;
+        }, states);
+        assert.ok(asked > 0 && asked < 6, `${asked} requests`);
+        assert.equal((await frame.emitted("outdated")).length, states.length - 1);
+        await host.clear();
+      }
+    });
+
     test("a session is renewed before it expires, without a reload", async () => {
       const frame = await addRenewing(await gate.session("test.plain"));
       const first = await host.evaluate(() => calls.find(({ token }) => token).token);

@@ -29,7 +29,7 @@ before(async () => {
     "test.plain": { ...puppet(), "data.json": "[1]" },
     "test.syntax": withScript(`${SDK}\nconst = 1;`),
     "test.missing": withScript(`${SDK} import "./absent.js";`),
-    "test.throws": withScript(`${SDK}\nundefinedFn();\nconnect();`),
+    "test.throws": withScript(`${SDK} setTimeout(connect, 1500);\nundefinedFn();`),
     "test.sound": withScript(`${SDK} connect();`),
   });
   closed = await startGate(
@@ -158,30 +158,32 @@ for (const browser of BROWSERS) {
       assert.match(message, /not granted links:open/);
       await granted.widget(click);
       assert.deepEqual(await host.evaluate(() => until(() => opened.length > 0 && opened)), ["https://docs.example/a"]);
-      for (const frame of [granted, refused]) assert.equal(await frame.element(({ status }) => status), "ready");
+      const elsewhere = (_client, href, target) => {
+        document.body.appendChild(Object.assign(document.createElement("a"), { href, target })).click();
+      };
+      await granted.widget(elsewhere, "mailto:desk@docs.example", "");
+      assert.match((await until("the refusal", async () => (await granted.emitted("error"))[0])).message, /http\(s\)/);
+      const onOwnOrigin = await host.add(await own.session("test.other"));
+      await onOwnOrigin.widget(elsewhere, "/widget.json", "_blank");
+      await until("the refusal", async () => (await onOwnOrigin.emitted("error"))[0]);
+      for (const frame of [granted, refused, onOwnOrigin])
+        assert.equal(await frame.element(({ status }) => status), "ready");
     });
 
-    test("the host hears of an uncaught error, and the widget goes on", async () => {
-      const frame = await host.add("test.plain");
-      await frame.widget(() => {
-        const textContent = 'throw new Error("<b>late</b>")';
-        document.body.append(Object.assign(document.createElement("script"), { type: "module", textContent }));
-      });
-      const { kind, message } = await until("the event", async () => (await frame.emitted("error"))[0]);
+    test("the host hears of an uncaught error at once, and the widget may still start", async () => {
+      const frame = await host.add("test.throws");
+      await frame.becomes("ready");
+      const [{ kind, message, file, line }] = await frame.emitted("error");
       assert.deepEqual(
-        [kind, message, await frame.element(({ status }) => status)],
-        ["uncaught", "<b>late</b>", "ready"],
+        [kind, /undefinedFn/.test(message), file.endsWith("/app.js"), line],
+        ["uncaught", true, true, 2],
       );
     });
 
-    test("a widget that cannot start is stopped with the cause", async (t) => {
-      relay.failing = `${(await opaque.session("test.sound")).path}app.js`;
-      t.after(() => Object.assign(relay, { failing: undefined }));
+    test("a widget that cannot start is stopped with the cause", async () => {
       const causes = [
         ["test.syntax", /app\.js.*line 2/],
         ["test.missing", /absent\.js/],
-        ["test.throws", /undefinedFn.*app\.js:2/],
-        ["test.sound", /app\.js was answered with 502/],
         ["test.vite", /\/assets\/index-.*own_origins/],
         [await closed.session("test.plain"), new RegExp(`${host.origin}.*frame_ancestors`)],
       ];
@@ -192,6 +194,17 @@ for (const browser of BROWSERS) {
         assert.match(await frame.element(({ error }) => error.message), causes[index][1]);
         assert.notDeepEqual(await frame.emitted("error"), []);
       }
+    });
+
+    test("a request that fails is named, and tried again", async () => {
+      relay.fails = ({ url, method }) => {
+        if (method === "HEAD") relay.fails = undefined;
+        return url.endsWith("/app.js");
+      };
+      const frame = await host.add("test.sound");
+      await frame.becomes("ready");
+      const message = "The widget could not start. Its script app.js was answered with 502.";
+      assert.deepEqual(await frame.emitted("stopped"), [{ reason: "unreachable", message }]);
     });
   });
 }

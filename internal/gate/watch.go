@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -61,34 +60,30 @@ func (g *Gate) Standing(ctx context.Context, token string, maxAge time.Duration)
 	return Standing{Current, c.id, caller.Permissions, c.expires}, err
 }
 
-// watchers are the pages that wait for news, by widget. One goroutine looks for news while there are any.
+// watchers are the pages that wait for news, by widget. While there are any, one goroutine
+// follows the decisions and another the folders, so that no scan delays a revocation.
 type watchers struct {
 	mu       sync.Mutex
 	byWidget map[approvals.ID]*watched
+	stop     context.CancelFunc
 }
 
 type watched struct {
 	pages map[chan<- struct{}]bool
-	last  outlook
-}
 
-// outlook is what the standing of a widget's sessions depends on.
-type outlook struct {
+	// What was last seen. At first it is nothing, so the first look is news.
+	decided *approvals.Snapshot
 	running Address
 	refusal error
-	record  approvals.Record
-	seq     uint64
 }
 
-func (g *Gate) outlookOf(id approvals.ID) (o outlook, snapshot *approvals.Snapshot) {
-	if snapshot, _ = g.ledger.Snapshot(); snapshot != nil {
-		o.record, o.seq = snapshot.Record(id), snapshot.Seq()
-		if snapshot.Knows(id) && g.inFolder(id, snapshot) {
-			g.packages.slot(id).since(time.Now().Add(-lookEvery / 2))
+func (w *watched) wake() {
+	for page := range w.pages {
+		select {
+		case page <- struct{}{}:
+		default:
 		}
 	}
-	o.running, o.refusal = g.Running(id)
-	return o, snapshot
 }
 
 // Watch signals on news whenever the standing of a session of these widgets may have
@@ -97,13 +92,16 @@ func (g *Gate) Watch(ids []approvals.ID, news chan<- struct{}) (stop func()) {
 	w := &g.watchers
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.byWidget == nil {
+	if len(w.byWidget) == 0 {
+		var ctx context.Context
+		ctx, w.stop = context.WithCancel(context.Background())
 		w.byWidget = map[approvals.ID]*watched{}
-		go g.lookForNews()
+		go g.followDecisions(ctx)
+		go g.followPackages(ctx)
 	}
 	for _, id := range ids {
 		if w.byWidget[id] == nil {
-			w.byWidget[id] = &watched{pages: map[chan<- struct{}]bool{}} // so the next look is news
+			w.byWidget[id] = &watched{pages: map[chan<- struct{}]bool{}}
 		}
 		w.byWidget[id].pages[news] = true
 	}
@@ -112,65 +110,57 @@ func (g *Gate) Watch(ids []approvals.ID, news chan<- struct{}) (stop func()) {
 		defer w.mu.Unlock()
 		for _, id := range ids {
 			if entry := w.byWidget[id]; entry != nil {
-				if delete(entry.pages, news); len(entry.pages) == 0 {
+				delete(entry.pages, news)
+				if len(entry.pages) == 0 {
 					delete(w.byWidget, id)
 				}
 			}
 		}
+		if len(w.byWidget) == 0 {
+			w.stop()
+		}
 	}
 }
 
-func (g *Gate) lookForNews() {
-	ticks := time.NewTicker(lookEvery)
-	defer ticks.Stop()
-	for {
-		var decided <-chan struct{}
-		if snapshot, err := g.ledger.Snapshot(); err == nil {
-			decided = snapshot.Outdated()
+func (g *Gate) followDecisions(ctx context.Context) {
+	for ctx.Err() == nil {
+		snapshot, err := g.ledger.Snapshot()
+		if err != nil { // followPackages tells of that
+			time.Sleep(lookEvery)
+			continue
 		}
-		ids := g.watchers.widgets()
-		if ids == nil {
-			return
+		g.watchers.mu.Lock()
+		for id, w := range g.watchers.byWidget {
+			// A widget may have been turned off and on again between two snapshots.
+			if w.decided == nil || w.decided.Record(id) != snapshot.Record(id) || snapshot.Interrupted(id, w.running.Hash, w.decided.Seq()) {
+				w.wake()
+			}
+			w.decided = snapshot
 		}
-		for _, id := range ids {
-			now, snapshot := g.outlookOf(id)
-			g.watchers.tell(id, now, snapshot)
-		}
+		g.watchers.mu.Unlock()
 		select {
-		case <-decided:
-		case <-ticks.C:
+		case <-snapshot.Outdated():
+		case <-ctx.Done():
 		}
 	}
 }
 
-// widgets returns nil if nobody watches. The next Watch then starts another goroutine.
-func (w *watchers) widgets() []approvals.ID {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.byWidget) == 0 {
-		w.byWidget = nil
-	}
-	return slices.Collect(maps.Keys(w.byWidget))
-}
-
-func (w *watchers) tell(id approvals.ID, now outlook, snapshot *approvals.Snapshot) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	entry := w.byWidget[id]
-	if entry == nil {
-		return
-	}
-	last := entry.last
-	entry.last = now
-	// A widget may have been turned off and on again between two looks.
-	flickered := snapshot != nil && snapshot.Interrupted(id, last.running.Hash, last.seq)
-	if last.seq = now.seq; last == now && !flickered {
-		return
-	}
-	for page := range entry.pages {
-		select {
-		case page <- struct{}{}:
-		default:
+func (g *Gate) followPackages(ctx context.Context) {
+	for ticks := time.Tick(lookEvery); ctx.Err() == nil; <-ticks {
+		g.watchers.mu.Lock()
+		widgets := maps.Clone(g.watchers.byWidget)
+		g.watchers.mu.Unlock()
+		for id, w := range widgets {
+			if snapshot, err := g.ledger.Snapshot(); err == nil && snapshot.Knows(id) && g.inFolder(id, snapshot) {
+				g.packages.slot(id).since(time.Now().Add(-lookEvery / 2))
+			}
+			running, refusal := g.Running(id)
+			g.watchers.mu.Lock()
+			if running != w.running || !errors.Is(refusal, w.refusal) {
+				w.running, w.refusal = running, refusal
+				w.wake()
+			}
+			g.watchers.mu.Unlock()
 		}
 	}
 }

@@ -62,6 +62,9 @@ func (t Target) EscapedPath() string {
 	return (&url.URL{Path: t.Path, RawPath: t.RawPath}).EscapedPath()
 }
 
+// PutIn changes u in place, as a rewrite does.
+func (t Target) PutIn(u *url.URL) { u.Path, u.RawPath, u.RawQuery = t.Path, t.RawPath, t.RawQuery }
+
 func beginExchange(w http.ResponseWriter, r *http.Request) *Exchange {
 	x := &Exchange{
 		ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w},

@@ -125,5 +125,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		return h.Observer.ReceiveReport(observe.SCFOrigin, w, r)
 	}
 	p.setVars(r)
+	if x.OwnOrigin != "" {
+		return h.passToGate(x, w, r, next)
+	}
 	return next.ServeHTTP(w, r)
 }

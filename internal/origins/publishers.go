@@ -112,18 +112,3 @@ func (h *Handler) findPublisher(host string) *publisher {
 	}
 	return nil
 }
-
-// findOwnOrigin returns the label of a host that is a widget's own origin, and
-// the widget's publisher without its folder. For any other host it returns nothing.
-func (h *Handler) findOwnOrigin(host string) (p *publisher, label string) {
-	label, _ = scfhash.Label(host, h.domain)
-	id, ok := h.Site.WidgetAt(label)
-	if !ok {
-		return nil, ""
-	}
-	p = h.newPublisher(id.Publisher(), scfhash.Publisher(id.Publisher()), "")
-	if configured := h.configured[p.label]; configured != nil {
-		p.Rules = configured.Rules
-	}
-	return p, label
-}

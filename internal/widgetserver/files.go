@@ -49,9 +49,19 @@ func (h *Handler) serveOwnOrigin(x *guard.Exchange, w http.ResponseWriter, r *ht
 		return gate.ErrNotFound
 	}
 	f, form := approvedFile{base: "/"}, formOf(x, w, r)
-	f.address, f.body, f.name, err = g.LatestFile(r.Context(), id, strings.TrimPrefix(r.URL.Path, "/"), form)
-	if errors.Is(err, gate.ErrNotFound) && isDeepLink(r) {
-		f.address, f.body, f.name, err = g.LatestFile(r.Context(), id, "", form)
+	isMissing := func(name string) bool {
+		f.address, f.body, f.name, err = g.LatestFile(r.Context(), id, name, form)
+		return errors.Is(err, gate.ErrNotFound)
+	}
+	name := strings.TrimPrefix(r.URL.Path, "/")
+	switch {
+	case !isMissing(name):
+	case !isMissing(strings.TrimSuffix(name, "/") + "/index.html"):
+		if err == nil && !strings.HasSuffix(name, "/") {
+			return h.redirect(x, w, r, r.URL.Path+"/")
+		}
+	case isDeepLink(r):
+		isMissing("")
 	}
 	if err != nil {
 		return err

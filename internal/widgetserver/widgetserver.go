@@ -75,6 +75,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) error {
 	x := guard.ExchangeOf(r)
 	x.BypassRewriter()
 	x.FromGate()
+	if x.OwnOrigin != "" {
+		x.Asked.PutIn(r.URL)
+	}
 	err := h.serve(x, w, r)
 	if err == nil {
 		return nil

@@ -4,14 +4,14 @@ import { serve } from "./servers.mjs";
 
 /**
  * Set `mode` to "buffering" (each answer is held until it is whole), or call `cut()`, `stall()` and `mend()`.
- * `failing` is a part of the URLs that get a 502. `open` has the requests that are under way.
+ * `fails` chooses requests that get a 502. `open` has the requests that are under way.
  */
 export async function startRelay(target) {
-  const relay = { mode: "open", failing: undefined, open: new Set(), requests: 0 };
+  const relay = { mode: "open", fails: undefined, open: new Set(), requests: 0 };
   const { server, origin } = await serve((request, response) => {
     relay.requests++;
     if (relay.mode === "cut") return request.destroy();
-    if (relay.failing && request.url.includes(relay.failing)) {
+    if (relay.fails?.(request)) {
       return response.writeHead(502, { "access-control-allow-origin": "*" }).end();
     }
     const { method, headers } = request;

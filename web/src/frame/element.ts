@@ -238,7 +238,7 @@ export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElemen
   #stopped(why: WidgetStop): void {
     const [source, last] = [this.#source, this.#run?.session];
     this.#end("stopped", why);
-    // A listener may have removed the element, or started it again.
+    // A listener of the events that this has fired may have removed the element, or started it again.
     if (source && this.#status === "stopped") {
       this.#comeback.expect(why.reason, source, last, (session) => {
         this.#end("loading");

@@ -10,7 +10,7 @@ import { WidgetStop } from "./stop.ts";
 
 const HELLO_TIMEOUT_MS = 10_000;
 const PING_TIMEOUT_MS = 2000;
-/** After this much silence, a known fault is taken for its cause. */
+/** After this much silence, the gate is asked for a cause. */
 const FAULT_TIMEOUT_MS = 750;
 
 export interface PageOwner {
@@ -32,6 +32,7 @@ export class FramedPage implements Occupant {
   #loads = 0;
   /** Whether the SDK runs in the page, and so tells of its faults. */
   #hasSdk = false;
+  /** The first script that threw or failed. It need not be why the page is silent. */
   #fault: string | undefined;
   /** Aborted by a sign that the page has a port. */
   #silence: AbortController | undefined;
@@ -78,8 +79,7 @@ export class FramedPage implements Occupant {
     const { kind, message, file, line, column, url, directive } = shortened(problem);
     if (!this.#isWorthTelling(`${message} ${file} ${line}`)) return;
     this.#owner.problem({ kind, message, file, line, column, url, directive });
-    const stopsCode = kind === "uncaught" || message.startsWith("<script>") || directive?.startsWith("script");
-    if (!stopsCode || this.#fault) return;
+    if (this.#fault || !(kind === "uncaught" || message.startsWith("<script>"))) return;
     this.#fault = `${message}${file && line ? ` (${file.split("/").at(-1) || "its page"}:${line})` : ""}`;
     if (this.#silence && !this.#owner.connection.isGreeted) this.#explainLater(this.#silence.signal);
   }
@@ -99,29 +99,33 @@ export class FramedPage implements Occupant {
     if (this.#silence || lifetime.aborted) return;
     this.#silence = new AbortController();
     const { signal } = this.#silence;
-    const stopAfter = (milliseconds: number, why: WidgetStop): void =>
-      void setTimeout(() => signal.aborted || this.stop(why), milliseconds);
+    const stopAfter = (milliseconds: number, why: () => WidgetStop): void =>
+      void setTimeout(() => signal.aborted || this.stop(why()), milliseconds);
 
     if (!connection.isGreeted) {
-      const message = "The widget did not say hello within 10 seconds; its page must call connect().";
-      stopAfter(HELLO_TIMEOUT_MS, new WidgetStop("timeout", message));
+      stopAfter(HELLO_TIMEOUT_MS, () => noHello(this.#fault));
       this.#explainLater(signal);
-    } else if (!this.hasOwnOrigin) stopAfter(PING_TIMEOUT_MS, leftItsPage());
-    else if (lease.isOutdated) stopAfter(PING_TIMEOUT_MS, updated());
-    else stopAfter(HELLO_TIMEOUT_MS, leftItsPage());
+    } else if (!this.hasOwnOrigin) stopAfter(PING_TIMEOUT_MS, leftItsPage);
+    else if (lease.isOutdated) stopAfter(PING_TIMEOUT_MS, updated);
+    else stopAfter(HELLO_TIMEOUT_MS, leftItsPage);
   }
 
   #explainLater(silence: AbortSignal): void {
-    const signal = AbortSignal.any([silence, this.#owner.lifetime]);
     setTimeout(async () => {
-      if (signal.aborted) return;
-      const found = this.#fault && this.#hasSdk ? undefined : await explainSilence(this.url, signal);
-      const cause = found ?? this.#fault;
-      if (!cause || signal.aborted) return;
-      if (found) this.#owner.problem({ kind: "failed", message: found });
-      this.stop(new WidgetStop("load", `The widget could not start. ${cause}`));
+      if (silence.aborted || (this.#hasSdk && !this.#fault)) return;
+      const why = await explainSilence(this.url, this.#owner.lifetime);
+      if (!why || silence.aborted || this.#owner.lifetime.aborted) return;
+      this.#owner.problem({ kind: "failed", message: why.message });
+      this.stop(why);
     }, FAULT_TIMEOUT_MS);
   }
+}
+
+function noHello(fault: string | undefined): WidgetStop {
+  const cause = fault
+    ? `. Its first error was: ${fault}`
+    : "; its page must call connect(), and its scripts must load.";
+  return new WidgetStop("timeout", `The widget did not say hello within 10 seconds${cause}`);
 }
 
 function updated(): WidgetStop {

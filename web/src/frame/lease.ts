@@ -39,6 +39,7 @@ export class Lease implements Caller, Watcher {
   #wait: Wait | undefined;
   #end: Error | undefined;
   #renewal: number | undefined;
+  #hasToldOutdated = false;
 
   constructor(source: SessionSource, session: Session, lifetime: AbortSignal, tenant: Tenant) {
     this.#source = source;
@@ -101,13 +102,17 @@ export class Lease implements Caller, Watcher {
       this.#releaseIfDone();
       if (this.#lifetime.aborted) return;
       this.#tenant.pause(undefined);
-      if (standing.state === "outdated" && before?.state !== "outdated") this.#tenant.outdated();
+      if (this.isOutdated && !this.#hasToldOutdated) {
+        this.#hasToldOutdated = true;
+        this.#tenant.outdated();
+      }
     } else if (!before || typeof this.#source !== "function" || this.#lifetime.aborted) {
       this.#stop(new WidgetStop("session", "The widget's session has expired."));
-    } else if (before.state !== "expired") {
+    } else {
       // As after a night's sleep. The same version still runs, so what was typed can stay.
       this.#pause("The widget's session is being renewed.");
-      this.#renewAfter(0);
+      // A host may hand out the expired session again.
+      this.#renewAfter(before.state === "expired" ? RENEWAL_RETRY_MS : 0);
     }
   }
 
@@ -166,9 +171,8 @@ export class Lease implements Caller, Watcher {
     if (this.#standing?.state !== "expired") await this.check();
     if (this.#end || this.#lifetime.aborted) return;
     this.#session = renewed;
-    this.#standing &&= { state: "current" };
-    watch(renewed, this);
     this.#renewAfter(renewalDelay(renewed));
+    watch(renewed, this);
   }
 }
 

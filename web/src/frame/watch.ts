@@ -12,6 +12,9 @@ const MAX_SILENCE_MS = 24_000;
 const LEAST_HOLD_MS = 1000;
 const FIRST_RETRY_MS = 200;
 const MOST_RETRY_MS = 5000;
+// After some minutes, the server may be gone for good.
+const LONG_OUTAGE_FAILURES = 60;
+const LONG_OUTAGE_RETRY_MS = 30_000;
 
 const standing = object({
   state: oneOf("current", "outdated", "ended", "reopenable", "expired"),
@@ -72,6 +75,7 @@ class Watch {
     this.installation = installation;
     const { signal } = this.#lifetime;
     for (const event of ["online", "offline"]) addEventListener(event, () => this.confirm(), { signal });
+    document.addEventListener("visibilitychange", () => this.#failures > 0 && this.confirm(), { signal });
     addEventListener("pageshow", ({ persisted }) => persisted && this.confirm(), { signal });
     // Without TLS, all of a browser's tabs have six connections to a server between them.
     if (url.protocol === "http:") {
@@ -127,7 +131,10 @@ class Watch {
     this.#urlTurn++;
     // One lost request is no outage. The jitter spreads the pages of a server that comes back.
     const isOutage = this.#failures++ > 0 || (cause as Error | undefined)?.name === "TimeoutError";
-    this.#confirmAfter(Math.min(FIRST_RETRY_MS * this.#failures, MOST_RETRY_MS) * (0.5 + Math.random() / 2));
+    const usual = Math.min(FIRST_RETRY_MS * this.#failures, MOST_RETRY_MS);
+    this.#confirmAfter(
+      (this.#failures > LONG_OUTAGE_FAILURES ? LONG_OUTAGE_RETRY_MS : usual) * (0.5 + Math.random() / 2),
+    );
     if (isOutage) for (const watcher of [...this.states.keys()]) watcher.hearOutage(cause);
   }
 
@@ -165,9 +172,10 @@ class Watch {
     );
     if (held.signal.aborted) return;
     this.#shared?.release();
-    if (isNews) this.#holdAnew();
-    // A server that is stopping, or a proxy that cuts every held request, must not be asked in a tight loop.
-    else this.#confirmAfter(LEAST_HOLD_MS - (performance.now() - started));
+    // A server that is stopping, nodes that disagree, or a proxy that cuts every held request must not cause a tight loop.
+    const early = LEAST_HOLD_MS - (performance.now() - started);
+    if (isNews && early <= 0) this.#holdAnew();
+    else this.#confirmAfter(early);
   }
 
   /** Tells the watchers, whose sessions come first in `sessions`. Returns whether it was news to any. */

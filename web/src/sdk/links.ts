@@ -9,12 +9,12 @@ export function routeLinks(openUrl: (url: string) => void): void {
     if (event.defaultPrevented || !url || url.protocol === "javascript:") return;
     const isOwn = url.origin === location.origin;
     if (link.hasAttribute("download") && (isOwn || !url.protocol.startsWith("http"))) return;
+    const inFrame = (link.getAttribute("target") || document.querySelector("base")?.target || "_self") === "_self";
     const isFragment = url.href.includes("#") && url.href.split("#")[0] === location.href.split("#")[0];
-    if (isFragment && !link.hasAttribute("target")) return;
+    // On its own origin, a widget may go from page to page.
+    if (inFrame && (isFragment || (isOwn && window.origin !== "null"))) return;
     event.preventDefault();
-    // On its own origin, a widget may go from page to page. It can open no window.
-    if (isFragment || url.origin === window.origin) location.assign(url);
-    else openUrl(url.href);
+    openUrl(url.href);
   };
   addEventListener("click", onLinkClick(follow), true);
 }
