@@ -3,9 +3,9 @@ import { shimBase, shimSite } from "../../integration/browser/support/components
 import { startGate } from "../../integration/browser/support/frames.mjs";
 import { makeFolder } from "../../integration/browser/support/processes.mjs";
 
-const USUAL = { kilobytes: 64, records: 1000, variables: 1000, count: 4 };
+const USUAL = { kilobytes: 64, records: 1000, variables: 1000 };
 const LEAST = { kilobytes: 2, records: 1, variables: 0, count: 1 };
-const UNITS = { kilobytes: "KB page", records: "records in props", variables: "CSS variables", count: "on a page" };
+const UNITS = { kilobytes: "KB page", records: "records in props", variables: "CSS variables" };
 const PAGE_SIZES = [LEAST.kilobytes, USUAL.kilobytes, 10 * USUAL.kilobytes];
 
 const COMPONENT_SCRIPT = 'rc.addEventListener("props-changed", () => rc.props.got(rc.props.records.length))';
@@ -94,7 +94,7 @@ export async function startElements() {
     name,
     module,
     run,
-    grows: ["kilobytes", ...grows, "count"],
+    grows: ["kilobytes", ...grows],
     argumentFor: async (size) => ({ ...LEAST, ...size, ...(await more(size.kilobytes ?? LEAST.kilobytes)) }),
   });
   const frame = (name, isEnclosed) =>
