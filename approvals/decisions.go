@@ -112,7 +112,7 @@ func (l *Ledger) ApproveUpload(ctx context.Context, who string, v Version, conse
 		if err := CheckSeen(v, latest.Version); err != nil {
 			return nil, err
 		}
-		if record.Staged == nil && record.approves(v) {
+		if record.Staged == nil && s.isRepeat(v, consent) {
 			return nil, nil
 		}
 		record.Installed, record.Staged, record.Replaced = latest, nil, nil
@@ -139,12 +139,18 @@ func CheckSeen(seen, present Version) error {
 func (l *Ledger) Approve(ctx context.Context, who string, p Package, content Content, consent Consent) error {
 	return l.decide(ctx, who, func(s *Snapshot) (*ruling, error) {
 		record := s.state.Records[p.ID]
-		if record.approves(p.Version) {
+		if s.isRepeat(p.Version, consent) {
 			return nil, nil
 		}
 		record.Replaced = nil
 		return s.approval(&p, record, consent).keeping(content), s.checkKeys(p.Version, consent)
 	})
+}
+
+// isRepeat reports whether all that an approval asks for holds already.
+func (s *Snapshot) isRepeat(v Version, consent Consent) bool {
+	record := s.state.Records[v.ID]
+	return record.approves(v) && (consent.ReplaceKey == "" || s.Signature(v) == Signed) && (!consent.StopOpenCopies || record.Replaced == nil)
 }
 
 func (s *Snapshot) approval(p *Package, record Record, consent Consent) *ruling {

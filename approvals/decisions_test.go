@@ -151,6 +151,20 @@ func TestAConfiguredKeyIsNotDisplacedByAnApproval(t *testing.T) {
 	}
 }
 
+func TestApprovingWhatRunsStillReplacesAKeyOrStopsOpenCopies(t *testing.T) {
+	n, running := startNode(t, quickStore()), signed(v2, otherKey)
+	n.run(signed(v1, firstKey))
+	n.run(running)
+	opened := n.now().Seq()
+	for range 2 {
+		must(t, n.ApproveUpload(ctx, "reviewer", running, approvals.Consent{ReplaceKey: firstKey}))
+		must(t, n.ApproveUpload(ctx, "reviewer", running, approvals.Consent{StopOpenCopies: true}))
+	}
+	if s := n.now(); s.Pinned("acme") != otherKey || !s.Interrupted(notes, v1.Hash, opened) || s.Interrupted(notes, v2.Hash, opened) || s.Seq() != opened+2 {
+		t.Errorf("after %d entries the key is %s, or the wrong sessions have ended", s.Seq()-opened, s.Pinned("acme"))
+	}
+}
+
 func TestAnUploadOverARunningOneIsStaged(t *testing.T) {
 	n := startNode(t, newStore(t))
 	want := func(approved, waiting approvals.Version, copies int) {

@@ -265,6 +265,7 @@ func TestCommandsShowTheHistoryAndRollBack(t *testing.T) {
 	s.runAsReviewer("revoke", two.id, "--hash", two.hash(), "--reason", "A leak")
 	s.wantCommandToFail("was revoked (“A leak”)", "install", two.writeTo(t, t.TempDir()), "--wait")
 	wantInOutput(t, s.runAsReviewer("history", one.id), one.hash(), "revoked by reviewer", "A leak")
+	s.wantCommandToFail("2.0.0 REVOKED by reviewer", "approve", two.id, "--token-file=reviewer.token") // no terminal answers its prompt
 	s.wantCommandToFail("caddy widgets history", "rollback", one.id)
 	s.runAsReviewer("rollback", one.id, "--hash", one.hash())
 	s.wantVersions(one.id, "approved", one.hash(), "")

@@ -111,7 +111,11 @@ func (f *approveFlags) approve(cmd *cobra.Command, c *connection, id string) (re
 	if shown == nil {
 		return nil, fmt.Errorf("no version of %s is waiting, and its state is %s; see `caddy widgets list`", id, w.State)
 	}
-	if err := printRows(cmd.ErrOrStderr(), append(promptRows(id, shown), pastRows(w.Widget, shown)...)); err != nil {
+	var h history
+	if err := c.about(cmd.Context(), http.MethodGet, id, "/versions", nil, &h); err != nil {
+		return nil, err
+	}
+	if err := printRows(cmd.ErrOrStderr(), append(promptRows(id, shown), h.rowsAbout(shown.Hash)...)); err != nil {
 		return nil, err
 	}
 
@@ -129,20 +133,6 @@ func (f *approveFlags) approve(cmd *cobra.Command, c *connection, id string) (re
 		StopOpenCopies: f.stopOpenCopies,
 		ReplaceKey:     approvals.Fingerprint(f.replaceKey),
 	})
-}
-
-// pastRows say what has been decided about a version before, and how to accept its key.
-func pastRows(w gate.Widget, v *gate.Version) (rows [][]string) {
-	if w.Revoked != nil && w.Revoked.Hash == v.Hash {
-		rows = append(rows, []string{"WARNING", withReason("This version was revoked", w.Revoked.Reason)})
-	}
-	if w.Declined != nil && w.Declined.Hash == v.Hash {
-		rows = append(rows, []string{"WARNING", withReason("This version was declined", w.Declined.Reason)})
-	}
-	if v.Signature.Replaceable && len(v.Signature.Remembered) == 1 {
-		rows = append(rows, []string{"New key", fmt.Sprintf("--replace-key %s remembers this version's key instead", v.Signature.Remembered[0])})
-	}
-	return rows
 }
 
 func (f *approveFlags) mustName(id string, shown *gate.Version) error {
@@ -209,6 +199,9 @@ func trustRows(v *gate.Version) [][]string {
 	rows := [][]string{{"Signer", fmt.Sprintf("%s (%s)", signerName(v.Signature.Fingerprint), signerTexts[v.Signature.State])}}
 	for _, key := range v.Signature.Remembered {
 		rows = append(rows, []string{"Remembered", string(key)})
+		if v.Signature.Replaceable {
+			rows = append(rows, []string{"To replace it", "approve with --replace-key " + string(key)})
+		}
 	}
 	for _, warning := range v.Warnings {
 		rows = append(rows, []string{"WARNING", warning})

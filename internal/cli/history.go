@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,13 +42,32 @@ func (h history) rows() [][]string {
 	return rows
 }
 
-func detailOf(v gate.KeptVersion) string {
-	by := func(done string, e *approvals.Event) string {
-		if e == nil {
-			return ""
-		}
-		return withReason(fmt.Sprintf("%s by %s at %s", done, e.Who, e.Time.Format(time.RFC3339)), e.Reason)
+// rowsAbout say who uploaded a version that is to be approved, and what has been decided against it or one before it.
+func (h history) rowsAbout(hash approvals.Hash) (rows [][]string) {
+	i := slices.IndexFunc(h.Versions, func(v gate.KeptVersion) bool { return v.Version.Hash == hash })
+	if i < 0 {
+		return nil
 	}
+	v := h.Versions[i]
+	for _, e := range []*approvals.Event{v.Uploaded, cmp.Or(v.Declined, h.Declined), v.Revoked} {
+		if e != nil {
+			rows = append(rows, []string{"History", by(e.Version+" "+pastTenses[e.Action], e)})
+		}
+	}
+	return rows
+}
+
+var pastTenses = map[approvals.Action]string{approvals.ActionInstall: "uploaded", approvals.ActionDecline: "DECLINED", approvals.ActionRevoke: "REVOKED"}
+
+// by returns nothing for an event that is nil.
+func by(done string, e *approvals.Event) string {
+	if e == nil {
+		return ""
+	}
+	return withReason(fmt.Sprintf("%s by %s at %s", done, e.Who, e.Time.Format(time.RFC3339)), e.Reason)
+}
+
+func detailOf(v gate.KeptVersion) string {
 	switch {
 	case v.Configured:
 		return "approved by an approve line"

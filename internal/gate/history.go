@@ -44,7 +44,7 @@ const (
 
 // KeptVersion is a version with the latest event of each kind about its files.
 type KeptVersion struct {
-	Version *Version     `json:"version"`
+	Version Version      `json:"version"`
 	State   VersionState `json:"state"`
 
 	// Configured says that an approve line approves it.
@@ -79,7 +79,7 @@ func (g *Gate) History(ctx context.Context, id approvals.ID) (*History, error) {
 	h.Declined = trail.unlessApprovedSince(approvals.ActionDecline, "")
 	for _, p := range s.withKept(kept) {
 		v := KeptVersion{
-			Version:    g.describe(p, s.snapshot),
+			Version:    *g.describe(p, s.snapshot),
 			Configured: s.snapshot.Configures(p.Version),
 			Uploaded:   trail.latest(approvals.ActionInstall, p.Hash),
 			Approved:   trail.latest(approvals.ActionApprove, p.Hash),
