@@ -54,6 +54,9 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 		{"POST /api/widgets", next.zip(), uploaders, changes},
 		{"GET /api/widgets/{id}/diff", "", approverOnly, false},
 		{"POST /api/widgets/{id}/approve", next.seen(), approverOnly, changes},
+		{"GET /api/widgets/{id}/versions", "", approverOnly, false},
+		{"GET /api/widgets/{id}/versions/{hash}", "", approverOnly, false},
+		{"POST /api/widgets/{id}/rollback", p.seen(), approverOnly, changes},
 		{"GET /api/catalog", "", uploaders, changes},
 		{"POST /api/catalog/{id}/install", "", uploaders, changes},
 		{"POST /api/widgets/{id}/decline", last.seen(), approverOnly, changes},
@@ -83,7 +86,7 @@ func TestEveryRouteNeedsATokenAndOnlyAnApproverDecides(t *testing.T) {
 		s.caller(fmt.Sprintf("Authorization: Bearer %x", sha256.Sum256([]byte(reviewerToken)))), s.caller("Cookie: widgets-console-default=" + reviewerToken),
 	}
 	for _, step := range walk {
-		method, target, _ := strings.Cut(strings.NewReplacer("{id}", p.id, "{name}", "acme", "{user}", "u1").Replace(step.route), " ")
+		method, target, _ := strings.Cut(strings.NewReplacer("{hash}", p.hash(), "{id}", p.id, "{name}", "acme", "{user}", "u1").Replace(step.route), " ")
 		before, admitted := s.allDecided(), s.approver()
 		for _, stranger := range strangers {
 			stranger.call(method, target, step.body).wantStatus(http.StatusUnauthorized).wantHeader("WWW-Authenticate", "Bearer")
