@@ -220,6 +220,15 @@ func TestLabelHashesThePublisherAsWritten(t *testing.T) {
 	wantText(t, succeed(t, "label", "acme\r").stderr, "white space")
 }
 
+func TestVerifyFindsAFileWhoseNameIsDecomposed(t *testing.T) {
+	inWorkspace(t)
+	write(t, notes+"/cafe\u0301.js", "")
+	edit(t, notes+"/index.html", `src="app.js"`, "src=\"caf\u00e9.js\"")
+	if got := succeed(t, "verify", notes).stderr; got != "" {
+		t.Error(got)
+	}
+}
+
 func TestVerifyNamesAnAbsolutePathAndBothRemedies(t *testing.T) {
 	inWorkspace(t)
 	edit(t, notes+"/index.html", `src="app.js"`, `src="/app.js"`)

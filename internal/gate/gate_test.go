@@ -222,6 +222,19 @@ func FuzzNoPathLeavesAVersionUnnoticed(f *testing.F) {
 	})
 }
 
+func TestAnAbsolutePathIsNoProblemUnderOwnOrigins(t *testing.T) {
+	for want, ownOrigin := range []func(string) string{func(string) string { return "" }, nil} {
+		n := startNode(t, storetest.SQLite(t))
+		n.OwnOrigin = ownOrigin
+		address := n.run(t, `<script type=module>import "/widget.json" with { type: "json" }</script>`)
+		w, err := n.Widget(notes)
+		must(t, err)
+		if len(w.Running.Problems) != want || len(n.ScriptProblems(t.Context(), address, "index.html")) != want {
+			t.Errorf("got %q, want %d", w.Running.Problems, want)
+		}
+	}
+}
+
 func TestAReportHasThePagesProblems(t *testing.T) {
 	n := startNode(t, storetest.SQLite(t))
 	address := n.run(t, "<link rel=stylesheet href=gone.css>\n<script>let = = 1</script>")

@@ -39,7 +39,7 @@ func ProblemsOf(m *widget.Manifest, files []widget.File, read func(path string) 
 		}
 	}
 	return check(pages, hasOwnOrigin, false, func(name string) (*preload.File, error) {
-		file, ok := widget.Find(files, name)
+		file, ok := widget.Find(files, widget.Resolve(files, name))
 		if !ok || file.IsKey || widget.PrivateIn(name) != "" { // the gate would not send it
 			return nil, nil //nolint:nilnil // there is none
 		}
