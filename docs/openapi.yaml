@@ -721,7 +721,7 @@ components:
       type: object
       description: >-
         The whole change of a minified file, or from `renamed_from` to this file. Such files, under both their names,
-        are `omitted` and have no `diff`, unless one is asked for alone.
+        are `omitted` and have no `diff`, unless one is asked for alone, or all changed files, old and new together, are at most 64 KiB.
       required: [edits]
       properties:
         variables:

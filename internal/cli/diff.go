@@ -48,7 +48,10 @@ func (d difference) rows() [][]string {
 	rows := addressRows(d.Addresses)
 	var files [][]string
 	for _, file := range d.Files {
-		rows = append(rows, changeRows(file)...)
+		// A renamed file is shown under its new name, unless the old one was asked for.
+		if file.RenamedTo == "" || len(d.Files) == 1 {
+			rows = append(rows, changeRows(file)...)
+		}
 		files = append(files, []string{"File", aboutChange(file)})
 	}
 	if len(rows) > 0 {
@@ -118,7 +121,7 @@ func changeRows(file compare.Change) (rows [][]string) {
 	}
 	rows = append(rows, []string{"--- a/" + cmp.Or(file.RenamedFrom, file.Path)}, []string{"+++ b/" + file.Path})
 	if variables := file.Pieces.Variables; len(variables) > 0 {
-		add("", "@@ variables that are renamed throughout; the edits below use the new names @@")
+		add("", "@@ variables that are renamed throughout, which can change what code does; the edits below use the new names @@")
 		for names := range slices.Chunk(slices.Sorted(maps.Keys(variables)), 12) {
 			for i, name := range names {
 				names[i] = name + "→" + variables[name]

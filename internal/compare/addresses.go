@@ -12,6 +12,9 @@ const (
 
 	longestAddress = 300
 
+	quotes  = "\"'`"
+	closers = quotes + "<>)"
+
 	// Past this many, addresses are not remembered, and so may be taken for new.
 	mostRemembered = 200_000
 )
@@ -87,10 +90,13 @@ func addressesIn(text string) iter.Seq[string] {
 				return
 			}
 			scheme, size := schemeAtEnd(before), 0
-			if scheme != "" || strings.ContainsAny(before[max(len(before)-1, 0):], "\"'`(=") {
-				size = addressLength(rest)
+			start := len(before) - len(scheme)
+			if opener := before[max(start-1, 0):start]; strings.ContainsAny(opener, quotes) {
+				size = addressLength(rest, opener) // a user's name may have the other signs
+			} else if scheme != "" || opener == "(" || opener == "=" {
+				size = addressLength(rest, closers)
 			}
-			address := text[len(before)-len(scheme) : len(before)+len("//")+size]
+			address := text[start : len(before)+len("//")+size]
 			if size > 0 && (scheme != "" || strings.Contains(hostOf(address), ".")) && !yield(address) {
 				return
 			}
@@ -100,9 +106,13 @@ func addressesIn(text string) iter.Seq[string] {
 }
 
 // addressLength stops before the next address too, which might otherwise hide in a known one.
-func addressLength(text string) int {
+func addressLength(text, hostClosers string) int {
+	ends := hostClosers
 	for i := range len(text) {
-		if text[i] <= ' ' || strings.IndexByte("\"'`<>\\)", text[i]) >= 0 {
+		if text[i] == '/' {
+			ends = closers
+		}
+		if text[i] <= ' ' || text[i] == '\\' || strings.IndexByte(ends, text[i]) >= 0 {
 			return i
 		}
 		if strings.HasPrefix(text[i:], "://") {

@@ -21,6 +21,9 @@ import (
 const (
 	mostPerFile = 1 << 20
 	mostInAll   = 8 << 20 // also for a file that is asked for alone
+
+	// mostForAllLines is the size of all changed files, old and new together, up to which each has a Diff beside its Pieces.
+	mostForAllLines = 64 << 10
 )
 
 const (
@@ -68,7 +71,7 @@ type Change struct {
 	// the old bytes were not kept or are secret, and Diff has the new file whole.
 	Omitted string `json:"omitted,omitempty"`
 
-	// Pieces is the whole change of a renamed or minified file, where Diff would be too long to read.
+	// Pieces is the whole change of a renamed or minified file, whose Diff is hard to read.
 	Pieces *Pieces `json:"pieces,omitempty"`
 
 	old, new *File // nil if there is none; a renamed file's added entry has both
@@ -93,6 +96,11 @@ func Versions(before, after Version, only string) (Addresses, []Change, error) {
 	if c.alone {
 		changes = slices.DeleteFunc(changes, func(change Change) bool { return change.Path != only })
 	}
+	var size int64
+	for _, change := range changes {
+		size += change.OldSize + change.NewSize
+	}
+	c.allLines = c.alone || size <= mostForAllLines
 	for i := range changes {
 		if err := c.fill(&changes[i]); err != nil {
 			return Addresses{}, nil, err
@@ -126,6 +134,7 @@ func ChangedFiles(before, after []File) []Change {
 type comparison struct {
 	before, after Version
 	alone         bool
+	allLines      bool  // also for files that have pieces
 	left          int   // to show
 	searched      int64 // for edits
 }
@@ -148,9 +157,9 @@ func (c *comparison) fill(change *Change) error {
 	if old != nil && (c.before.Read == nil || old.Secret) {
 		old, omitted = nil, "unknown"
 	}
-	// A unified diff goes by paths, so it has a renamed file whole, twice. That is left to those who ask.
+	// A unified diff goes by paths, so it has a renamed file whole, twice.
 	size := int(change.OldSize + change.NewSize)
-	wantsLines := size <= c.limit() && (c.alone || change.RenamedFrom == "" && change.RenamedTo == "")
+	wantsLines := size <= c.limit() && (c.allLines || change.RenamedFrom == "" && change.RenamedTo == "")
 	wantsPieces := old != nil && change.new != nil && old.Size+change.NewSize <= min(mostForEdits, mostForAllEdits-c.searched)
 	change.Omitted = "large"
 	if !wantsLines && !wantsPieces {
@@ -180,7 +189,7 @@ func (c *comparison) fill(change *Change) error {
 		change.Pieces = c.piecesIfPlainer(change, was, is)
 	}
 	switch {
-	case change.Pieces != nil && !c.alone:
+	case change.Pieces != nil && !c.allLines:
 		change.Diff, change.Omitted = "", "large"
 		c.left -= change.Pieces.cost()
 	case change.Diff != "":

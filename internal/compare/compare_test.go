@@ -212,6 +212,35 @@ func TestARenamingHidesNoOtherChange(t *testing.T) {
 	}
 }
 
+func TestANameThatIsNoVariableIsAnEdit(t *testing.T) {
+	for _, c := range []struct {
+		was, is string
+		isEdit  bool
+	}{
+		{"x={Aa(){}}", "x={Ab(){}}", true},
+		{"x={b:1,async*Aa(){}}", "x={b:1,async*Ab(){}}", true},
+		{"class x{static Aa=1}", "class x{static Ab=1}", true},
+		{"class x extends y(){b=1\nAa=2}", "class x extends y(){b=1\nAb=2}", true},
+		{"send(x?y:{Aa})", "send(x?y:{Ab})", true},
+		{"let{Aa=1}=x", "let{Ab=1}=x", true},
+		{`import{Aa}from"x"`, `import{Ab}from"x"`, true},
+		{"export{Aa}", "export{Aa}", true}, // it is another variable now
+		{"if(x)/Aa/.test(y)", "if(x)/Ab/.test(y)", true},
+		{"log(1),log.all()", "pay(1),pay.all()", true},
+
+		{"send({Aa})", "send({Aa:Ab})", false},
+		{`import{Aa}from"x"`, `import{Aa as Ab}from"x"`, false},
+		{"export{Aa}", "export{Ab as Aa}", false},
+		{"switch(x){case 1:{Aa(),Aa=y.if(1)/Aa/2}}", "switch(x){case 1:{Ab(),Ab=y.if(1)/Ab/2}}", false},
+	} {
+		pieces := wantNothingHidden(t,
+			files{"a.js": minified(1, 300, shortName) + c.was + ";"}, files{"a.js": minified(1, 300, shiftedName) + c.is + ";"})["a.js"].Pieces
+		if slices.ContainsFunc(pieces.Edits, func(e Edit) bool { return !e.OnlyVariables }) != c.isEdit || len(pieces.Variables) < 300 {
+			t.Errorf("%s to %s: %d variables, and the edits %q", c.was, c.is, len(pieces.Variables), edited(pieces))
+		}
+	}
+}
+
 func shiftedName(i int) string { return shortName(i + 1) }
 
 func TestTwoVariablesThatBecomeOneAreAnEdit(t *testing.T) {
@@ -269,7 +298,7 @@ func TestFilesArePairedByWhatIsInThem(t *testing.T) {
 
 // A program that reads only Diff must never take a file for unchanged, and can always get its lines.
 func TestAFileInPiecesSaysThatItsLinesAreLeftOutAndGivesThemAlone(t *testing.T) {
-	script := minified(1, 100, shortName)
+	script := minified(1, 300, shortName)
 	before, after := files{"a-00000000.js": script, "b.js": script + "b()"}, files{"a-11111111.js": script + "a()", "b.js": script}
 	_, changes := compareFiles(t, before, after, "")
 	for _, name := range []string{"a-00000000.js", "a-11111111.js", "b.js"} {
@@ -280,6 +309,28 @@ func TestAFileInPiecesSaysThatItsLinesAreLeftOutAndGivesThemAlone(t *testing.T) 
 		if c := alone[name]; len(alone) != 1 || c.Omitted != "" || applyUnified(t, before[name], c.Diff) != after[name] {
 			t.Errorf("%s alone: %.200v", name, c)
 		}
+	}
+}
+
+func TestASmallChangeHasTheLinesOfEveryFile(t *testing.T) {
+	script := minified(1, 100, shortName)
+	before, after := files{"a-00000000.js": script, "b.js": script + "b()"}, files{"a-11111111.js": script + "a()", "b.js": script}
+	for name, c := range wantNothingHidden(t, before, after) {
+		if c.Omitted != "" || applyUnified(t, before[name], c.Diff) != after[name] || (c.Pieces == nil) != (c.Status == "removed") {
+			t.Errorf("%s: %.200v", name, c)
+		}
+	}
+}
+
+func TestAnAddressDoesNotPassForTheKnownOneThatItBeginsWith(t *testing.T) {
+	for _, address := range []string{"https://api.test)@other.test/", "https://api.test'@other.test/", "https://api.test<@other.test/"} {
+		got, _ := compareFiles(t, files{"a.js": `get("https://api.test")`}, files{"a.js": `get("` + address + `")`}, "")
+		if want := []Address{{address, "a.js", true}}; !slices.Equal(got.New, want) {
+			t.Errorf("got %v, want %v", got.New, want)
+		}
+	}
+	if got := slices.Collect(addressesIn(`/*"https://api.test/*/get('//other.test')`)); !slices.Contains(got, "//other.test") {
+		t.Errorf("after a quote that is never closed, got %q", got)
 	}
 }
 

@@ -44,7 +44,7 @@ export function pieces(path: string, { variables = {}, edits }: NonNullable<File
   return [
     names.length > 0 &&
       folded(
-        `This file renames ${count(names.length, "variable")} throughout, as minifiers do. Its edits use the new names.`,
+        `This file renames ${count(names.length, "variable")} throughout, and its edits use the new names. Minifiers do that, but it can change what code does.`,
         "Show the names",
         () => el("p", { class: "variables" }, names.join(" ")),
       ),
