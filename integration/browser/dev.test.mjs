@@ -20,7 +20,10 @@ describe("caddy widgets dev", () => {
     [page] = context.pages();
     widget = page.frameLocator("iframe:not([hidden])").frameLocator("iframe");
   });
-  after(() => context?.close());
+  after(async () => {
+    dev?.stop();
+    await context?.close();
+  });
 
   async function open(source, ...flags) {
     await page.goto("about:blank");
@@ -144,11 +147,12 @@ describe("caddy widgets dev", () => {
       }
     });
 
-    test("npm run dev keeps its hot reload in both modes, and outlives a broken save", async () => {
+    test("npm run dev keeps its hot reload in both modes, and outlives a broken save", async (t) => {
       const [port] = await freePorts(1);
       await open(`http://localhost:${port}`);
       await page.getByText("nothing answers at").waitFor();
       const vite = startProcess("npm", ["--prefix", dir, "run", "dev", "--", "--port", port, "--strictPort"]);
+      t.after(() => vite.stop());
 
       for (const count of [1, 2]) {
         if (count === 2) await chooseOwnOrigin();
@@ -172,7 +176,6 @@ describe("caddy widgets dev", () => {
       await listed("error", "could not start");
       edit(dir, "src/main.ts", "{{", "{");
       await countTo(4);
-      vite.stop();
     });
 
     test("npm run build makes a package that runs in both modes", async () => {
