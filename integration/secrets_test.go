@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -148,6 +149,24 @@ func TestWidgetUsesASecretAndCannotReadOrReplaceIt(t *testing.T) {
 	if s.logged(apiSecret) > 0 || s.logged("a secret is written out") > 0 {
 		t.Error("the log has the secret, or a warning")
 	}
+}
+
+func TestEachPartOfASecretIsWithheld(t *testing.T) {
+	t.Parallel()
+	const account = "an-account-whose-name-is-longer-than-its-key"
+	api := "http://" + upstream(t, func(w http.ResponseWriter, r *http.Request) {
+		part, _ := strconv.Atoi(r.URL.RawQuery)
+		fmt.Fprint(w, strings.Split(r.Header.Get("X-Api-Key"), ":")[part])
+	})
+	s := newServer(t)
+	s.env = []string{"REGION=eu", "ACCOUNT=" + account, "API_KEY=" + apiSecret}
+	s.start(s.caddyfile("", consoleSites(gateBlock(t.TempDir(), "secret acme.notes "+api+" X-Api-Key {env.REGION}:{env.ACCOUNT}:{env.API_KEY}"))))
+	s.install(granted("acme.notes", "net:"+api))
+	notes := s.openSession("acme.notes", "u1")
+
+	notes.post("net.fetch", fetchOf(api+"?0")).wantInBody(`"body":"eu"`)
+	notes.post("net.fetch", fetchOf(api+"?1")).wantNotInBody(account).wantInBody("withheld")
+	notes.post("net.fetch", fetchOf(api+"?2")).wantNotInBody(apiSecret).wantInBody("withheld")
 }
 
 func TestSecretIsReadAsItWasSavedOrRefusedUnquoted(t *testing.T) {

@@ -60,25 +60,21 @@ func readSecrets(secrets []Secret, complete func(Secret, safefetch.Secret) (safe
 // loadSecrets replaces the placeholders.
 func (in *Installation) loadSecrets() (map[approvals.ID][]safefetch.Secret, error) {
 	return readSecrets(in.Secrets, func(s Secret, parsed safefetch.Secret) (safefetch.Secret, error) {
-		var key string // the longest that a placeholder stands for
-		hasEmpty := false
+		var parts []string // what the placeholders stand for
 		value, err := caddy.NewReplacer().ReplaceFunc(s.Value, func(_ string, found any) (any, error) {
 			// An editor may have saved a file with a byte order mark and a line end.
 			text := strings.TrimSpace(strings.TrimPrefix(caddy.ToString(found), "\ufeff"))
-			if len(text) > len(key) {
-				key = text
-			}
-			hasEmpty = hasEmpty || text == ""
+			parts = append(parts, text)
 			return text, nil
 		})
-		if err != nil || hasEmpty {
+		if err != nil || slices.Contains(parts, "") {
 			return parsed, errors.New("its value has a placeholder that is empty or unknown; set its variable, or check that its file can be read")
 		}
-		if key == "" {
-			key = value
+		if len(parts) == 0 {
+			parts = []string{value}
 			in.Logger.Warn("a secret is written out in the config, which the admin API and the saved config will show; write it as a placeholder such as {env.API_KEY}, not {$API_KEY}",
 				zap.String("id", s.Widget))
 		}
-		return parsed.WithValue(value, key)
+		return parsed.WithValue(value, parts...)
 	})
 }

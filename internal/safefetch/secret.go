@@ -13,7 +13,12 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-const maxSecretBytes = 8 << 10
+const (
+	maxSecretBytes = 8 << 10
+
+	// minKeyBytes keeps a part such as a region's name from making ordinary answers fail.
+	minKeyBytes = 8
+)
 
 // Secret is a header that a widget's requests to one origin carry, and that the widget never sees.
 type Secret struct {
@@ -45,21 +50,36 @@ func isLocal(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && !isPublic(ip.Unmap())
 }
 
-// WithValue returns s with the header's value. The last word of key is the part
-// of it that no answer may hold, as the token is in "Bearer token".
-func (s Secret) WithValue(value, key string) (Secret, error) {
-	words := strings.Fields(key)
-	if len(words) == 0 || len(value) > maxSecretBytes || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
+// WithValue returns s with the header's value. No answer may hold the last word of
+// any of its parts, as the token is in "Bearer token", unless that is short and another is longer.
+func (s Secret) WithValue(value string, parts ...string) (Secret, error) {
+	var keys []string
+	longest := 0
+	for _, part := range parts {
+		if words := strings.Fields(part); len(words) > 0 {
+			key := words[len(words)-1]
+			keys = append(keys, key)
+			longest = max(longest, len(key))
+		}
+	}
+	if len(keys) == 0 || len(value) > maxSecretBytes || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return Secret{}, errors.New("its value is empty, too long or not plain text; give one line of ASCII, of at most 8 KiB")
 	}
-	key = words[len(words)-1]
-	quoted, _ := json.Marshal(key) // a string cannot fail
-	inJSON := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(key)
 	s.value = value
-	s.spellings = []string{key, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), string(quoted[1 : len(quoted)-1]), url.QueryEscape(key), url.PathEscape(key), html.EscapeString(key)}
+	for _, key := range keys {
+		if len(key) >= min(longest, minKeyBytes) {
+			s.spellings = append(s.spellings, spellingsOf(key)...)
+		}
+	}
 	slices.Sort(s.spellings)
 	s.spellings = slices.Compact(s.spellings)
 	return s, nil
+}
+
+func spellingsOf(key string) []string {
+	quoted, _ := json.Marshal(key) // a string cannot fail
+	inJSON := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(key)
+	return []string{key, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), string(quoted[1 : len(quoted)-1]), url.QueryEscape(key), url.PathEscape(key), html.EscapeString(key)}
 }
 
 // Sets reports whether a header's name is the secret's. Servers that follow CGI take _ for - (RFC 3875 §4.1.18).
@@ -86,7 +106,6 @@ type secretTransport struct {
 
 	origin  string // of the first request
 	hasLeft bool   // and a redirect back does not count, since another origin chose it
-
 }
 
 func (t *secretTransport) RoundTrip(request *http.Request) (*http.Response, error) {
