@@ -112,6 +112,26 @@ for (const browser of BROWSERS) {
       assert.deepEqual((await bare.widget(identify)).data, { permission: "identity" });
     });
 
+    test("a method that is an instance of a class keeps its permission and its this", async () => {
+      const [granted, bare] = [await open("acme.granted"), await open("acme.bare")];
+      for (const frame of [granted, bare]) {
+        await frame.element((element) => {
+          class AddComment {
+            #next = 7;
+            get permission() {
+              return "tickets:write";
+            }
+            run() {
+              return this.#next;
+            }
+          }
+          element.methods = { "ticket.addComment": new AddComment() };
+        });
+      }
+      assert.deepEqual(await bare.widget(addComment), DENIED);
+      assert.equal(await granted.widget((client) => client.call("ticket.addComment")), 7);
+    });
+
     test("a widget reads the context from the start, and cannot write it", async () => {
       const options = { context: { ticket: TICKET }, contextPermissions: { ticket: "tickets:read" } };
       const frame = await host.add("acme.granted", options);

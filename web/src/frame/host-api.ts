@@ -71,8 +71,8 @@ export function readMethods(methods: unknown): HostSettings["methods"] {
       throw new TypeError(`"${name}" is among the built-in methods; give yours another prefix, such as "app.".`);
     }
     if (!isObject(method) || typeof method.run !== "function") throw new TypeError(usage);
-    const { run, ...options } = method;
-    return [name, Object.freeze({ ...readPermission(options, `The method "${name}"`), run })];
+    const options = readPermission(method, `The method "${name}"`, "run");
+    return [name, Object.freeze({ ...options, run: method.run.bind(method) })];
   });
   return Object.freeze(Object.fromEntries(copies));
 }
@@ -103,9 +103,10 @@ export function readContextPermissions(permissions: unknown): HostSettings["cont
 }
 
 /** A slip such as `permissions`, or a constant that is undefined, must not open something to every widget. */
-function readPermission(options: Record<string, unknown>, what: string): EmitOptions {
-  const { permission, ...others } = options;
-  const [other] = Object.keys(others);
+function readPermission(options: Record<string, unknown>, what: string, alsoKnown?: string): EmitOptions {
+  // It may be inherited, as a class's getter is, and a copy of the object would lack it.
+  const { permission } = options;
+  const other = Object.keys(options).find((key) => key !== "permission" && key !== alsoKnown);
   if (other !== undefined) throw new TypeError(`${what} has "${other}", which means nothing; write "permission".`);
   if (string(permission)) return { permission };
   if ("permission" in options) throw new TypeError(`${what} needs a permission's name; give one, or leave it out.`);
