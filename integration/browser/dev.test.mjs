@@ -173,7 +173,11 @@ describe("caddy widgets dev", () => {
       await until("an opaque frame", async () => (await inWidget(() => origin).catch(() => "")) === "null");
       await countTo(3);
       edit(dir, "src/main.ts", "Promise<void> {", "Promise<void> {{");
-      await listed("error", "could not start");
+      await listed("error", "Transform failed");
+      await listed("error", "could not load src/main.ts");
+      // The element would do this after ten seconds with no hello.
+      await page.locator("widget-frame").evaluate((frame) => frame.stop());
+      await until("the widget's page to go", () => page.frames().length === 1);
       edit(dir, "src/main.ts", "{{", "{");
       await countTo(4);
     });
