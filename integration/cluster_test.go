@@ -81,9 +81,12 @@ func checkDecisionsArrive(_ *testing.T, a, b *server) {
 	a.apiKey().upload(second).wantStatus(http.StatusCreated)
 	a.get(address + "app.js").wantBody(first.files["app.js"])
 	b.approver().approve(second).wantStatus(http.StatusOK)
-	b.get(address).wantStatus(http.StatusForbidden)
-	a.awaitStatus(http.StatusForbidden, address)
+	replaced := address
 	address = b.addressOf(second)
+	for _, node := range []*server{a, b} {
+		node.awaitStatus(http.StatusOK, address)
+		node.get(replaced + "app.js").wantBody(first.files["app.js"]) // for its open sessions
+	}
 	a.get(address + "app.js").wantBody(second.files["app.js"])
 
 	for _, turn := range []struct {

@@ -120,8 +120,11 @@ func (s *server) install(p widgetPackage) string {
 func (s *server) installStoppingOpenCopies(p widgetPackage) {
 	s.t.Helper()
 	s.apiKey().upload(p).wantStatus(http.StatusCreated)
-	body := strings.Replace(p.seen(), "{", `{"stop_open_copies": true, `, 1)
-	s.approver().call(http.MethodPost, "/api/widgets/"+p.id+"/approve", body).wantStatus(http.StatusOK)
+	s.approver().call(http.MethodPost, "/api/widgets/"+p.id+"/approve", p.seenStoppingOpenCopies()).wantStatus(http.StatusOK)
+}
+
+func (p widgetPackage) seenStoppingOpenCopies() string {
+	return strings.Replace(p.seen(), "{", `{"stop_open_copies": true, `, 1)
 }
 
 // seen returns the body of an approval of p.

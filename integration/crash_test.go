@@ -153,12 +153,14 @@ func (w *crashWriter) checkDiff(s *server) {
 	s.t.Helper()
 	var diff struct {
 		To    listedVersion
-		Files []struct{ Path, Diff string }
+		Files []struct{ Path string }
 	}
 	s.approver().read("/api/widgets/"+w.id+"/diff", &diff)
 	whole := 0
 	for _, file := range diff.Files {
-		if strings.Contains(file.Diff, "\n+"+w.waiting.files[file.Path]+"\n") {
+		var alone struct{ Files []struct{ Diff string } } // a long line comes whole only if it is asked for
+		s.approver().read("/api/widgets/"+w.id+"/diff?file="+file.Path, &alone)
+		if strings.Contains(alone.Files[0].Diff, "\n+"+w.waiting.files[file.Path]+"\n") {
 			whole++
 		}
 	}

@@ -183,7 +183,7 @@ func (s *soak) addDecisions() {
 			if err := s.load.decide(http.MethodPost, "/api/widgets", v.zip()); err != nil {
 				return err
 			}
-			if err := post(v, "approve", v.seen())(); err != nil {
+			if err := post(v, "approve", v.seenStoppingOpenCopies())(); err != nil {
 				return err
 			}
 			return s.load.decide(http.MethodPost, "/api/widgets", soakPackage(v.id, unapproved).zip())

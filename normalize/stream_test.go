@@ -49,7 +49,10 @@ func TestALongPrologueDoesNotWidenTheSearch(t *testing.T) {
 		if edit, ok := normalize.Peek([]byte(src), true, byURL); !ok || edit.Charset != want {
 			t.Errorf("with a style of %d bytes, Peek gives %q, %v; want %s", style, edit.Charset, ok, want)
 		}
-		checkChunking(t, src, byURL, 700<<10)
+		// Reading this much a byte at a time would take a minute under the race detector.
+		if read(t, cutAt(src, 700<<10), byURL) != normalized(t, src, byURL) {
+			t.Errorf("with a style of %d bytes, a cut changes the result", style)
+		}
 	}
 }
 

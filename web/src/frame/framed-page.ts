@@ -13,6 +13,8 @@ const PING_TIMEOUT_MS = 2000;
 /** After this much silence, the gate is asked for a cause. */
 const FAULT_TIMEOUT_MS = 750;
 
+const NEXT_PAGE_SILENT = "The widget reloaded or went to another page, which did not call connect() within 10 seconds.";
+
 export interface PageOwner {
   readonly lease: Lease;
   readonly connection: Connection;
@@ -107,7 +109,7 @@ export class FramedPage implements Occupant {
       this.#explainLater(signal);
     } else if (!this.hasOwnOrigin) stopAfter(PING_TIMEOUT_MS, leftItsPage);
     else if (lease.isOutdated) stopAfter(PING_TIMEOUT_MS, updated);
-    else stopAfter(HELLO_TIMEOUT_MS, leftItsPage);
+    else stopAfter(HELLO_TIMEOUT_MS, () => new WidgetStop("navigated", NEXT_PAGE_SILENT));
   }
 
   #explainLater(silence: AbortSignal): void {
