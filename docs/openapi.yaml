@@ -136,7 +136,8 @@ paths:
       summary: Approve the version that the approver saw
       description: >-
         409 unless `hash` and `fingerprint` are what is there now. With `signature_state`, also if the publisher's
-        remembered key has changed since, unless it is now this version's own.
+        remembered key has changed since, unless it is now this version's own. Without `seq`, also if another
+        approver has declined the version.
       security: [approver: [], cookie: []]
       requestBody:
         required: true
@@ -598,6 +599,7 @@ components:
         revoked: { description: "The last approved version, if it has been revoked and none runs. It may be `waiting` too.", allOf: [$ref: "#/components/schemas/Version"] }
         source: { type: string, enum: [root, upload], description: Absent if there is no package }
         configured: { type: boolean, description: True if an `approve` line approves the version that runs or is stopped }
+        deleted: { type: string, description: "Only in the answer to an upload: the number of the waiting version that it deleted" }
         installed:
           type: object
           description: Only in the answer to an upload. It names that upload, since another may have replaced it already.

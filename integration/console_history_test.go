@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -248,6 +249,20 @@ func TestAnUploadSaysWhatItReplaces(t *testing.T) {
 
 	s.reachableByCommands()
 	wantInOutput(t, s.mustRun("widgets", "install", numbered(id, "0.9.0").writeTo(t, t.TempDir())), "in place of 1.9.0", "downgrade from 1.9.0")
+	wantInOutput(t, s.mustRun("widgets", "install", running.writeTo(t, t.TempDir())), "in place of 0.9.0")
+}
+
+func TestAFolderThatAnotherApproverDeclinedIsNotApprovedUnseen(t *testing.T) {
+	t.Parallel()
+	const adaToken = "the-token-of-ada"
+	p := numbered("acme.folder", "1.0.0")
+	s := serveConsole(t, gateBlock(packageRoot(t, p)), fmt.Sprintf("approver ada %x", sha256.Sum256([]byte(adaToken))))
+	s.reachableByCommands()
+	var declined struct{ Seq int }
+	s.caller("Authorization: Bearer "+adaToken).about("decline", p).wantStatus(http.StatusOK).decode(&declined)
+	s.approver().approve(p).wantRefusal(http.StatusConflict, "ada declined 1.0.0")
+	s.wantCommandToFail("409: ada declined 1.0.0", "approve", p.id, "--hash", p.hash(), "--token-file=reviewer.token")
+	s.approver().about("approve", p, fmt.Sprint(`"seq": `, declined.Seq)).wantStatus(http.StatusOK)
 }
 
 func TestCommandsShowTheHistoryAndRollBack(t *testing.T) {

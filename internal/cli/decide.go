@@ -120,15 +120,18 @@ func (f *approveFlags) approve(cmd *cobra.Command, c *connection, id string) (re
 	}
 
 	// An empty value, as from an unset variable, must not fall back to asking.
-	agree := confirm
+	agree, seq := confirm, &w.Seq
 	if cmd.Flags().Changed("hash") || cmd.Flags().Changed("fingerprint") {
 		agree = func(*cobra.Command) error { return f.mustName(id, shown) }
+		if shown == w.Declined {
+			seq = nil // nobody is asked, so nobody has seen the decline
+		}
 	}
 	if err := agree(cmd); err != nil {
 		return nil, err
 	}
 	return c.decide(cmd, id, "approve", console.Decision{
-		Request:        gate.Request{Named: gate.Named{Hash: &shown.Hash, Fingerprint: &shown.Signature.Fingerprint}, Seq: &w.Seq},
+		Request:        gate.Request{Named: gate.Named{Hash: &shown.Hash, Fingerprint: &shown.Signature.Fingerprint}, Seq: seq},
 		SignatureState: shown.Signature.State,
 		StopOpenCopies: f.stopOpenCopies,
 		ReplaceKey:     approvals.Fingerprint(f.replaceKey),

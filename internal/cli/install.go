@@ -60,8 +60,8 @@ func (f *installFlags) install(cmd *cobra.Command, c *connection, name string) (
 			warnOfProblems(cmd, v.Problems)
 		}
 	}
-	if err == nil && isVersion(done.Waiting, done.Version) {
-		warnOfReplaced(cmd, done.Waiting)
+	if err == nil {
+		done.warnOfReplaced(cmd)
 	}
 	if err != nil || !f.wait {
 		return done, err
@@ -75,11 +75,11 @@ func (f *installFlags) install(cmd *cobra.Command, c *connection, name string) (
 	return done, err
 }
 
-func warnOfReplaced(cmd *cobra.Command, v *gate.Version) {
-	if v.InPlaceOf != "" {
-		warn(cmd, "%s waits in place of %s, which was waiting and has been deleted", v.Version, v.InPlaceOf)
+func (i installed) warnOfReplaced(cmd *cobra.Command) {
+	if i.Deleted != "" {
+		warn(cmd, "this upload came in place of %s, which was waiting and has been deleted", i.Deleted)
 	}
-	if v.LowerThan != "" {
+	if v := i.Waiting; isVersion(v, i.Version) && v.LowerThan != "" {
 		warn(cmd, "%s is a downgrade from %s", v.Version, v.LowerThan)
 	}
 }

@@ -91,7 +91,7 @@ func (c *Console) install(call *call, check func(*widget.Package) error, receive
 		}
 		defer checked()
 	}
-	version, err := c.Gate.Install(call.Context(), call.Who, zip.SectionReader, &gate.Conditions{Check: check, Replaces: replaces})
+	upload, err := c.Gate.Install(call.Context(), call.Who, zip.SectionReader, &gate.Conditions{Check: check, Replaces: replaces})
 	if refused, ok := errors.AsType[*gate.ReplaceError](err); ok && call.Role != Approver {
 		refused.Uploader = "" // only approvers may know who did what
 	}
@@ -99,8 +99,8 @@ func (c *Console) install(call *call, check func(*widget.Package) error, receive
 		return nil, err
 	}
 	call.status = http.StatusCreated
-	w, err := c.Gate.Widget(version.ID)
-	return Installed{w, version}, err
+	w, err := c.Gate.Widget(upload.ID)
+	return Installed{w, upload.Version, upload.Deleted}, err
 }
 
 // readReplaces returns nil for an upload that may replace whichever one waits.
@@ -124,6 +124,9 @@ func readReplaces(call *call) (*approvals.Hash, error) {
 type Installed struct {
 	gate.Widget
 	Version approvals.Version `json:"installed"`
+
+	// Deleted is the number of the waiting version that the upload deleted, if any.
+	Deleted string `json:"deleted,omitempty"`
 }
 
 func (c *Console) readCatalog(call *call) (*catalog.Index, error) {

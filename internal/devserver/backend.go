@@ -139,16 +139,16 @@ func (b *backend) install(ctx context.Context, found snapshot) (isChanged bool, 
 		return false, err
 	}
 	zip := io.NewSectionReader(bytes.NewReader(found.zip), 0, int64(len(found.zip)))
-	version, err := b.gate().Install(ctx, author, zip, &gate.Conditions{Check: b.checkAllowed})
-	if err != nil || version == b.running {
+	upload, err := b.gate().Install(ctx, author, zip, &gate.Conditions{Check: b.checkAllowed})
+	if err != nil || upload.Version == b.running {
 		return false, err
 	}
-	request := gate.Request{Who: author, ID: version.ID, Named: gate.Named{Hash: &version.Hash}}
+	request := gate.Request{Who: author, ID: upload.ID, Named: gate.Named{Hash: &upload.Hash}}
 	// Open copies go on, so that none shows a notice in the moment before the page restarts it.
 	if err := b.gate().Approve(ctx, request, approvals.Consent{}); err != nil {
 		return false, err
 	}
-	b.running = version
+	b.running = upload.Version
 	return true, nil
 }
 

@@ -48,6 +48,9 @@ func (g *Gate) Approve(ctx context.Context, r Request, consent approvals.Consent
 			}
 		}
 		if s.slot != nil {
+			if err := g.checkDeclineSeen(ctx, r, s); err != nil {
+				return err
+			}
 			return approveFolder(ctx, ledger, r.Who, s, consent)
 		}
 		if err := g.checkStoredSecrets(ctx, s.unapproved); err != nil {
@@ -55,6 +58,20 @@ func (g *Gate) Approve(ctx context.Context, r Request, consent approvals.Consent
 		}
 		return ledger.ApproveUpload(ctx, r.Who, seen, consent)
 	})
+}
+
+// checkDeclineSeen refuses to overrule another approver's decline without a Seq. A declined
+// folder keeps its hash, so nothing else shows that the request's maker knows of the decline.
+func (g *Gate) checkDeclineSeen(ctx context.Context, r Request, s status) error {
+	if r.Seq != nil || s.waiting() == s.unapproved {
+		return nil
+	}
+	trail := trail{g: g, ctx: ctx, id: r.ID}
+	decline := trail.latest(approvals.ActionDecline, s.unapproved.Hash)
+	if decline == nil || decline.Who == r.Who {
+		return trail.err
+	}
+	return approvals.Refusal(approvals.ErrConflict, "%s; to approve it after all, use the page, run `caddy widgets approve` without --hash, or send the widget's seq", tell(*decline))
 }
 
 func approveFolder(ctx context.Context, ledger *approvals.Ledger, who string, s status, consent approvals.Consent) error {

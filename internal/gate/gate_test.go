@@ -84,7 +84,7 @@ func (n node) run(t *testing.T, page string) Address {
 	must(t, err)
 	v, err := n.Install(t.Context(), "ci", io.NewSectionReader(bytes.NewReader(zip.Bytes()), 0, int64(zip.Len())), nil)
 	must(t, err)
-	must(t, n.Approve(t.Context(), request(v), approvals.Consent{Shown: approvals.Unsigned}))
+	must(t, n.Approve(t.Context(), request(v.Version), approvals.Consent{Shown: approvals.Unsigned}))
 	address, err := n.Running(notes)
 	must(t, err)
 	return address

@@ -41,9 +41,17 @@ func (e *ReplaceError) Error() string {
 
 func (e *ReplaceError) Unwrap() error { return approvals.ErrConflict }
 
-// Install keeps the package in a zip as an upload, and returns its version. It
+// Upload is a package that has been installed.
+type Upload struct {
+	approvals.Version
+
+	// Deleted is the number of the waiting version that it deleted, if any.
+	Deleted string
+}
+
+// Install keeps the package in a zip as an upload. It
 // approves nothing. The conditions may be nil, and the zip must not change meanwhile.
-func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, conditions *Conditions) (none approvals.Version, _ error) {
+func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, conditions *Conditions) (none Upload, _ error) {
 	conditions = cmp.Or(conditions, &Conditions{})
 	fsys, err := widget.OpenZip(zip, zip.Size())
 	if err != nil {
@@ -64,14 +72,20 @@ func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, c
 		return none, approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
 	}
 	p, content := copyOf(pkg, fsys)
+	upload := Upload{Version: p.Version}
 	ledger := g.ledger.With(approvals.Terms{Require: func(latest *approvals.Snapshot) error {
 		waiting := latest.DisplacedBy(p.Version)
-		if waiting == nil || conditions.Replaces == nil || *conditions.Replaces == waiting.Hash {
+		if waiting == nil {
+			return nil
+		}
+		if conditions.Replaces == nil || *conditions.Replaces == waiting.Hash {
+			upload.Deleted = waiting.About.Version
 			return nil
 		}
 		uploaded := p
 		uploaded.InPlaceOf = waiting.About.Version
 		return &ReplaceError{id, g.describe(waiting, latest), waiting.Uploader, g.describe(&uploaded, latest)}
 	}})
-	return p.Version, ledger.Install(ctx, who, p, content)
+	err = ledger.Install(ctx, who, p, content)
+	return upload, err
 }

@@ -44,7 +44,7 @@ type Request struct {
 var errOvertaken = errors.New("another decision came first")
 
 // decide is the way of every decision about a widget. It calls do with the widget as
-// it is now, and with a ledger that decides only while the same version is approved.
+// it is now, and with a ledger that decides only while the same versions are approved and declined.
 // Unless the request has a Seq, an upload does not count, or a key could keep a revocation waiting.
 func (g *Gate) decide(ctx context.Context, r Request, do func(status, *approvals.Ledger) error) error {
 	for {
@@ -56,7 +56,8 @@ func (g *Gate) decide(ctx context.Context, r Request, do func(status, *approvals
 			return g.refuseAsChanged(ctx, r, fmt.Sprintf("%s has changed since you saw it", r.ID))
 		}
 		err = do(s, g.ledger.With(approvals.Terms{Reason: r.Reason, Require: func(latest *approvals.Snapshot) error {
-			if r.isBehind(latest) || !slices.EqualFunc(approvedIn(latest, r.ID), approvedIn(s.snapshot, r.ID), isSameVersion) {
+			if r.isBehind(latest) || !slices.EqualFunc(approvedIn(latest, r.ID), approvedIn(s.snapshot, r.ID), isSameVersion) ||
+				!isSameVersion(latest.Record(r.ID).Declined, s.snapshot.Record(r.ID).Declined) {
 				return errOvertaken
 			}
 			return nil
