@@ -171,7 +171,8 @@ func (s *soak) addDecisions() {
 	}
 	uploaded := func(id, mark string) *soakedVersion {
 		v := s.watch(soakPackage(id, mark))
-		v.runsAt(s.install(v.widgetPackage))
+		s.installStoppingOpenCopies(v.widgetPackage)
+		v.runsAt(s.addressOf(v.widgetPackage))
 		return v
 	}
 	post := func(v *soakedVersion, action, body string) func() error {
