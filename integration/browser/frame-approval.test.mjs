@@ -124,15 +124,19 @@ for (const browser of BROWSERS) {
     test("a page loads while its session is being confirmed, and gets no port until then", async () => {
       await host.evaluate(() => {
         addEventListener("message", ({ data }) => Object.assign(window, { said: data }));
-        window.intercept = () => {
-          window.intercept = undefined;
-          return new Promise((answer) => Object.assign(window, { answer }));
-        };
+        // A request of the last test's frame may still come.
+        const answered = new Promise((answer) => Object.assign(window, { answer }));
+        const current = (sessions) =>
+          Response.json({ result: { sessions: sessions.map(() => ({ state: "current" })) } });
+        window.intercept = ({ params: { sessions } }) =>
+          sessions?.some(({ token }) => token.startsWith("test.eager"))
+            ? answered.then(() => current(sessions))
+            : undefined;
       });
       await host.add("test.eager");
       assert.equal(await host.evaluate(() => until(() => window.said)), "no port yet");
       await host.evaluate(() => {
-        answer(Response.json({ result: { sessions: [{ state: "current" }] } }));
+        answer();
         return until(() => said === "a port");
       });
     });
@@ -204,7 +208,8 @@ for (const browser of BROWSERS) {
       const frame = await addReopening(await gate.session("test.plain"));
       await frame.widget(() => void Object.assign(window, { typed: "a draft" }));
       await host.evaluate(() => {
-        window.intercept = () => {
+        window.intercept = ({ params: { sessions } }) => {
+          if (!sessions || sessions[0].state) return undefined;
           window.intercept = undefined;
           return Response.json({ result: { sessions: [{ state: "expired" }] } });
         };

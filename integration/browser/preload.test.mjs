@@ -54,8 +54,9 @@ for (const browser of BROWSERS) {
     const all = ["a.css", "app.js", "b.css", "classic.js", DEEP];
 
     fs.cpSync(makeFolder(APP), path.join(root, browser), { recursive: true });
-    const folder = await watch(caddy.origins.components, browser === "webkit" ? undefined : DEEP);
-    const gate = await watch(caddy.origins.gate, DEEP);
+    const preloaded = browser === "webkit" ? undefined : DEEP;
+    const folder = await watch(caddy.origins.components, preloaded);
+    const gate = await watch(caddy.origins.gate, preloaded);
     for (const [site, base] of [
       [folder, `/${browser}/`],
       [gate, await caddy.widgetPath("acme.app")],

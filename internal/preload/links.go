@@ -45,8 +45,8 @@ func (f *File) AddLinks(h http.Header, r *http.Request, site Site) (version stri
 	switch agent := r.UserAgent(); {
 	case strings.Contains(agent, "Firefox/"):
 		chosen = l.forFirefox
-	case strings.Contains(agent, "AppleWebKit/") && !strings.Contains(agent, "Chrome/") && !site.IsImmutable:
-		return "" // WebKit goes on using a preloaded file in later pages, without asking whether it has changed
+	case strings.Contains(agent, "AppleWebKit/") && !strings.Contains(agent, "Chrome/"):
+		return "" // WebKit gives later pages what it preloaded, without asking again, even if the request failed
 	}
 	if chosen.links != "" {
 		h["Link"] = append(slices.Clip(h["Link"]), chosen.links)

@@ -114,19 +114,12 @@ func TestAPageIsReadInItsEncoding(t *testing.T) {
 
 func TestEachBrowserGetsWhatItUses(t *testing.T) {
 	page := Parse(pageType, []byte(`<link rel=stylesheet href=late.css><script type=module src=d.js></script>`))
-	for _, c := range []struct {
-		agent       string
-		isImmutable bool
-		want        string
-	}{
-		{"AppleWebKit/537.36 Chrome/140 Safari/537.36", false, "late.css:style d.js"},
-		{"Gecko/20100101 Firefox/140", false, "d.js"},
-		{"AppleWebKit/605.1.15 Safari/605.1.15", false, ""},
-		{"AppleWebKit/605.1.15 Safari/605.1.15", true, "late.css:style d.js"},
+	for _, c := range []struct{ agent, want string }{
+		{"AppleWebKit/537.36 Chrome/140 Safari/537.36", "late.css:style d.js"},
+		{"Gecko/20100101 Firefox/140", "d.js"},
+		{"AppleWebKit/605.1.15 Safari/605.1.15", ""},
 	} {
-		site := app.at("/w/")
-		site.IsImmutable = c.isImmutable
-		if got, _ := linksOf(page, site, c.agent); brief(got) != c.want {
+		if got, _ := linksOf(page, app.at("/w/"), c.agent); brief(got) != c.want {
 			t.Errorf("%s: got %q, want %q", c.agent, brief(got), c.want)
 		}
 	}

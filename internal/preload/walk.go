@@ -21,9 +21,6 @@ type Place struct {
 	// Base and Version differ whenever Open stands for other files.
 	Base, Version string
 
-	// IsImmutable says that the file at an address never changes.
-	IsImmutable bool
-
 	// IgnoresBase says that the page's policy forbids <base>.
 	IgnoresBase bool
 

@@ -26,7 +26,7 @@ func (h *Handler) siteOf(x *guard.Exchange, r *http.Request, g *gate.Gate, page 
 	return preload.Site{
 		Place: preload.Place{
 			Page: x.Asked.EscapedPath(), Base: mount, Version: string(page.address.Hash),
-			IsImmutable: isOpaque, IgnoresBase: isOpaque, PolicyBytes: x.PolicyBytes(),
+			IgnoresBase: isOpaque, PolicyBytes: x.PolicyBytes(),
 		},
 		Open: func(path string) *preload.File {
 			path, ok := strings.CutPrefix(path, mount)
