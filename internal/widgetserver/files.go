@@ -43,25 +43,28 @@ func (h *Handler) serveFile(x *guard.Exchange, w http.ResponseWriter, r *http.Re
 }
 
 // serveOwnOrigin answers on a widget's own origin, where the package is at the root.
-func (h *Handler) serveOwnOrigin(x *guard.Exchange, w http.ResponseWriter, r *http.Request, g *gate.Gate) (err error) {
+func (h *Handler) serveOwnOrigin(x *guard.Exchange, w http.ResponseWriter, r *http.Request, g *gate.Gate) error {
 	id, ok := g.WidgetAt(x.OwnOrigin)
 	if !ok {
 		return gate.ErrNotFound
 	}
-	f, form := approvedFile{base: "/"}, formOf(x, w, r)
-	isMissing := func(name string) bool {
+	form := formOf(x, w, r)
+	find := func(name string) (f approvedFile, err error) {
+		f.base = "/"
 		f.address, f.body, f.name, err = g.LatestFile(r.Context(), id, name, form)
-		return errors.Is(err, gate.ErrNotFound)
+		return f, err
 	}
+
 	name := strings.TrimPrefix(r.URL.Path, "/")
-	switch {
-	case !isMissing(name):
-	case !isMissing(strings.TrimSuffix(name, "/") + "/index.html"):
+	f, err := find(name)
+	if errors.Is(err, gate.ErrNotFound) {
+		f, err = find(strings.TrimSuffix(name, "/") + "/index.html")
 		if err == nil && !strings.HasSuffix(name, "/") {
 			return h.redirect(x, w, r, r.URL.Path+"/")
 		}
-	case isDeepLink(r):
-		isMissing("")
+	}
+	if errors.Is(err, gate.ErrNotFound) && isDeepLink(r) {
+		f, err = find("")
 	}
 	if err != nil {
 		return err
