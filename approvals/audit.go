@@ -1,9 +1,6 @@
 package approvals
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 // Action is what was done. The set is fixed, so it can label a metric.
 type Action string
@@ -78,13 +75,6 @@ type AuditQuery struct {
 
 	// After and Before are numbers of events, and neither is included.
 	After, Before uint64
-}
-
-// NoteUserData adds [ActionExportUserData] or [ActionEraseUserData] to the audit trail. It decides nothing.
-func (l *Ledger) NoteUserData(ctx context.Context, who string, action Action) error {
-	return l.decide(ctx, who, func(*Snapshot) (*ruling, error) {
-		return &ruling{Entry: Entry{Event: Event{Action: action}}}, nil
-	})
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

@@ -26,8 +26,8 @@ type Decided struct {
 	Pins     map[string]Pin       // by publisher
 	Catalogs map[string]time.Time // the newest index seen, by URL
 
-	// Ended has the latest event that ended the sessions of a widget, or of one
-	// of its versions, for [EndingLife].
+	// Ended has the latest event that ended the sessions of a widget, of one
+	// of its versions or of a user, for [EndingLife].
 	Ended map[string]Ending
 
 	// Changed has the latest event that was about each widget.
@@ -95,6 +95,8 @@ type Entry struct {
 	Record    Record    `json:"record"`    // of the widget, afterwards
 	Pin       *Pin      `json:"pin"`       // that an approval made
 	Generated time.Time `json:"generated"` // of a catalog's index
+
+	users []string // the subjects whose sessions an erasure ends
 }
 
 // Outcome returns the changes that e makes to s. It refuses an entry that no
@@ -109,6 +111,7 @@ func (s *Decided) Outcome(e Entry) (Decided, error) {
 		changes.Catalogs = map[string]time.Time{e.Catalog: e.Generated}
 		return changes, nil
 	case ActionExportUserData, ActionEraseUserData:
+		changes.Ended = e.endings(e.users)
 		return changes, nil
 	case ActionSignOut:
 		changes.SignedOut = map[string]uint64{e.Who: e.Seq}
@@ -136,12 +139,17 @@ func (s *Decided) Outcome(e Entry) (Decided, error) {
 	}
 	changes.Records = map[ID]Record{e.ID: e.Record}
 	changes.Changed = map[ID]uint64{e.ID: e.Seq}
-	changes.Ended = make(map[string]Ending, len(ended))
-	for _, subject := range ended {
-		changes.Ended[subject] = Ending{e.Seq, e.Time}
-	}
+	changes.Ended = e.endings(ended)
 	if e.Pin != nil {
 		changes.Pins = map[string]Pin{e.Pin.Publisher: *e.Pin}
 	}
 	return changes, e.Record.Check(e.ID)
+}
+
+func (e Event) endings(subjects []string) map[string]Ending {
+	endings := make(map[string]Ending, len(subjects))
+	for _, subject := range subjects {
+		endings[subject] = Ending{e.Seq, e.Time}
+	}
+	return endings
 }

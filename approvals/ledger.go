@@ -106,6 +106,7 @@ type ruling struct {
 	Entry
 	subject *Package
 	content Content
+	erasure *Erasure
 }
 
 // decide stores what a rule returns for the latest state. Once it returns nil,
@@ -124,7 +125,7 @@ func (l *Ledger) decide(ctx context.Context, who string, apply rule) error {
 		}
 		r.Seq, r.Time, r.Who, r.Reason = state.Seq+1, now(), who, l.terms.Reason
 		outcome, err := state.Outcome(r.Entry)
-		return &Decision{Event: r.Event, Outcome: outcome, Package: r.subject, Content: r.content}, err
+		return &Decision{Event: r.Event, Outcome: outcome, Package: r.subject, Content: r.content, Erasure: r.erasure}, err
 	})
 	if decision != nil && l.opts.OnDecision != nil {
 		l.opts.OnDecision(context.WithoutCancel(ctx), decision.Event)

@@ -16,9 +16,24 @@ func (s *Snapshot) Interrupted(id ID, hash Hash, seq uint64) bool {
 	return s.state.Ended[string(id)].Seq > seq || s.state.Ended[versionKey(id, hash)].Seq > seq
 }
 
-// InterruptedAfter is [Snapshot.Interrupted] by the clock. After a restore, the numbers of events repeat.
-func (s *Snapshot) InterruptedAfter(id ID, hash Hash, at time.Time) bool {
-	return s.state.Ended[string(id)].Time.After(at) || s.state.Ended[versionKey(id, hash)].Time.After(at)
+// Session is one user's use of one version, as a snapshot has checked it.
+type Session struct {
+	// Seq is that of the snapshot.
+	Seq uint64
+	// Subjects are the keys of [Decided.Ended] under which a later event would end it.
+	Subjects []string
+}
+
+// CheckSession reports whether no event has ended a session that was opened after the event
+// numbered seq, and no later than a time. It takes both, since a restore makes the numbers repeat.
+func (s *Snapshot) CheckSession(id ID, hash Hash, user string, seq uint64, opened time.Time) (_ Session, ok bool) {
+	subjects := []string{string(id), versionKey(id, hash), s.userSubject("", user), s.userSubject(id.Publisher(), user)}
+	for _, subject := range subjects {
+		if end := s.state.Ended[subject]; end.Seq > seq || end.Time.After(opened) {
+			return Session{}, false
+		}
+	}
+	return Session{s.Seq(), subjects}, true
 }
 
 // Generation returns a number that changes each time a widget is removed.

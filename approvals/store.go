@@ -52,6 +52,8 @@ type Decision struct {
 
 	// Content is that of Package.Copy, if the store may not have it yet.
 	Content Content
+	// Erasure is set for an [ActionEraseUserData].
+	Erasure *Erasure
 }
 
 // Blob is a run of bytes, which is stored once under its SHA-256.

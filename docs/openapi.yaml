@@ -257,7 +257,7 @@ paths:
     delete:
       operationId: eraseUserData
       summary: Erase what every widget stores for a user
-      description: After an error, send it again.
+      description: It also ends the user's open sessions. After an error, send it again.
       security: [approver: [], cookie: [], hostKey: []]
       responses:
         "200":

@@ -99,6 +99,27 @@ func TestUsersDataIsExportedAndErasedAcrossWidgets(t *testing.T) {
 	})
 }
 
+func TestEraseEndsTheUsersOpenSessions(t *testing.T) {
+	t.Parallel()
+	const save = `{"key": "a", "value": 1}`
+	s := serveConsole(t, "widget_approval", fmt.Sprintf("host_key limited %x globex", sha256.Sum256([]byte("limited"))))
+	s.install(granted("acme.notes", "storage"))
+	s.install(granted("globex.clock", "storage"))
+	notes, clock, others := s.openSession("acme.notes", "u1"), s.openSession("globex.clock", "u1"), s.openSession("globex.clock", "u2")
+	erase := func(by caller) func() {
+		return func() { by.call(http.MethodDelete, dataOf("u1"), "").wantStatus(http.StatusOK) }
+	}
+
+	wantNews(t, s.watch("current", notes, clock, others), erase(s.caller("Authorization: Bearer limited")), "[{current} {reopenable} {current}]")
+	notes.result("storage.set", save)
+	wantNews(t, s.watch("current", notes, others), erase(s.hostKey()), "[{reopenable} {current}]")
+	s.restart()
+	notes.post("storage.set", save).wantStatus(http.StatusUnauthorized)
+	s.hostKey().wantExport("u1", "[]")
+	others.result("storage.set", save)
+	s.openSession("acme.notes", "u1").result("storage.set", save)
+}
+
 func TestEveryUserThatASessionAcceptsCanBeNamedInThePath(t *testing.T) {
 	t.Parallel()
 	s, _ := serveSession(t, "widget_approval", "storage")

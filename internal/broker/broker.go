@@ -87,7 +87,7 @@ func (b *Broker) Serve(w http.ResponseWriter, r *http.Request, publisher string)
 	if large, ok := result.(streamed); ok {
 		defer large.close()
 	}
-	if errors.Is(err, store.ErrRemoved) { // on another node, whose news has yet to arrive
+	if errors.Is(err, store.ErrSessionEnded) { // on another node, whose news has yet to arrive
 		err = gate.ErrDeadToken
 	}
 	if errors.Is(err, gate.ErrDeadToken) {

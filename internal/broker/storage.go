@@ -10,7 +10,9 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 )
 
-func (b *Broker) spaceOf(c *call) userdata.Space { return b.Data.Space(c.ID, c.Generation, c.User) }
+func (b *Broker) spaceOf(c *call) userdata.Space {
+	return b.Data.Space(c.ID, c.Generation, c.User, c.Session)
+}
 
 // storageParams are those of every storage call.
 type storageParams struct {

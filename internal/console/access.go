@@ -33,14 +33,9 @@ func ParsePublishers(role Role, names []string) ([]string, error) {
 	return slices.Compact(publishers), nil
 }
 
-// sees reports whether a widget is any of the holder's business.
-func (h Holder) sees(id approvals.ID) bool {
-	return h.Publishers == nil || slices.Contains(h.Publishers, id.Publisher())
-}
-
 // checkPublisher looks at the id alone, so its refusal does not tell whether the widget exists.
 func (h Holder) checkPublisher(id approvals.ID) error {
-	if h.sees(id) {
+	if h.Publishers.Include(id) {
 		return nil
 	}
 	return failure(http.StatusForbidden, "this key is limited to widgets of %s, and %.80q is not one; check the id, or have the operator add its publisher to the key's line",

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/sso"
 )
 
@@ -28,8 +29,8 @@ type Holder struct {
 	Who  string `json:"who"`
 	Role Role   `json:"role"`
 
-	// Publishers are the only ones whose widgets it may see or upload. Nil means all.
-	Publishers []string `json:"publishers,omitempty"`
+	// Publishers are the only ones whose widgets it may see or upload.
+	Publishers approvals.Publishers `json:"publishers,omitempty"`
 
 	// A holder has either a token, or has been signed in by the provider.
 	digest [sha256.Size]byte

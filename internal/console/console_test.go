@@ -53,11 +53,11 @@ func newConsole(t *testing.T) *Console {
 
 type noUsers struct{}
 
-func (noUsers) Export(context.Context, string, io.Writer, string, func(approvals.ID) bool) error {
+func (noUsers) Export(context.Context, string, io.Writer, string, approvals.Publishers) error {
 	return nil
 }
 
-func (noUsers) Erase(context.Context, string, string, func(approvals.ID) bool) (int64, error) {
+func (noUsers) Erase(context.Context, string, string, approvals.Publishers) (int64, error) {
 	return 0, nil
 }
 

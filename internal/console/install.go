@@ -155,7 +155,7 @@ func (c *Console) showCatalog(call *call) (any, error) {
 	}
 	offers := []offer{}
 	for _, entry := range index.Widgets {
-		if call.sees(entry.ID) {
+		if call.Publishers.Include(entry.ID) {
 			offers = append(offers, offer{entry, gate.Permissions(c.Gate.Declared, entry.Permissions), approvals.FingerprintOf(entry.PublisherKey)})
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 // Users is what widgets store for each user. Both methods note the act, and who did it, in the audit trail.
 type Users interface {
-	Export(ctx context.Context, who string, to io.Writer, user string, wanted func(approvals.ID) bool) error
-	Erase(ctx context.Context, who, user string, wanted func(approvals.ID) bool) (keys int64, err error)
+	Export(ctx context.Context, who string, to io.Writer, user string, publishers approvals.Publishers) error
+	Erase(ctx context.Context, who, user string, publishers approvals.Publishers) (keys int64, err error)
 }
 
 // isUser refuses U+FFFD too. Text that is not UTF-8 decodes to it, and two users would share their data.
@@ -43,7 +43,7 @@ func routeSlashUser(mux *http.ServeMux, route Route, handler http.Handler) {
 func (c *Console) exportUserData(call *call) (any, error) {
 	user, err := call.user()
 	return download{"application/json", "user-data.json", func(w io.Writer) error {
-		return c.Users.Export(call.Context(), call.Who, w, user, call.sees)
+		return c.Users.Export(call.Context(), call.Who, w, user, call.Publishers)
 	}}, err
 }
 
@@ -53,6 +53,6 @@ func (c *Console) eraseUserData(call *call) (any, error) {
 		return nil, err
 	}
 	// A caller that leaves must not stop it halfway.
-	keys, err := c.Users.Erase(context.WithoutCancel(call.Context()), call.Who, user, call.sees)
+	keys, err := c.Users.Erase(context.WithoutCancel(call.Context()), call.Who, user, call.Publishers)
 	return map[string]int64{"erased_keys": keys}, err
 }

@@ -15,7 +15,7 @@ const maxWait = 10 * time.Minute
 func (call *call) id() approvals.ID { return approvals.ID(call.PathValue("id")) }
 
 func (c *Console) listWidgets(call *call) (any, error) {
-	widgets, err := c.Gate.List(call.sees)
+	widgets, err := c.Gate.List(call.Publishers.Include)
 	return map[string]any{"widgets": widgets}, err
 }
 

@@ -216,7 +216,7 @@ func report(logger *zap.Logger, last, err error) {
 	}
 }
 
-// startHelpers listens for news, and deletes the data of widgets whose removal was cut short.
+// startHelpers listens for news, and now and then deletes what is left of removed widgets and erased users.
 func (o *Owner) startHelpers(logger *zap.Logger) {
 	ctx, cancel := context.WithCancel(o.ctx)
 	var helpers sync.WaitGroup
@@ -227,8 +227,8 @@ func (o *Owner) startHelpers(logger *zap.Logger) {
 	helpers.Go(func() { o.Store.Listen(ctx, o.wakeUp) })
 	helpers.Go(func() {
 		for ctx.Err() == nil {
-			if err := o.Store.Purge(ctx); err != nil && ctx.Err() == nil {
-				logger.Warn("cannot look for the data of removed widgets", zap.Error(err))
+			if err := errors.Join(o.Store.Purge(ctx), o.Store.ForgetErasures(ctx, time.Now())); err != nil && ctx.Err() == nil {
+				logger.Warn("cannot delete what is left of removed widgets and erased users", zap.Error(err))
 			}
 			select {
 			case <-time.After(purgeInterval):

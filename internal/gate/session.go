@@ -15,7 +15,7 @@ const MaxUserBytes = 256
 // CallPath is where a host page makes a widget's calls.
 const CallPath = "/_widgets/call"
 
-// ErrDeadToken is the answer to a token that is forged or expired, or whose widget has stopped since.
+// ErrDeadToken is the answer to a token that is forged or expired, or whose widget has stopped or whose user has been erased since.
 var ErrDeadToken = errors.New("the session has ended, or its widget is no longer approved; open a new one")
 
 // Session lets a host page run one version of a widget for one user.
@@ -105,6 +105,7 @@ type Caller struct {
 	ID          approvals.ID
 	Generation  uint64
 	User        string
+	Session     approvals.Session
 	Permissions []string
 
 	// KeyChanged says that it gets no secret and no identity.
@@ -136,9 +137,9 @@ func (g *Gate) admit(ctx context.Context, c claims, snapshot *approvals.Snapshot
 			return Caller{}, err
 		}
 	}
+	session, ok := snapshot.CheckSession(c.id, c.hash, c.user, c.seq, c.issuedBy())
 	// A session from beyond the last decision was opened before a restore.
-	if c.seq > snapshot.Seq() || !mayRun(c.id, c.hash, snapshot) ||
-		snapshot.Interrupted(c.id, c.hash, c.seq) || snapshot.InterruptedAfter(c.id, c.hash, c.issuedBy()) {
+	if !ok || c.seq > snapshot.Seq() || !mayRun(c.id, c.hash, snapshot) {
 		return Caller{}, ErrDeadToken
 	}
 
@@ -147,7 +148,7 @@ func (g *Gate) admit(ctx context.Context, c claims, snapshot *approvals.Snapshot
 		return Caller{}, ErrDeadToken
 	}
 	return Caller{
-		ID: c.id, Generation: snapshot.Generation(c.id), User: c.user,
+		ID: c.id, Generation: snapshot.Generation(c.id), User: c.user, Session: session,
 		Permissions: p.About.Permissions, KeyChanged: keyChanged(p.Version, snapshot), isOutdated: isReplaced,
 	}, nil
 }

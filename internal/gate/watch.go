@@ -129,10 +129,11 @@ func (g *Gate) followDecisions(ctx context.Context) {
 			time.Sleep(lookEvery)
 			continue
 		}
+		lastErasure := snapshot.LastErasure()
 		g.watchers.mu.Lock()
 		for id, w := range g.watchers.byWidget {
 			// A widget may have been turned off and on again between two snapshots.
-			if w.decided == nil || w.decided.Record(id) != snapshot.Record(id) || snapshot.Interrupted(id, w.running.Hash, w.decided.Seq()) {
+			if w.decided == nil || w.decided.Record(id) != snapshot.Record(id) || snapshot.Interrupted(id, w.running.Hash, w.decided.Seq()) || lastErasure > w.decided.Seq() {
 				w.wake()
 			}
 			w.decided = snapshot

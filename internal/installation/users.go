@@ -14,26 +14,21 @@ import (
 type Users struct{ *Installation }
 
 // Export sends nothing that the audit trail has not noted.
-func (u Users) Export(ctx context.Context, who string, to io.Writer, user string, wanted func(approvals.ID) bool) error {
-	if err := u.Ledger.NoteUserData(ctx, who, approvals.ActionExportUserData); err != nil {
+func (u Users) Export(ctx context.Context, who string, to io.Writer, user string, publishers approvals.Publishers) error {
+	if err := u.Ledger.NoteExport(ctx, who); err != nil {
 		return err
 	}
-	return u.Broker.Data.Export(ctx, to, user, wanted)
+	return u.Broker.Data.Export(ctx, to, user, publishers)
 }
 
 // Erase returns how many keys there were. After an error, calling it again finishes the job.
-func (u Users) Erase(ctx context.Context, who, user string, wanted func(approvals.ID) bool) (keys int64, err error) {
-	// This shows that the database is the right one, and has all that format 1 had.
-	if err := u.Ledger.Sync(ctx); err != nil {
-		return 0, err
-	}
-	owner := store.OwnerOf(user)
-	if keys, err = u.owner.Store.Erase(ctx, owner, wanted); err != nil {
+func (u Users) Erase(ctx context.Context, who, user string, publishers approvals.Publishers) (keys int64, err error) {
+	// If this succeeds, the database is the right one, and has all that format 1 had.
+	if keys, err = u.Ledger.EraseUserData(ctx, who, user, publishers); err != nil {
 		return 0, err
 	}
 	return keys, errors.Join(
-		u.Ledger.NoteUserData(ctx, who, approvals.ActionEraseUserData),
 		u.owner.Store.Scrub(ctx),
-		format1.Source{Storage: u.storage, Name: u.Name}.Erase(ctx, owner, wanted),
+		format1.Source{Storage: u.storage, Name: u.Name}.Erase(ctx, store.OwnerOf(user), publishers.Include),
 	)
 }

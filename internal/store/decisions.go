@@ -51,6 +51,8 @@ func (s *Store) Append(ctx context.Context, since approvals.Position, decide fun
 		switch d.Event.Action {
 		case approvals.ActionApprove, approvals.ActionRollback:
 			q.keepVersion(d.Package, d.Event.Seq)
+		case approvals.ActionEraseUserData:
+			d.Erasure.Keys = q.erase(OwnerOf(d.Erasure.User), d.Erasure.Publishers)
 		case approvals.ActionRemove:
 			q.exec(`DELETE FROM versions WHERE widget = $1`, d.Event.ID)
 		}

@@ -6,11 +6,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
 )
 
 // Draft holds some keys of a space in memory, so that any number of writes to them take a few statements.
 type Draft struct {
-	// Receipts is stored with the space, in the transaction of the writes. It is one line of text.
+	// Receipts is stored with the space, in the transaction of the writes.
 	Receipts string
 
 	row     spaceRow
@@ -22,9 +24,9 @@ type Draft struct {
 
 // Change calls change with a draft of these keys, and returns once what it has made of them is durable.
 // There must be a key. [Draft.Stored] needs withValues.
-func (s *Store) Change(ctx context.Context, space Space, keys []string, withValues bool, change func(*Draft)) error {
+func (s *Store) Change(ctx context.Context, space Space, session approvals.Session, keys []string, withValues bool, change func(*Draft)) error {
 	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	return s.enqueue(ctx, space, len(keys), func(e Edit) error {
+	return s.enqueue(ctx, space, session, len(keys), func(e spaceEdit) error {
 		d := e.readDraft(keys, withValues)
 		before := d.row
 		change(d)
@@ -64,10 +66,10 @@ func (d *Draft) Set(key string, value []byte, allow func(before, after Usage) bo
 }
 
 // selectDraft reads the space's row and its items in one trip. An item has -1 for the number of keys.
-const selectDraft = `SELECT keys, bytes, messages, NULL, NULL FROM spaces WHERE space = $1
-	UNION ALL SELECT -1, length(value), '', key, %s FROM items WHERE space = $1 AND key IN (%s)`
+const selectDraft = `SELECT keys, bytes, messages, receipts, NULL, NULL FROM spaces WHERE space = $1
+	UNION ALL SELECT -1, length(value), '', '', key, %s FROM items WHERE space = $1 AND key IN (%s)`
 
-func (e Edit) readDraft(keys []string, withValues bool) *Draft {
+func (e spaceEdit) readDraft(keys []string, withValues bool) *Draft {
 	e.begin()
 	d := &Draft{sizes: map[string]int64{}, stored: map[string][]byte{}, written: map[string][]byte{}}
 	valueColumn := "NULL"
@@ -76,16 +78,15 @@ func (e Edit) readDraft(keys []string, withValues bool) *Draft {
 	}
 	for some := range slices.Chunk(keys, maxBatchRows) {
 		var (
-			count, size int64
-			messages    string
-			key, value  []byte
+			row        spaceRow
+			key, value []byte
 		)
 		list, args := e.keyList(some)
-		e.q.each(fmt.Sprintf(selectDraft, valueColumn, list), args, []any{&count, &size, &messages, &key, &value}, func() {
-			if count < 0 {
-				d.sizes[string(key)], d.stored[string(key)] = size, value
+		e.q.each(fmt.Sprintf(selectDraft, valueColumn, list), args, append(row.fields(), &key, &value), func() {
+			if row.keys < 0 {
+				d.sizes[string(key)], d.stored[string(key)] = row.bytes, value
 			} else {
-				d.row = newSpaceRow(count, size, messages)
+				d.row = row
 			}
 		})
 	}
@@ -93,7 +94,7 @@ func (e Edit) readDraft(keys []string, withValues bool) *Draft {
 	return d
 }
 
-func (e Edit) writeItems(values map[string][]byte) {
+func (e spaceEdit) writeItems(values map[string][]byte) {
 	var deleted []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if value := values[key]; value == nil {
@@ -109,7 +110,7 @@ func (e Edit) writeItems(values map[string][]byte) {
 }
 
 // keyList returns $2, $3 and so on, and the arguments of a statement whose $1 is the space.
-func (e Edit) keyList(keys []string) (list string, args []any) {
+func (e spaceEdit) keyList(keys []string) (list string, args []any) {
 	args = []any{e.id}
 	marks := make([]string, len(keys))
 	for i, key := range keys {

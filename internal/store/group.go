@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"math"
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/caddywidgets/caddy-widgets/approvals"
 )
 
-// ErrRemoved reports a write to a generation of a widget that is no longer the current one.
-var ErrRemoved = errors.New("the widget has been removed")
+// ErrSessionEnded refuses a write whose session was ended by a decision that this node has yet to read.
+var ErrSessionEnded = errors.New("the session has ended")
 
 // maxGroup bounds how long one transaction holds its widgets' locks. It counts keys, and one write may have more.
 const maxGroup = 128
@@ -24,23 +28,20 @@ type writeQueue struct {
 }
 
 type queuedWrite struct {
-	ctx    context.Context
-	space  Space
-	keys   int
-	change func(Edit) error
-	err    error
-	done   chan struct{}
+	ctx     context.Context
+	space   Space
+	session approvals.Session
+	keys    int
+	change  func(spaceEdit) error
+	err     error
+	done    chan struct{}
 }
 
-// Update calls change with a space to itself, and returns once that is durable.
+// enqueue calls change with a space to itself, and returns once that is durable.
 // Other writes share the transaction, so change must be quick, and what it has
 // done before it returns an error is kept.
-func (s *Store) Update(ctx context.Context, space Space, change func(Edit) error) error {
-	return s.enqueue(ctx, space, 1, change)
-}
-
-func (s *Store) enqueue(ctx context.Context, space Space, keys int, change func(Edit) error) error {
-	w := &queuedWrite{ctx: ctx, space: space, keys: keys, change: change, done: make(chan struct{})}
+func (s *Store) enqueue(ctx context.Context, space Space, session approvals.Session, keys int, change func(spaceEdit) error) error {
+	w := &queuedWrite{ctx: ctx, space: space, session: session, keys: keys, change: change, done: make(chan struct{})}
 	s.writes.mu.Lock()
 	s.writes.waiting = append(s.writes.waiting, w)
 	if !s.writes.draining {
@@ -81,17 +82,27 @@ func (queue *writeQueue) next() []*queuedWrite {
 }
 
 func (q *session) writeGroup(group []*queuedWrite) {
+	byWidget := map[approvals.ID][]*queuedWrite{}
+	oldest := uint64(math.MaxInt64)
+	for _, w := range group {
+		byWidget[w.space.Widget] = append(byWidget[w.space.Widget], w)
+		oldest = min(oldest, w.session.Seq)
+	}
+
+	var ended map[string]uint64
 	// Every node locks widgets in the same order, so that none can deadlock.
-	slices.SortStableFunc(group, func(a, b *queuedWrite) int { return cmp.Compare(a.space.Widget, b.space.Widget) })
-	for len(group) > 0 {
-		id := group[0].space.Widget
+	for _, id := range slices.Sorted(maps.Keys(byWidget)) {
 		q.editWidget(id, func(widget *widgetEdit) {
-			for ; len(group) > 0 && group[0].space.Widget == id; group = group[1:] {
-				switch w := group[0]; {
+			if ended == nil { // an erasure waits for the first lock, so none can come after this
+				ended = changed[string, uint64](q, `SELECT subject, seq FROM endings WHERE seq > $1`, oldest)
+			}
+			for _, w := range byWidget[id] {
+				hasEnded := slices.ContainsFunc(w.session.Subjects, func(subject string) bool { return ended[subject] > w.session.Seq })
+				switch {
 				case w.ctx.Err() != nil:
 					w.err = w.ctx.Err()
-				case w.space.Generation != widget.generation:
-					w.err = ErrRemoved
+				case hasEnded || w.space.Generation != widget.generation:
+					w.err = ErrSessionEnded
 				default:
 					w.err = w.change(widget.of(w.space))
 				}

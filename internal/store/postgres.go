@@ -70,6 +70,7 @@ func openPostgres(config *pgx.ConnConfig, name string) *engine {
 			beforeFounding: fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d);
 				DO $$ BEGIN IF to_regnamespace('%[2]s') IS NULL THEN CREATE SCHEMA %[2]s; END IF; END $$`, foundingLock, schema),
 			beforeRestore: `LOCK TABLE installation, widget_usage IN EXCLUSIVE MODE`,
+			beforeErase:   `LOCK TABLE widget_usage IN EXCLUSIVE MODE`,
 			beforeBulk:    `SET LOCAL idle_in_transaction_session_timeout = '3min'`,
 			announce:      `NOTIFY ` + schema,
 			readOptions:   &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},

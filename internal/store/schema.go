@@ -37,7 +37,7 @@ var tables = []table{
 	{"publishers", []string{"publisher TEXT", "seq BIGINT", "pin TEXT"}, "publisher", []string{"seq"}},
 	{"catalogs", []string{"url TEXT", "seq BIGINT", "generated TEXT"}, "url", nil},
 	{"sign_outs", []string{"who TEXT", "seq BIGINT"}, "who", nil},
-	{"endings", []string{"subject TEXT", "seq BIGINT", "time BIGINT"}, "subject", []string{"time"}},
+	{"endings", []string{"subject TEXT", "seq BIGINT", "time BIGINT"}, "subject", []string{"time", "seq"}},
 
 	// The versions that have had a session under an approve line.
 	{"line_sessions", []string{"widget TEXT", "hash TEXT"}, "widget, hash", nil},
@@ -52,7 +52,7 @@ var tables = []table{
 	// its row is the lock that a write holds. A space is one user's part of a generation.
 	{"widget_usage", []string{"widget TEXT", "generation BIGINT", "cost BIGINT"}, "widget", nil},
 	{"spaces", []string{
-		"space BLOB", "widget TEXT", "generation BIGINT", "owner BLOB", "keys BIGINT", "bytes BIGINT", "messages TEXT",
+		"space BLOB", "widget TEXT", "generation BIGINT", "owner BLOB", "keys BIGINT", "bytes BIGINT", "messages TEXT", "receipts TEXT",
 	}, "space", []string{"widget, generation", "owner"}},
 	{"items", []string{"space BLOB", "key BLOB", "value BLOB"}, "space, key", nil},
 }

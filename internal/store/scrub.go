@@ -9,13 +9,17 @@ import (
 
 var errLogInUse = errors.New("a backup or another reader keeps SQLite from emptying its write-ahead log, which still holds deleted data")
 
-// scrubSQLite removes the copies of deleted users' data that secure_delete misses.
+// Scrub removes from a SQLite database's files the copies of deleted users' data that
+// secure_delete misses. PostgreSQL's files are its server's own.
 //
 // When SQLite moves rows between pages, it leaves their old bytes in each page's
 // unallocated region. VACUUM would clear those too, but by writing the whole
 // database twice. This only reads the trees of two tables, and rewrites the pages
 // that have such bytes. It is one transaction, since other writes renumber pages.
-func (s *Store) scrubSQLite(ctx context.Context) error {
+func (s *Store) Scrub(ctx context.Context) error {
+	if e := s.engine.Load(); e != nil && e.dialect.isRemote {
+		return nil
+	}
 	err := s.write(ctx, func(q *session) error {
 		pages := column[uint32](q, `SELECT rootpage FROM sqlite_schema WHERE tbl_name IN ('items', 'spaces') AND rootpage > 0`)
 		for seen := map[uint32]bool{}; len(pages) > 0 && q.err == nil; {

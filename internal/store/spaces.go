@@ -1,11 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
@@ -99,73 +100,25 @@ type Usage struct {
 	WidgetCost int64
 }
 
-// Edit changes one space, while nobody else can.
-type Edit struct {
-	*widgetEdit
-	space Space
-	id    []byte
-}
-
-// widgetEdit is a transaction's hold on all the spaces of one widget.
-type widgetEdit struct {
-	q          *session
-	generation uint64
-	cost       int64
-
-	items, spaces batch
-	heldBack      map[Space]bool // those that may have a row in a batch
-}
-
-// editWidget locks a widget's data, and stores what edit leaves.
-func (q *session) editWidget(id approvals.ID, edit func(*widgetEdit)) {
-	w := &widgetEdit{
-		q: q,
-		items: batch{insert: `INSERT INTO items (space, key, value) VALUES %s
-			ON CONFLICT (space, key) DO UPDATE SET value = excluded.value`},
-		spaces: batch{insert: `INSERT INTO spaces (space, widget, generation, owner, keys, bytes, messages) VALUES %s
-			ON CONFLICT (space) DO UPDATE SET keys = excluded.keys, bytes = excluded.bytes, messages = excluded.messages`},
-		heldBack: map[Space]bool{},
-	}
-	q.one(`INSERT INTO widget_usage (widget, generation, cost) VALUES ($1, 0, 0)
-		ON CONFLICT (widget) DO UPDATE SET cost = widget_usage.cost RETURNING generation, cost`, []any{id}, &w.generation, &w.cost)
-	before := w.cost
-	edit(w)
-	w.flush()
-	if w.cost != before {
-		q.exec(`UPDATE widget_usage SET cost = $2 WHERE widget = $1`, id, w.cost)
-	}
-}
-
-func (w *widgetEdit) flush() {
-	w.items.flush(w.q)
-	w.spaces.flush(w.q)
-	clear(w.heldBack)
-}
-
-func (w *widgetEdit) of(space Space) Edit { return Edit{w, space, space.id()} }
-
-// begin comes before each change, which has to see those before it.
-func (e Edit) begin() {
-	if e.heldBack[e.space] {
-		e.flush()
-	}
-	e.heldBack[e.space] = true
-}
-
 // spaceRow is a row of the table spaces. One that would be empty is not stored.
 type spaceRow struct {
 	keys, bytes int64
 
-	// These are the first and the second line of the column messages.
 	messages, receipts string
 }
 
-func newSpaceRow(keys, bytes int64, lines string) spaceRow {
-	messages, receipts, _ := strings.Cut(lines, "\n")
-	return spaceRow{keys, bytes, messages, receipts}
-}
+const spaceColumns = "keys, bytes, messages, receipts"
 
-func (r spaceRow) lines() string { return strings.TrimSuffix(r.messages+"\n"+r.receipts, "\n") }
+// fields returns a pointer for each of spaceColumns.
+func (r *spaceRow) fields() []any { return []any{&r.keys, &r.bytes, &r.messages, &r.receipts} }
+
+// sent decodes the times of the latest messages to the user's agents.
+func (r spaceRow) sent(id approvals.ID) (times []time.Time, err error) {
+	if r.messages != "" && json.Unmarshal([]byte(r.messages), &times) != nil {
+		return nil, damaged("a count of the messages of " + string(id))
+	}
+	return times, nil
+}
 
 func (r spaceRow) cost() int64 {
 	if r == (spaceRow{}) {
@@ -174,74 +127,32 @@ func (r spaceRow) cost() int64 {
 	return spaceOverhead + int64(len(r.receipts))
 }
 
-// UpdateMessages replaces the times at which the widget last messaged the user's agents, unless change refuses.
-func (e Edit) UpdateMessages(change func(sent []time.Time) ([]time.Time, error)) error {
-	var (
-		keys, bytes int64
-		lines       string
-		sent        []time.Time
-	)
-	e.begin()
-	e.q.one(`SELECT keys, bytes, messages FROM spaces WHERE space = $1`, []any{e.id}, &keys, &bytes, &lines)
-	row := newSpaceRow(keys, bytes, lines)
-	if row.messages != "" && json.Unmarshal([]byte(row.messages), &sent) != nil {
-		return damaged("a count of the messages of " + string(e.space.Widget))
-	}
-	sent, err := change(sent)
-	if err != nil {
-		return err
-	}
-	next := row
-	next.messages = ""
-	if len(sent) > 0 {
-		next.messages = e.q.json(sent)
-	}
-	e.save(row, next)
-	e.cost += next.cost() - row.cost()
-	return nil
+// Holding is one of a user's spaces.
+type Holding struct {
+	Space
+
+	// Sent has the times of the latest messages to the user's agents.
+	Sent []time.Time
 }
 
-func (e Edit) save(before, row spaceRow) {
-	switch row {
-	case before:
-	case spaceRow{}:
-		e.q.exec(`DELETE FROM spaces WHERE space = $1`, e.id)
-	default:
-		e.spaces.add(e.q, 0, e.id, e.space.Widget, e.space.Generation, e.space.Owner[:], row.keys, row.bytes, row.lines())
-	}
-}
-
-// Purge deletes the data of every generation that has been removed. It works in
-// short transactions, so that a large widget holds up no other, and it can be
-// cut short and called again.
-func (s *Store) Purge(ctx context.Context) error {
-	const spacesAtOnce, keysAtOnce = 200, 5000
-	for ctx.Err() == nil {
-		var spaces [][]byte
-		err := s.write(ctx, func(q *session) error {
-			var (
-				id          []byte
-				keys, total int64
-			)
-			// This waits for a restore, which may bring back what the next statement would select.
-			q.exec(`UPDATE widget_usage SET cost = cost WHERE false`)
-			q.each(`SELECT space, keys FROM widget_usage CROSS JOIN spaces
-				WHERE widget_usage.generation > 0 AND spaces.widget = widget_usage.widget AND spaces.generation < widget_usage.generation LIMIT $1`,
-				[]any{spacesAtOnce}, []any{&id, &keys}, func() {
-					if total < keysAtOnce {
-						spaces = append(spaces, id)
-						total += keys
-					}
-				})
-			for _, id := range spaces {
-				q.exec(`DELETE FROM spaces WHERE space = $1`, id)
-				q.exec(`DELETE FROM items WHERE space = $1`, id)
-			}
-			return nil
-		})
-		if err != nil || len(spaces) == 0 {
-			return err
-		}
-	}
-	return ctx.Err()
+// Holdings returns a user's spaces that have keys or a count of messages, sorted by widget.
+// Those of a removed widget are left out, since they only await their deletion.
+func (s *Store) Holdings(ctx context.Context, owner Owner) (holdings []Holding, err error) {
+	err = s.run(ctx, func(q *session) error {
+		var (
+			space = Space{Owner: owner}
+			row   spaceRow
+		)
+		q.each(`SELECT widget, generation, keys, messages FROM spaces JOIN widget_usage USING (widget, generation) WHERE owner = $1`,
+			[]any{owner[:]}, []any{&space.Widget, &space.Generation, &row.keys, &row.messages}, func() {
+				sent, err := row.sent(space.Widget)
+				q.fail(err)
+				if row.keys > 0 || len(sent) > 0 {
+					holdings = append(holdings, Holding{space, sent})
+				}
+			})
+		return nil
+	})
+	slices.SortFunc(holdings, func(a, b Holding) int { return cmp.Compare(a.Widget, b.Widget) })
+	return holdings, err
 }

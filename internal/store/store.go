@@ -51,6 +51,7 @@ type dialect struct {
 
 	beforeFounding string // lets one node at a time create the tables
 	beforeRestore  string // holds off all other writers
+	beforeErase    string // holds off all writes of users' data
 	beforeBulk     string // allows a transaction to wait for its source
 	announce       string // tells the other nodes of a commit
 

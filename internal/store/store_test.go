@@ -95,7 +95,11 @@ func spaceOf(id approvals.ID, generation uint64) store.Space {
 }
 
 func (n node) set(space store.Space, key, value string) error {
-	return n.Change(ctx, space, []string{key}, false, func(draft *store.Draft) {
+	return n.setFor(approvals.Session{}, space, key, value)
+}
+
+func (n node) setFor(session approvals.Session, space store.Space, key, value string) error {
+	return n.Change(ctx, space, session, []string{key}, false, func(draft *store.Draft) {
 		draft.Set(key, []byte(value), func(_, _ store.Usage) bool { return true })
 	})
 }
@@ -258,7 +262,7 @@ func TestALatePurgeLeavesTheDataOfAWidgetInstalledAgain(t *testing.T) {
 		fresh := spaceOf(notes, b.now().Generation(notes))
 		b.wantValue(fresh, "key", "")
 		must(t, b.set(fresh, "key", "2"))
-		wantError(t, a.set(spaceOf(notes, 0), "late", "1"), store.ErrRemoved)
+		wantError(t, a.set(spaceOf(notes, 0), "late", "1"), store.ErrSessionEnded)
 
 		must(t, a.Purge(ctx))
 		b.wantValue(fresh, "key", "2")

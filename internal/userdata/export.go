@@ -18,10 +18,10 @@ type exported struct {
 	MessagesSent []time.Time                `json:"messages_sent,omitempty"`
 }
 
-// Export writes what the wanted widgets store for a user, as JSON. It has one
+// Export writes what the widgets of some publishers store for a user, as JSON. It has one
 // widget's part in memory at a time, and no transaction open while it writes, so
 // that a slow reader holds up nothing.
-func (d Data) Export(ctx context.Context, to io.Writer, user string, wanted func(approvals.ID) bool) error {
+func (d Data) Export(ctx context.Context, to io.Writer, user string, publishers approvals.Publishers) error {
 	holdings, err := d.Store.Holdings(ctx, store.OwnerOf(user))
 	if err != nil {
 		return err
@@ -32,10 +32,10 @@ func (d Data) Export(ctx context.Context, to io.Writer, user string, wanted func
 	_, _ = w.WriteString(`{"widgets":[`)
 	separator := ""
 	for _, h := range holdings {
-		if !wanted(h.Widget) {
+		if !publishers.Include(h.Widget) {
 			continue
 		}
-		entries, err := Space{d, h.Space}.Entries(ctx, "")
+		entries, err := Space{Data: d, name: h.Space}.Entries(ctx, "")
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caddywidgets/caddy-widgets/internal/store"
+	"github.com/caddywidgets/caddy-widgets/approvals"
 )
 
 // The limit on a widget's messages to one user's agents.
@@ -18,7 +18,7 @@ const (
 // CountMessage records that a message is about to be sent, or refuses one too
 // many. Counting first keeps messages that are sent together within the limit.
 func (s Space) CountMessage(ctx context.Context, now time.Time) error {
-	return s.updateMessages(ctx, func(sent []time.Time) ([]time.Time, error) {
+	return s.Store.UpdateMessages(ctx, s.name, s.session, func(sent []time.Time) ([]time.Time, error) {
 		sent = slices.DeleteFunc(sent, func(t time.Time) bool { return now.Sub(t).Abs() >= MessageWindow })
 		if len(sent) < MaxMessages {
 			return append(sent, now.UTC()), nil
@@ -32,14 +32,11 @@ func (s Space) CountMessage(ctx context.Context, now time.Time) error {
 
 // UncountMessage takes back the count that was made at a time, for a message that was not delivered.
 func (s Space) UncountMessage(ctx context.Context, counted time.Time) error {
-	return s.updateMessages(ctx, func(sent []time.Time) ([]time.Time, error) {
+	// This only deletes, so it is right even if the session has ended meanwhile.
+	return s.Store.UpdateMessages(ctx, s.name, approvals.Session{}, func(sent []time.Time) ([]time.Time, error) {
 		if i := slices.IndexFunc(sent, counted.Equal); i >= 0 {
 			sent = slices.Delete(sent, i, i+1)
 		}
 		return sent, nil
 	})
-}
-
-func (s Space) updateMessages(ctx context.Context, change func([]time.Time) ([]time.Time, error)) error {
-	return s.Store.Update(ctx, s.name, func(edit store.Edit) error { return edit.UpdateMessages(change) })
 }

@@ -46,12 +46,13 @@ type Data struct {
 // Space is the data of one widget for one user.
 type Space struct {
 	Data
-	name store.Space
+	name    store.Space
+	session approvals.Session
 }
 
-// Space returns a user's data in one generation of a widget.
-func (d Data) Space(id approvals.ID, generation uint64, user string) Space {
-	return Space{d, store.Space{Widget: id, Generation: generation, Owner: store.OwnerOf(user)}}
+// Space returns a user's data in one generation of a widget. Once the session has ended, writes are refused.
+func (d Data) Space(id approvals.ID, generation uint64, user string, session approvals.Session) Space {
+	return Space{d, store.Space{Widget: id, Generation: generation, Owner: store.OwnerOf(user)}, session}
 }
 
 // Get returns a key's value, or nil.

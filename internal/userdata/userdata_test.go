@@ -35,7 +35,7 @@ func node(t *testing.T, database string) Data {
 	return Data{Store: storetest.Open(t, database), Quota: 1 << 30}
 }
 
-func (d Data) of(user string) Space { return d.Space("acme.notes", 0, user) }
+func (d Data) of(user string) Space { return d.Space("acme.notes", 0, user, approvals.Session{}) }
 
 // Set makes one write that comes alone.
 func (s Space) Set(ctx context.Context, key string, value json.RawMessage) error {
@@ -159,7 +159,7 @@ func TestAWidgetsQuotaCountsWhatAKeyCosts(t *testing.T) {
 		if used := diskUse() - before; stored.Load() < 500 || used > 2*d.Quota {
 			t.Errorf("%d keys took %d bytes of disk, under a quota of %d", stored.Load(), used, d.Quota)
 		}
-		must(t, d.Space("acme.other", 0, "0").Set(t.Context(), "key", []byte("1")))
+		must(t, d.Space("acme.other", 0, "0", approvals.Session{}).Set(t.Context(), "key", []byte("1")))
 		must(t, d.of("0").Set(t.Context(), "0", []byte("2")))
 		must(t, d.of("0").Set(t.Context(), "0", nil))
 		must(t, d.of("0").Set(t.Context(), "x", []byte("1")))
@@ -220,7 +220,7 @@ func TestSpacesShareNothing(t *testing.T) {
 	d := node(t, storetest.SQLite(t))
 	must(t, d.of("user").Set(t.Context(), "key", []byte("1")))
 	for name, s := range map[string]Space{
-		"user": d.of("User"), "path": d.of("x/../user"), "widget": d.Space("acme.note", 0, "user"), "generation": d.Space("acme.notes", 7, "user"),
+		"user": d.of("User"), "path": d.of("x/../user"), "widget": d.Space("acme.note", 0, "user", approvals.Session{}), "generation": d.Space("acme.notes", 7, "user", approvals.Session{}),
 	} {
 		if got, err := s.Get(t.Context(), "key"); got != nil || err != nil {
 			t.Errorf("another %s got %s, %v", name, got, err)

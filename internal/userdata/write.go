@@ -94,7 +94,7 @@ func (s Space) Write(ctx context.Context, from Sender, writes []Write, now time.
 	}
 	hasConditions := slices.ContainsFunc(writes, func(w Write) bool { return w.IfVersion != "" })
 	refusals = make([]error, len(writes))
-	err = s.Store.Change(ctx, s.name, keys, hasConditions, func(draft *store.Draft) {
+	err = s.Store.Change(ctx, s.name, s.session, keys, hasConditions, func(draft *store.Draft) {
 		b := batch{Data: s.Data, draft: draft, versions: map[string]string{}}
 		if from.Writer == "" {
 			for i, w := range writes {

@@ -154,7 +154,7 @@ func TestAnUpdateWhoseReceiptMayBeForgottenIsNotRepeated(t *testing.T) {
 
 	// What was forgotten before a batch was first sent says nothing about it.
 	s.wantRefusals(t, Sender{"later", time.Minute}, now.Add(2*receiptLife), update, nil)
-	if size := storetest.Number(t, database, "SELECT length(messages) FROM spaces"); size > 200 {
+	if size := storetest.Number(t, database, "SELECT length(receipts) FROM spaces"); size > 200 {
 		t.Errorf("old receipts are kept, in %d bytes", size)
 	}
 }

@@ -16,8 +16,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
-func anyWidget(approvals.ID) bool { return true }
-
 func TestEraseFreesWhatTheUsersDataCostAndNothingElse(t *testing.T) {
 	storetest.OnEachEngine(t, func(t *testing.T, engine storetest.Engine) {
 		database := engine(t)
@@ -31,19 +29,61 @@ func TestEraseFreesWhatTheUsersDataCostAndNothingElse(t *testing.T) {
 		before := storetest.Number(t, database, totals)
 
 		own := spaceOf(notes, 0)
-		must(t, errors.Join(n.set(own, "a", "2"), n.set(own, "Käse", `"long"`), n.Update(ctx, own, func(edit store.Edit) error {
-			return edit.UpdateMessages(func([]time.Time) ([]time.Time, error) { return []time.Time{time.Now()}, nil })
+		must(t, errors.Join(n.set(own, "a", "2"), n.set(own, "Käse", `"long"`), n.UpdateMessages(ctx, own, approvals.Session{}, func([]time.Time) ([]time.Time, error) {
+			return []time.Time{time.Now()}, nil
 		})))
 		if held, err := n.Holdings(ctx, own.Owner); err != nil || len(held) != 1 || held[0].Space != own || len(held[0].Sent) != 1 {
 			t.Errorf("the user has %+v, %v", held, err)
 		}
-		if keys, err := n.Erase(ctx, own.Owner, anyWidget); keys != 2 || err != nil {
+		if keys, err := n.EraseUserData(ctx, "app", "user", nil); keys != 2 || err != nil {
 			t.Errorf("erased %d keys, %v", keys, err)
 		}
 		must(t, n.Scrub(ctx))
 		n.wantValue(other, "a", "1")
 		if cost, rows := storetest.Number(t, database, totals), storetest.Number(t, database, `SELECT (SELECT count(*) FROM items) + (SELECT count(*) FROM spaces)`); cost != before || rows != 2 {
 			t.Errorf("%d rows are left, at a cost of %d; want 2 and %d", rows, cost, before)
+		}
+	})
+}
+
+func sessionIn(snapshot *approvals.Snapshot, id approvals.ID, user string) approvals.Session {
+	session, _ := snapshot.CheckSession(id, "", user, snapshot.Seq(), time.Now())
+	return session
+}
+
+func TestANodeThatHasNotHeardOfAnEraseCannotWriteTheDataBack(t *testing.T) {
+	storetest.OnEachEngine(t, func(t *testing.T, engine storetest.Engine) {
+		database := engine(t)
+		eraser, behind := startNode(t, database), startNode(t, database)
+		const ofGlobex approvals.ID = "globex.chat"
+		old, space := behind.now(), spaceOf(notes, 0)
+		must(t, behind.setFor(sessionIn(old, notes, "user"), space, "a", "1"))
+
+		// The writes go on until one is refused, so one of them is under way during the erase.
+		refusal := make(chan error)
+		go func() {
+			var err error
+			for err == nil {
+				err = behind.setFor(sessionIn(old, clock, "user"), spaceOf(clock, 0), "a", "1")
+			}
+			refusal <- err
+		}()
+		_, err := eraser.EraseUserData(ctx, "app", "user", approvals.Publishers{"acme"})
+		must(t, err)
+		wantError(t, behind.setFor(sessionIn(old, notes, "user"), space, "a", "1"), store.ErrSessionEnded)
+		wantError(t, <-refusal, store.ErrSessionEnded)
+		behind.wantValue(space, "a", "")
+		behind.wantValue(spaceOf(clock, 0), "a", "")
+
+		must(t, behind.setFor(sessionIn(old, ofGlobex, "user"), spaceOf(ofGlobex, 0), "a", "1"))
+		must(t, behind.setFor(sessionIn(old, notes, "another"), store.Space{Widget: notes, Owner: store.OwnerOf("another")}, "a", "1"))
+		must(t, behind.setFor(sessionIn(behind.now(), notes, "user"), space, "a", "2"))
+
+		for i, age := range []time.Duration{approvals.MaxSession, approvals.EndingLife + time.Second} {
+			must(t, eraser.ForgetErasures(ctx, time.Now().Add(age)))
+			if rows := storetest.Number(t, database, `SELECT count(*) FROM endings`); rows != int64(1-i) {
+				t.Errorf("after %s, %d hashes of the user are kept", age, rows)
+			}
 		}
 	})
 }
@@ -82,7 +122,7 @@ func TestErasedDataIsInNoByteOfSQLitesFiles(t *testing.T) {
 
 	var erased []int
 	for user := range users / 2 {
-		_, err := n.Erase(ctx, space(user).Owner, anyWidget)
+		_, err := n.EraseUserData(ctx, "app", mark(user), nil)
 		must(t, err)
 		erased = append(erased, user)
 	}
