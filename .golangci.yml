@@ -16,7 +16,7 @@ linters:
     - unconvert
     - unparam
   settings:
-    # Imports point down through the layers of docs/architecture.md.
+    # Imports point down through the layers of docs/development.md.
     depguard:
       rules:
         public:

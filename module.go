@@ -9,7 +9,7 @@
 // [WidgetConsole], on an origin of its own, is where people approve.
 //
 // This package has their settings. The work is in the internal packages, of which
-// docs/architecture.md is the map.
+// docs/development.md is the map.
 package widgets
 
 import (

@@ -2,7 +2,7 @@ openapi: 3.0.3
 info:
   title: caddy-widgets
   version: "1"
-  description: The console's API, the route for a widget's calls, and the route on Caddy's admin API. api.md is the guide.
+  description: The console's API, the route for a widget's calls, and the route on Caddy's admin API. console.md is the guide.
   license: { name: Apache-2.0, url: "https://www.apache.org/licenses/LICENSE-2.0" }
 servers:
   - url: https://console.example
@@ -544,7 +544,7 @@ components:
         application/json:
           schema: { type: object, maxProperties: 0 }
     Error:
-      description: A refusal or a failure. api.md lists the statuses.
+      description: A refusal or a failure. console.md lists the statuses.
       content:
         application/json:
           schema:

@@ -39,7 +39,7 @@ func TestDocsListEachRouteAndWhoMayCallIt(t *testing.T) {
 			}
 		}
 	}
-	page, err := os.ReadFile("../docs/api.md")
+	page, err := os.ReadFile("../docs/console.md")
 	must(t, err)
 	for _, row := range routeInManual.FindAllStringSubmatch(string(page), -1) {
 		listed[row[1]] = row[2]
@@ -48,6 +48,6 @@ func TestDocsListEachRouteAndWhoMayCallIt(t *testing.T) {
 		t.Errorf("openapi.yaml (-served +described):\n%s", diff)
 	}
 	if diff := cmp.Diff(served, listed); diff != "" {
-		t.Errorf("api.md (-served +listed):\n%s", diff)
+		t.Errorf("console.md (-served +listed):\n%s", diff)
 	}
 }

@@ -46,7 +46,7 @@ func (c *connection) call(ctx context.Context, method, path string, body []byte,
 	case status/100 == 3:
 		err = fmt.Errorf("%s redirects to %.200q, and the token is not sent on; give --console the final URL", c.base, response.Header.Get("Location"))
 	case status == http.StatusUnauthorized && strings.HasPrefix(response.Header.Get("WWW-Authenticate"), "Basic"):
-		err = fmt.Errorf("%s asks for a password, and a request has room only for the token; have the operator exempt requests with a token from basic_auth, as docs/sign-in.md shows", c.base)
+		err = fmt.Errorf("%s asks for a password, and a request has room only for the token; have the operator exempt requests with a token from basic_auth, as docs/console.md shows", c.base)
 	case status/100 != 2 && decoder.Decode(&refusal) == nil && refusal.Error != "":
 		err = fmt.Errorf("the console answered %d: %.2000s", status, refusal.Error)
 	default:
