@@ -11,6 +11,7 @@ const web = path.dirname(fileURLToPath(import.meta.url));
 
 const bundles = [
   { name: "rc-runtime.js", entry: "src/runtime/main.ts", format: "iife", inlined: true, maxGzipped: 12_000 },
+  { name: "stream-loader.js", entry: "src/host/stream-loader.ts", format: "iife", inlined: true },
   { name: "rc-host.js", entry: "src/host/main.ts", format: "esm" },
   { name: "widget-frame.js", entry: "src/frame/main.ts", format: "esm" },
   { name: "sdk.js", entry: "src/sdk/main.ts", format: "esm" },
@@ -37,7 +38,7 @@ const bundles = [
   { name: "sandbox-refusal.js", entry: "src/sandbox/refusal.ts", format: "iife", inlined: true },
 ];
 
-/** The code of the bundles so far, by name. The host and the proxy each carry one, to inline it. */
+/** The code of the bundles so far, by name. The host and the proxy carry some of them, to inline them. */
 const built = new Map();
 
 /** @returns {Promise<string>} */
@@ -57,6 +58,7 @@ async function compile({ entry, format, verbatim, oneLine, name }) {
     metafile: true,
     define: {
       RUNTIME_SOURCE: JSON.stringify(built.get("rc-runtime.js") ?? ""),
+      STREAM_LOADER_SOURCE: JSON.stringify(built.get("stream-loader.js") ?? ""),
       OPAQUE_VIEW_SOURCE: JSON.stringify(built.get("mcp-opaque-view.js") ?? ""),
     },
   });

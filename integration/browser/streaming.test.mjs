@@ -55,6 +55,45 @@ for (const browser of BROWSERS) {
       });
     }
 
+    test("a stream's pieces keep their order, and go on showing, around files that the parser waits for", async () => {
+      const [script, styles] = [rig.publish("", "empty.js"), rig.publish("", "empty.css")];
+      const files = [
+        `<script src="${script}"></script>`,
+        `<script src="${script}.missing"></script>`,
+        '<script src="https://blocked.example/a.js"></script>',
+        `<link rel="stylesheet" href="${styles}"><script>0</script>`,
+        `<style>@import "${styles}";</style><script>0</script>`,
+        '<style>@import "https://blocked.example/a.css";</style><script>0</script>',
+        // These never load.
+        `<script nomodule src="${script}"></script><script type="text/plain" src="${script}"></script>`,
+        `<template><script src="${script}"></script></template><!-- <link rel="stylesheet" href="${styles}"> -->`,
+      ];
+      const text = Array.from({ length: 300 }, (_, index) => index).join();
+      const parts = [...files, ...files].map((file) => `${file}<i>${text}</i>`);
+      const body = parts.join("");
+      const { html } = rig.settingsFor("html", `<div hidden>${body}</div>${block(30)}`);
+      await rig.host(mountStream, { resources: rig.widgets });
+      await write(block(10));
+      await reaches(10);
+      await rig.host(
+        async (pieces) => {
+          window.tasks = new MessageChannel();
+          for (const piece of pieces) {
+            controller.enqueue(piece);
+            await new Promise(
+              (resolve) => Object.assign(tasks.port1, { onmessage: resolve }) && tasks.port2.postMessage(0),
+            );
+          }
+        },
+        html.match(/.{1,3}/gs),
+      );
+      await reaches(40);
+      assert.deepEqual(
+        await rig.page(() => [...document.querySelectorAll("i")].map((i) => i.textContent)),
+        parts.map(() => text),
+      );
+    });
+
     test("a stream may be silent for longer than the timeout, is cancelled when replaced, and can break off", async () => {
       await rig.host(mountStream, { timeout: 100 });
       await sleep(300);

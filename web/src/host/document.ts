@@ -1,11 +1,12 @@
 // Writes the documents that the host shows itself.
 
-import { type HtmlStream, LOADER } from "./html-stream.ts";
+import type { HtmlStream } from "./html-stream.ts";
 import { networkPolicy, type Reach } from "./network.ts";
 import { normalize } from "./normalize.ts";
 
-/** The text of rc-runtime.js, which the build puts in. */
+/** The texts of rc-runtime.js and stream-loader.js, which the build puts in. */
 declare const RUNTIME_SOURCE: string;
+declare const STREAM_LOADER_SOURCE: string;
 
 export interface Provenance {
   /** What relative URLs resolve against. */
@@ -26,7 +27,7 @@ export function writeDocument(
   html: string,
   reach: Reach | undefined,
   { base, origin, policies = [] }: Provenance,
-  script = `<script>${RUNTIME_SOURCE}</script>`,
+  script = RUNTIME_SOURCE,
 ): string {
   const served = policies.map((policy) => policy.split(";").filter((directive) => !HEADER_ONLY.test(directive)));
   const self = origin ? `${origin} ${origin.replace("http", "ws")}` : "";
@@ -34,7 +35,7 @@ export function writeDocument(
     html,
     (reach ? policyTag(networkPolicy(reach, origin ? [origin] : [])) : "") +
       (reach === "public" ? "" : '<meta http-equiv="x-dns-prefetch-control" content="off">') +
-      script +
+      `<script>${script}</script>` +
       (base ? `<base href=${quote(base)}>` : "") +
       // Last, since they may forbid both an inline script and a base.
       served.map((directives) => policyTag(directives.join(";").replace(/'self'/gi, self))).join(""),
@@ -43,5 +44,7 @@ export function writeDocument(
 
 /** The document that the frame of an `html` starts with. */
 export function startingDocument(html: string | HtmlStream, reach: Reach | undefined, provenance: Provenance): string {
-  return typeof html === "string" ? writeDocument(html, reach, provenance) : writeDocument("", reach, {}, LOADER);
+  return typeof html === "string"
+    ? writeDocument(html, reach, provenance)
+    : writeDocument("", reach, {}, STREAM_LOADER_SOURCE);
 }

@@ -1,16 +1,8 @@
-// An `html` that is still arriving. Its frame starts with a loader, which writes each piece into the open document.
+// An `html` that is still arriving. Its frame starts with stream-loader.ts, which is sent each piece.
 
 import { reasonOf } from "../common/reason.ts";
 import { MAX_HTML_LENGTH } from "../protocol/messages.ts";
-
-const GREETING = "rc/stream";
-
-/** The browser's own parser reads the pieces, so each script runs once. The page may replace `document.write`. */
-export const LOADER = `<script>onload = () => {
-  const { port1, port2 } = new MessageChannel(), { write, close } = document;
-  port1.onmessage = ({ data }) => (data === null ? close.call(document) : write.call(document, data));
-  parent.postMessage("${GREETING}", "*", [port2]);
-}</script>`;
+import { STREAM_GREETING } from "./stream-greeting.ts";
 
 const streams = new WeakMap<ReadableStream, HtmlStream>();
 
@@ -47,7 +39,7 @@ export class HtmlStream {
     let port: MessagePort | undefined;
     const send = (piece: string | null): void => port?.postMessage(piece);
     const onMessage = ({ source, data, ports }: MessageEvent): void => {
-      if (source !== frame.contentWindow || data !== GREETING) return;
+      if (source !== frame.contentWindow || data !== STREAM_GREETING) return;
       [port] = ports;
       send(prologue + this.#text);
       this.ended.then(
