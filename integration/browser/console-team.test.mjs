@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { launchChromium } from "./support/browsers.mjs";
-import { approverOn, startConsole, tabToAndPress, watchForErrors } from "./support/console.mjs";
+import { approverOn, startConsole, tabTo, tabToAndPress, watchForErrors } from "./support/console.mjs";
 import { makeRoot, makeZip, newKey, widgetsCommand } from "./support/packages.mjs";
 import { makeFolder } from "./support/processes.mjs";
 import { serve } from "./support/servers.mjs";
@@ -125,14 +125,14 @@ describe("two approvers", () => {
     await second.isTold("This widget has changed since you opened it. reviewer disabled 2.0.0.");
   });
 
-  test("a changed key is replaced with the approval, and a stale page cannot forget the new one", async () => {
+  test("a changed key is replaced with the approval by keyboard, and a stale page cannot forget the new one", async () => {
     const next = newKey();
     await server.run("keyed.one", { key });
     await server.upload("keyed.one", { key: next, version: "2.0.0" });
     await first.open("keys");
     await second.open("widgets/keyed.one");
-    await second.region("Warnings").getByLabel("Replace the remembered key").check();
-    await second.press("Approve");
+    await tabToAndPress(second.region("Warnings").getByLabel("Replace the remembered key"), "Space");
+    await tabToAndPress(second.button("Approve"));
     await second.sees("Its key is now the remembered one.");
     await second.sees(`second approved 2.0.0 and pinned its key in place of ${key.fingerprint}`);
 
@@ -195,10 +195,12 @@ describe("two approvers", () => {
 
     const { page } = first;
     await tabToAndPress(page.getByRole("link", { name: "Search them in the audit trail" }));
-    await page.getByLabel("Action").selectOption("Revoke");
-    await page.getByLabel("From").fill("2020-01-01T00:00");
-    await page.getByLabel("Who").fill("Second");
-    await page.keyboard.press("Enter");
+    await tabTo(page.getByLabel("Who"));
+    for (const text of ["Second", "Rev", "010120201200A"]) {
+      await page.keyboard.type(text);
+      await page.keyboard.press("Tab");
+    }
+    await tabToAndPress(first.button("Search"));
     await page.waitForURL(/#\/audit\?id=team\.bad&who=Second&action=revoke&since=20/);
     await second.open(new URL(page.url()).hash.slice(2));
     const found = second.page.getByRole("listitem");
@@ -238,17 +240,18 @@ describe("two approvers", () => {
     }
   });
 
-  test("an install over a waiting version asks first, and flags a downgrade", async () => {
+  test("an install over a waiting version asks first, flags a downgrade, and needs no mouse", async () => {
     const id = "offers.chart";
     const waiting = async () => (await server.widget(id)).waiting.version;
     await server.upload(id, { version: "3.0.0" });
     await first.open("catalog");
-    await first.press(`Install ${id}`);
+    await tabToAndPress(first.button(`Install ${id}`));
     await first.sees(
       "3.0.0 from ci is waiting for a decision. Installing 1.0.0 deletes it. This is a downgrade",
       first.dialog,
     );
-    await first.press("Cancel");
+    await first.page.keyboard.press("Enter"); // on Cancel
+    await first.button(`Install ${id}`).and(first.page.locator(":focus")).waitFor();
     assert.equal(await waiting(), "3.0.0");
 
     // An approver who has moved on gets no dialog.
@@ -258,8 +261,11 @@ describe("two approvers", () => {
     const release = await held;
     await second.open("keys");
     await release();
-    await second.press("Choose…", second.notice("is not installed yet"));
-    await second.press("Replace");
+    await tabToAndPress(second.notice("is not installed yet").getByRole("button", { name: "Choose…" }));
+    await second.dialog.press("Escape");
+    await second.page.locator("h1:focus").waitFor();
+    await second.pick(makeZip(id, { version: "2.0.0" }));
+    await tabToAndPress(second.button("Replace"));
     await second.sees("This is a downgrade.", second.region("Warnings"));
     await second.sees("second installed 2.0.0 in place of 3.0.0", second.region("Decisions"));
     assert.equal(await waiting(), "2.0.0");

@@ -118,6 +118,11 @@ describe("caddy widgets dev", () => {
       assert.deepEqual(tried, [storage, "TypeError", "SecurityError", denied, denied, { added: "Hi" }]);
       await listed("refusal", `connect-src ${other.origin}`);
       await listed("refusal", "was not granted storage");
+      await listed("call", '{"added": "Hi"}');
+      assert.equal(
+        await page.locator("#call-count").innerText(),
+        String(await page.locator("#activity .call").count()),
+      );
     }
     assert.equal(await page.evaluate((url) => fetch(url, { mode: "no-cors" }).then(() => 1), other.origin), requests);
 

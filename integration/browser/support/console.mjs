@@ -53,14 +53,17 @@ export function watchForErrors(page) {
   return errors;
 }
 
-/** Reaches a control with the keyboard alone, and presses Enter on it. */
-export async function tabToAndPress(target) {
-  const { keyboard } = target.page();
+/** Reaches a control with the keyboard alone. */
+export async function tabTo(target) {
   for (let stops = 0; !(await target.evaluate((element) => element === document.activeElement)); stops++) {
     assert.ok(stops < 30, `Tab never reaches ${target}`);
-    await keyboard.press("Tab");
+    await target.page().keyboard.press("Tab");
   }
-  await keyboard.press("Enter");
+}
+
+export async function tabToAndPress(target, key = "Enter") {
+  await tabTo(target);
+  await target.page().keyboard.press(key);
 }
 
 /** Returns what an approver does on `page`. */

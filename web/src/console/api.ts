@@ -24,11 +24,11 @@ export function isUncertain(error: unknown): boolean {
   return error.status < 300 || (error.status >= 500 && !isFromCatalog);
 }
 
-/** Returns the waiting upload for whose sake an upload was refused, if that is why. */
+/** If an upload was refused because it would delete a waiting one, returns the two. */
 export const replacementIn = (error: unknown): Replacement | undefined =>
   error instanceof ApiError ? error.answer?.replaces : undefined;
 
-/** Hears that the session has ended (401) or is another approver's (412), and whether that stopped an action. */
+/** Called when the session has ended (401) or is another approver's (412). `wasAction` is false for a read. */
 type OnLost = (error: Error, wasAction: boolean) => void;
 
 /** The approver whom the page shows. All tabs share one cookie, so the server refuses if it is now someone else's. */
@@ -52,7 +52,7 @@ export async function send<T>(
   });
   const body = await response.json().catch(() => undefined);
   if (response.ok && body) return body;
-  // The console tells its page 403 for 401, at which a browser would forget its password for a basic_auth.
+  // The console sends its page 403 in place of 401, since a 401 makes a browser forget its basic_auth password.
   const status = response.headers.get("WWW-Authenticate") === "Bearer" ? 401 : response.status;
   const error = new ApiError(status, body?.error ?? `the server's answer (HTTP ${status}) is unreadable`, body);
   if (approver === shown && (status === 401 || status === 412)) approver?.onLost(error, method !== "GET");
@@ -74,12 +74,12 @@ interface Decision {
   replace_key?: string | undefined;
 }
 
-const json = (body: object): RequestInit => ({
+export const json = (body: object): RequestInit => ({
   body: JSON.stringify(body),
   headers: { "Content-Type": "application/json" },
 });
 
-const naming = ({ version, ...rest }: Decision): RequestInit =>
+const decisionBody = ({ version, ...rest }: Decision): RequestInit =>
   json({ hash: version?.hash, fingerprint: version?.signature.fingerprint, ...rest });
 
 export const downloadAddress = (id: string, { hash, signature }: Version): string =>
@@ -108,8 +108,9 @@ export const api = {
     id: string,
     action: "approve" | "decline" | "rollback" | "revoke" | "disable" | "enable",
     decision: Decision,
-  ): Promise<Widget> => request("POST", `${widgetPath(id)}/${action}`, naming(decision)),
-  remove: (id: string, decision: Decision): Promise<unknown> => request("DELETE", widgetPath(id), naming(decision)),
+  ): Promise<Widget> => request("POST", `${widgetPath(id)}/${action}`, decisionBody(decision)),
+  remove: (id: string, decision: Decision): Promise<unknown> =>
+    request("DELETE", widgetPath(id), decisionBody(decision)),
 
   pins: async (): Promise<Pin[]> => (await request<{ publishers: Pin[] }>("GET", "publishers")).publishers,
   forgetKey: ({ name, fingerprint }: Pin): Promise<unknown> =>

@@ -1,4 +1,4 @@
-// Sends a decision, and says truly how it went.
+// Sends a decision, and reports whether it was made, was refused, or may have been made.
 import { isOutdated, isUncertain } from "./api.ts";
 import { type Content, el, isolated } from "./dom.ts";
 import { explain } from "./format.ts";
@@ -9,12 +9,12 @@ export interface Attempt {
   subject: Content;
   done: string;
   /** Anything more to say once it is done. */
-  afterword?: Content;
+  note?: Content;
   send(): Promise<unknown>;
 }
 
 /** Returns what to tell the approver if the page is now out of date, and nothing if the decision was made. */
-export async function attempt({ subject, done, afterword, send }: Attempt): Promise<Content> {
+export async function attempt({ subject, done, note, send }: Attempt): Promise<Content> {
   clearFailures();
   try {
     await send();
@@ -26,7 +26,7 @@ export async function attempt({ subject, done, afterword, send }: Attempt): Prom
   announce(
     typeof subject === "string" ? subject.replace(/^./, (first) => first.toUpperCase()) : subject,
     ` is ${done}.`,
-    afterword,
+    note,
   );
   return undefined;
 }

@@ -12,7 +12,7 @@ interface Options {
 /** A button that runs one action at a time, and reports its failure. */
 export function button(content: Content, action: () => unknown, { tone, label }: Options = {}): HTMLButtonElement {
   const element = el("button", { type: "button", class: `button ${tone ?? ""}`, "aria-label": label }, content);
-  // A held key, like the second half of a double click, was aimed at what was here before.
+  // A held key, or the second click of a double click, was meant for the button that this one replaced.
   element.addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault();
   });

@@ -1,4 +1,4 @@
-// Every string reaches the page through here, and so as text with nothing hidden in it.
+// Every string reaches the page through this file, which adds it as text and marks its invisible characters.
 import { reveal, spellOut } from "./reveal.ts";
 
 export type Content = Node | string | false | null | undefined | readonly Content[];

@@ -1,6 +1,5 @@
 const PATHS = {
   alert: "M8 2.2 14.3 13.3H1.7ZM8 6.5v3M8 11.4v.1",
-  back: "M13 8H3M7 4 3 8l4 4",
   check: "m3 8.5 3.3 3.3L13 4.5",
   chevron: "m6 3.5 4.5 4.5L6 12.5",
   close: "m4 4 8 8M12 4l-8 8",

@@ -1,4 +1,4 @@
-// Installs uploads and the catalog's offers. Either can take minutes, by when the approver may be at something else.
+// Installs uploads and the catalog's offers. That can take minutes, and the approver may have moved on meanwhile.
 import { isUncertain, replacementIn } from "./api.ts";
 import { button } from "./button.ts";
 import { confirmLoss } from "./confirm.ts";
@@ -14,12 +14,12 @@ export interface Source {
   send(replaces: string): Promise<Widget>;
 }
 
-/** The page, from the moment at which an install begins. */
-export interface Watch {
+/** Tracks what the approver has done since an install began. */
+export interface IdleTracker {
   /** Whether the approver has done nothing since, but answer questions. */
   isIdle(): boolean;
-  /** Opens an address if that takes nothing from under the approver's hands, and otherwise refreshes the view. */
-  offer(address: string): boolean;
+  /** Opens an address unless that would interrupt the approver, and returns whether it did. */
+  openIfIdle(address: string): boolean;
 }
 
 export type Install = (sources: Source[]) => Promise<void>;
@@ -38,7 +38,7 @@ async function agreesToReplace({ id, waiting, uploader, uploaded }: Replacement)
   return answer !== undefined;
 }
 
-/** To send a package again changes nothing, so a second answer tells what became of the first. */
+/** Sending a package twice changes nothing, so this retries once when the outcome is unknown. */
 async function send(source: Source, replaces: string): Promise<Widget> {
   const finish = announceProgress("Installing ", literal(source.name), "…");
   try {
@@ -51,7 +51,7 @@ async function send(source: Source, replaces: string): Promise<Widget> {
   }
 }
 
-export function installer(startWatch: () => Watch, signal: AbortSignal): Install {
+export function installer(trackIdleness: () => IdleTracker, signal: AbortSignal): Install {
   function askLater(message: Content, answer: string, action: () => Promise<void>): void {
     const dismiss = announceQuestion(
       message,
@@ -63,22 +63,22 @@ export function installer(startWatch: () => Watch, signal: AbortSignal): Install
     );
   }
 
-  async function installOne(source: Source, replaces: string, watch: Watch): Promise<Widget | undefined> {
+  async function installOne(source: Source, replaces: string, tracker: IdleTracker): Promise<Widget | undefined> {
     const name = literal(source.name);
     try {
       return await send(source, replaces);
     } catch (error) {
       const replacement = replacementIn(error);
       if (signal.aborted) return undefined;
-      if (replacement && watch.isIdle()) {
-        if (await agreesToReplace(replacement)) return installOne(source, replacement.waiting.hash, watch);
+      if (replacement && tracker.isIdle()) {
+        if (await agreesToReplace(replacement)) return installOne(source, replacement.waiting.hash, tracker);
       } else if (replacement) {
         askLater([name, " is not installed yet, since another version is waiting."], "Choose…", () =>
           install([source]),
         );
       } else if (isUncertain(error)) {
-        const doubt = ["It is not known whether ", name, " was installed. ", isolated(explain(error))];
-        askLater(doubt, "Try again", () => install([source], replaces));
+        const message = ["It is not known whether ", name, " was installed. ", isolated(explain(error))];
+        askLater(message, "Try again", () => install([source], replaces));
       } else {
         announceFailure(name, " was not installed. ", isolated(explain(error)));
       }
@@ -88,17 +88,17 @@ export function installer(startWatch: () => Watch, signal: AbortSignal): Install
 
   async function install(sources: Source[], replaces = "none"): Promise<void> {
     clearFailures();
-    const watch = startWatch();
+    const tracker = trackIdleness();
     const installed: Widget[] = [];
     for (const source of sources) {
-      const widget = await installOne(source, replaces, watch);
+      const widget = await installOne(source, replaces, tracker);
       if (signal.aborted) return;
       if (widget) installed.push(widget);
     }
     const [first, second] = installed;
     if (!first) return;
     const address = second ? "#/" : widgetAddress(first.id);
-    const link = !watch.offer(address) && [" ", el("a", { href: address }, first.waiting ? "Review" : "Open")];
+    const link = !tracker.openIfIdle(address) && [" ", el("a", { href: address }, first.waiting ? "Review" : "Open")];
     if (second) announce(`${count(installed.length, "package")} are installed.`, link);
     else announce(literal(first.id), first.waiting ? " is installed." : " is already approved in this version.", link);
   }

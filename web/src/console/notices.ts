@@ -30,7 +30,11 @@ export const clearOutages = (): void => clear("outage");
 function show(region: HTMLElement, kind: Kind, mark: IconName, message: Content): Dismiss {
   const close = el("button", { type: "button", class: "dismiss", "aria-label": "Dismiss" }, icon("close"));
   const notice = el("div", { class: `notice ${kind}-notice` }, icon(mark), el("p", {}, message), close);
-  const dismiss = (): void => notice.remove();
+  const dismiss = (): void => {
+    // Notices come last in the page, so from here Tab would leave it.
+    if (notice.matches(":focus-within")) document.querySelector("h1")?.focus({ preventScroll: true });
+    notice.remove();
+  };
   close.addEventListener("click", dismiss);
   region.append(notice);
   return dismiss;

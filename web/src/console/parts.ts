@@ -1,12 +1,12 @@
 // Small pieces that several views share.
 import { type Content, el, forScreenReaders, literal } from "./dom.ts";
 import { type IconName, icon } from "./icons.ts";
-import type { Standing } from "./standing.ts";
+import type { Status } from "./status.ts";
 import type { Version } from "./types.ts";
 
 export type Tone = "good" | "attention" | "danger" | "neutral";
 
-const STANDING_TONES: Record<Standing, Tone> = {
+const STATUS_TONES: Record<Status, Tone> = {
   Running: "good",
   Waiting: "attention",
   Changed: "attention",
@@ -19,13 +19,20 @@ const STANDING_TONES: Record<Standing, Tone> = {
 
 export const tag = (tone: Tone, text: string): HTMLElement => el("span", { class: `tag ${tone}` }, text);
 
-export const standingMark = (standing: Standing): HTMLElement =>
-  el("span", { class: `standing ${STANDING_TONES[standing]}` }, standing);
+export const statusMark = (status: Status): HTMLElement =>
+  el("span", { class: `status ${STATUS_TONES[status]}` }, status);
 
 export const heading = (title: Content): HTMLElement => el("h1", { tabindex: "-1" }, title);
 
 export const pageHead = (title: string, ...lead: Content[]): HTMLElement =>
   el("header", { class: "page-head" }, heading(title), el("p", {}, lead));
+
+export const section = (className: string, title: string, ...content: Content[]): HTMLElement =>
+  el("section", { class: className, "aria-label": title }, el("h2", { class: "label" }, title), content);
+
+/** An item of a list of widgets or keys. `end` stands at its far side. */
+export const listItem = (title: Content, details: Content, end: Content): HTMLElement =>
+  el("li", {}, el("div", {}, el("h2", {}, title), details), end);
 
 export const emptyState = (mark: IconName, title: string, ...advice: Content[]): HTMLElement =>
   el("div", { class: "empty" }, icon(mark), el("h2", {}, title), el("p", {}, advice));

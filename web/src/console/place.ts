@@ -15,20 +15,20 @@ export interface Place {
 const places = new Map<number, Place>();
 history.scrollRestoration = "manual"; // a view is drawn after the browser would scroll
 
-export function presentPlace(): Place {
+export function currentPlace(): Place {
   if (!places.has(history.state)) history.replaceState(Math.random(), "");
   const place = places.get(history.state) ?? {};
   places.set(history.state, place);
   return place;
 }
 
-export function leavePlace(place: Place): void {
+export function savePlace(place: Place): void {
   place.scroll = scrollY;
   place.link = document.querySelector("main a:focus")?.getAttribute("href");
 }
 
-/** A view that was not left starts at its heading. */
-export function returnToPlace(place: Place, main: HTMLElement): void {
+/** Restores the focus and the scroll position. A view with none saved starts at its heading. */
+export function restorePlace(place: Place, main: HTMLElement): void {
   const link = place.link && main.querySelector<HTMLElement>(`[href="${CSS.escape(place.link)}"]`);
   (link || main.querySelector("h1"))?.focus({ preventScroll: true });
   scrollTo(0, place.scroll ?? 0);

@@ -4,12 +4,12 @@ import { cancelConfirmation } from "./confirm.ts";
 import { type Content, el, fill, isolated } from "./dom.ts";
 import { failedView } from "./failed.ts";
 import { explain } from "./format.ts";
-import { installer, type Watch } from "./install.ts";
+import { type IdleTracker, installer } from "./install.ts";
 import { masthead } from "./masthead.ts";
 import { clearFailures, clearOutages } from "./notices.ts";
-import { leavePlace, presentPlace, returnToPlace } from "./place.ts";
+import { currentPlace, restorePlace, savePlace } from "./place.ts";
 import { routeFor } from "./routes.ts";
-import { isAwaitingReview } from "./standing.ts";
+import { isAwaitingReview } from "./status.ts";
 import type { Session, Widget } from "./types.ts";
 import { uploadControls } from "./upload.ts";
 import type { View, Visit } from "./view.ts";
@@ -20,7 +20,7 @@ const REFRESH_MS = 5000;
 export function shell(session: Session, signOut: () => Promise<void>, signal: AbortSignal): Content {
   const main = el("main");
   const outage = el("p", { class: "outage", role: "status" });
-  const install = installer(startWatch, signal);
+  const install = installer(trackIdleness, signal);
   const head = masthead(session, uploadControls(install, signal), signOut);
   let visit: Visit | undefined;
   let view: View | undefined;
@@ -29,28 +29,28 @@ export function shell(session: Session, signOut: () => Promise<void>, signal: Ab
 
   function go(address: string): Promise<void> {
     if (location.hash === address) return open();
-    if (visit && view) leavePlace(visit.place);
+    if (visit && view) savePlace(visit.place);
     history.pushState(null, "", address);
     return open();
   }
 
   function followAddress(): void {
-    if (visit && view) leavePlace(visit.place);
+    if (visit && view) savePlace(visit.place);
     clearFailures();
     open();
   }
 
-  function startWatch(): Watch {
+  function trackIdleness(): IdleTracker {
     const began = { visit, gestures };
     const isIdle = (): boolean =>
       visit === began.visit && gestures === began.gestures && !document.querySelector("dialog");
     return {
       isIdle,
-      offer(address) {
-        const isWelcome = isIdle() && !view?.isReview;
-        if (isWelcome) go(address);
+      openIfIdle(address) {
+        const mayOpen = isIdle() && !view?.isReview;
+        if (mayOpen) go(address);
         else refresh();
-        return isWelcome;
+        return mayOpen;
       },
     };
   }
@@ -80,7 +80,7 @@ export function shell(session: Session, signOut: () => Promise<void>, signal: Ab
       session,
       install,
       query: new URLSearchParams(query.join("?")),
-      place: presentPlace(),
+      place: currentPlace(),
       widgets: readWidgets(),
       isOver,
       reload: async () => (isOver() ? refresh() : open()),
@@ -97,7 +97,7 @@ export function shell(session: Session, signOut: () => Promise<void>, signal: Ab
     view = opened;
     document.title = `${view.title} · Widget console`;
     fill(main, view.content);
-    returnToPlace(opening.place, main);
+    restorePlace(opening.place, main);
   }
 
   async function refresh(): Promise<void> {

@@ -1,4 +1,4 @@
-import { api, hasStatus, send } from "./api.ts";
+import { api, hasStatus, json, send } from "./api.ts";
 import { button } from "./button.ts";
 import { type Content, el, fill, literal } from "./dom.ts";
 import { explain } from "./format.ts";
@@ -12,10 +12,9 @@ export function takeTokenFromAddress(): string | null {
   return token;
 }
 
-const post = <T>(step: string, body: object): Promise<T> =>
-  send("POST", `sign-in/${step}`, { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
+const post = <T>(step: string, body: object): Promise<T> => send("POST", `sign-in/${step}`, json(body));
 
-const keptSession = (): Promise<Session> =>
+const sessionFromCookie = (): Promise<Session> =>
   api.session().catch((error: unknown) => {
     throw hasStatus(error, 401) ? new Error("the browser did not keep the cookie; allow cookies for this site") : error;
   });
@@ -27,10 +26,10 @@ export async function signIn(token: string): Promise<Session> {
     if (!hasStatus(error, 403)) throw error;
     throw new Error("that is an API key or a host key, which can never decide; sign in with an approver’s token");
   });
-  return keptSession();
+  return sessionFromCookie();
 }
 
-// The view that was asked for waits in the tab, so that no link or answer can say where to go next.
+// The requested view is kept in sessionStorage, so that no link or answer can choose where the page goes next.
 const ASKED_FOR = "asked-for";
 
 async function goToProvider(askAgain: boolean): Promise<void> {
@@ -47,7 +46,7 @@ export function returnFromProvider(): Promise<Session> | undefined {
   const page = Object.assign(new URL(location.href), { search: "", hash: sessionStorage.getItem(ASKED_FOR) ?? "" });
   sessionStorage.removeItem(ASKED_FOR);
   history.replaceState(null, "", page);
-  return post("finish", Object.fromEntries(answer)).then(keptSession);
+  return post("finish", Object.fromEntries(answer)).then(sessionFromCookie);
 }
 
 interface Options {

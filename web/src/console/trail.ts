@@ -36,11 +36,11 @@ export const byWhomAndWhen = ({ who, time }: AuditEvent): Content => [
   el("time", { datetime: time }, moment(time)),
 ];
 
-/** Ends a sentence about an event. */
-export const because = ({ reason }: AuditEvent): Content => (reason ? [": ", quoted(reason)] : ".");
+/** Ends a sentence about an event, with its reason if it has one. */
+export const reasonClause = ({ reason }: AuditEvent): Content => (reason ? [": ", quoted(reason)] : ".");
 
-/** With `ofOneWidget`, the widget goes without saying. */
-export function deed(event: AuditEvent, ofOneWidget: boolean): Content {
+/** Says who did what. With `ofOneWidget`, it leaves out the widget's id. */
+export function describeEvent(event: AuditEvent, ofOneWidget: boolean): Content {
   const { id, action, version, replaced_version, replaced_key } = event;
   const other = event.publisher ?? event.catalog;
   const subject = id ? !ofOneWidget && el("a", { href: widgetAddress(id) }, literal(id)) : other && literal(other);
@@ -62,7 +62,7 @@ function row(event: AuditEvent, ofOneWidget: boolean): HTMLElement {
     el(
       "div",
       {},
-      el("p", {}, deed(event, ofOneWidget), reason && because(event)),
+      el("p", {}, describeEvent(event, ofOneWidget), reason && reasonClause(event)),
       !ofOneWidget && byline(hash && literal(hash), fingerprint && literal(fingerprint)),
     ),
   );

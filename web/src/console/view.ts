@@ -21,9 +21,9 @@ export interface Visit {
 export interface View {
   title: string;
   content: Content;
-  /** It offers an approval, so only the approver may put another view in its place. */
+  /** Set if the view offers an approval. A finished install then does not navigate away from it. */
   isReview?: boolean;
-  /** Hears of a list that was read after the view was. */
+  /** Called with each list of widgets that is read after the view has opened. */
   refresh?(widgets: Widget[]): void;
 }
 

@@ -27,9 +27,11 @@ interface Row {
   element?: HTMLElement;
 }
 
+const noCounts = (): Record<Kind, number> => ({ call: 0, event: 0, refusal: 0, error: 0 });
+
 const list = byId("activity");
 let rows: Row[] = [];
-let counts: Partial<Record<Kind, number>> = {};
+let counts = noCounts();
 const changed = new Set<Row>();
 let isQueued = false;
 let isFollowing = true;
@@ -42,27 +44,29 @@ new ResizeObserver(followEnd).observe(list);
 /** Returns a function that replaces the entry, as when a call is answered. */
 export function log(entry: Entry): (entry: Entry) => void {
   const row: Row = { entry };
+  // An answer that comes after a restart must not change the new counts.
   const own = counts;
   rows.push(row);
-  own[entry.kind] = (own[entry.kind] ?? 0) + 1;
-  touch(row);
+  own[entry.kind]++;
+  drawSoon(row);
   return (next) => {
-    if (next.kind !== row.entry.kind) own[next.kind] = (own[next.kind] ?? 0) + 1;
+    own[row.entry.kind]--;
+    own[next.kind]++;
     row.entry = next;
-    touch(row);
+    drawSoon(row);
   };
 }
 
 export function clearActivity(): void {
   rows = [];
-  counts = {};
+  counts = noCounts();
   isFollowing = true;
   list.replaceChildren();
   draw();
 }
 
-/** A widget can call far faster than rows can be drawn. */
-function touch(row: Row): void {
+/** Rows are drawn in batches, since a widget can call far faster than they can be drawn. */
+function drawSoon(row: Row): void {
   changed.add(row);
   if (!isQueued) setTimeout(draw, 30);
   isQueued = true;
@@ -76,7 +80,7 @@ function draw(): void {
   }
   changed.clear();
   isQueued = false;
-  for (const kind of ["call", "refusal", "error"] as const) fill(byId(`${kind}-count`), String(counts[kind] ?? ""));
+  for (const kind of ["call", "refusal", "error"] as const) fill(byId(`${kind}-count`), String(counts[kind] || ""));
   followEnd();
 }
 
@@ -85,7 +89,7 @@ function followEnd(): void {
 }
 
 function dropOldRows(): void {
-  const seen = { call: 0, event: 0, refusal: 0, error: 0 };
+  const seen = noCounts();
   const isKept = ({ entry, element }: Row): boolean => {
     if (++seen[entry.kind] > MAX_ROWS) element?.remove();
     return seen[entry.kind] <= MAX_ROWS;

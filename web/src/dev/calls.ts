@@ -6,7 +6,7 @@ import { AgentMuxError } from "../sdk/wire.ts";
 import { type Entry, log } from "./activity.ts";
 import { preview } from "./preview.ts";
 
-// The widget was told no. Any other error is something that went wrong.
+// These errors are listed as refusals, and all others as errors.
 const REFUSALS = ["permission_denied", "limit_exceeded", "method_not_found", "invalid_params", "invalid_request"];
 
 /** `heard` gets the name of each event that the widget is sent. */

@@ -1,5 +1,5 @@
-// Listens to a dev server beside the widget. A save that breaks the widget has it stopped,
-// and its page is then no longer there to hear of the save that mends it.
+// Listens to the hot-reload socket of a dev server such as Vite. A save that breaks the widget stops it,
+// so the widget's own page cannot learn of the save that fixes it.
 
 import { object, string } from "../rpc/shape.ts";
 import { log } from "./activity.ts";
@@ -10,24 +10,24 @@ const RESTART_MS = 1000;
 
 const viteError = object({ err: object({ message: string }) });
 
-let held: WebSocket | undefined;
-let heldUrl: string | undefined;
+let current: WebSocket | undefined;
+let currentUrl: string | undefined;
 
 export function followDevServer(address: State["socket"], restart: () => void): void {
-  if (!address || (address.url === heldUrl && held?.readyState !== WebSocket.CLOSED)) return;
-  held?.close();
+  if (!address || (address.url === currentUrl && current?.readyState !== WebSocket.CLOSED)) return;
+  current?.close();
   const socket = new WebSocket(address.url, address.protocol || []);
-  held = socket;
-  heldUrl = address.url;
+  current = socket;
+  currentUrl = address.url;
 
   socket.onmessage = ({ data }) => {
-    const news = parse(data);
-    if (viteError(news)) log({ kind: "error", title: "dev server", message: news.err.message });
+    const message = parse(data);
+    if (viteError(message)) log({ kind: "error", title: "dev server", message: message.err.message });
     else if (frame.status === "stopped") restart();
   };
   // Vite waits out its own restart in a SharedWorker, which an opaque page cannot have.
   socket.onopen = () => {
-    socket.onclose = () => setTimeout(() => held === socket && restart(), RESTART_MS);
+    socket.onclose = () => setTimeout(() => current === socket && restart(), RESTART_MS);
   };
 }
 

@@ -65,7 +65,7 @@ async function stateChanged(next: State): Promise<void> {
     { tone: "danger", title: "The host script failed", text: hostProblem },
     { tone: "attention", text: next.note },
   ]);
-  // A dev server that stays away comes back as a new version.
+  // If the dev server stays down, the command reports a problem, and later a new revision.
   followDevServer(next.socket, () => state?.problem || restart());
   if (isNewVersion) restart();
 }

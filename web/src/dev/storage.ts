@@ -8,7 +8,7 @@ import { cut, preview } from "./preview.ts";
 
 const MAX_KEYS_SHOWN = 200;
 const MAX_VALUE_LENGTH = 200;
-const LEAST_MS_BETWEEN_READS = 200;
+const MIN_MS_BETWEEN_READS = 200;
 
 export class StorageView {
   readonly #list = byId("storage");
@@ -36,7 +36,7 @@ export class StorageView {
     while (this.#isStale) {
       this.#isStale = false;
       await this.#draw().catch(this.#fail);
-      await new Promise((resolve) => setTimeout(resolve, LEAST_MS_BETWEEN_READS));
+      await new Promise((resolve) => setTimeout(resolve, MIN_MS_BETWEEN_READS));
     }
     this.#isReading = false;
   }

@@ -66,6 +66,6 @@ const STATUSES = {
 
 export function showStatus(): void {
   const [tone, words] = STATUSES[frame.status];
-  byId("status").className = `standing ${tone}`;
+  byId("status").className = `status ${tone}`;
   fill(byId("status"), words);
 }

@@ -1,9 +1,7 @@
 import { type Content, el, literal } from "../dom.ts";
 import { number } from "../format.ts";
-import { tag } from "../parts.ts";
+import { section, tag } from "../parts.ts";
 import type { Diff } from "../types.ts";
-
-export const countAddresses = (diff: Diff): number => diff.new_addresses.length + (diff.unlisted_addresses ?? 0);
 
 /** The addresses are text and never links, since nobody has approved them. */
 export function newAddresses({ from, new_addresses, unlisted_addresses }: Diff): Content {
@@ -19,10 +17,9 @@ export function newAddresses({ from, new_addresses, unlisted_addresses }: Diff):
   );
   return (
     items.length > 0 &&
-    el(
-      "section",
-      { class: "addresses", "aria-label": title },
-      el("h2", { class: "label" }, title),
+    section(
+      "addresses",
+      title,
       el("ul", {}, items),
       unlisted_addresses !== undefined &&
         el("p", { class: "attention" }, `${number(unlisted_addresses)} more are not listed.`),

@@ -5,14 +5,14 @@ import { type Content, el, fill, forScreenReaders, literal } from "../dom.ts";
 import { count, number, size } from "../format.ts";
 import { icon } from "../icons.ts";
 import { tag } from "../parts.ts";
-import { isSameVersion } from "../standing.ts";
+import { isSameVersion } from "../status.ts";
 import type { Diff, FileChange } from "../types.ts";
-import { countAddresses, newAddresses } from "./addresses.ts";
+import { newAddresses } from "./addresses.ts";
 import { lines } from "./lines.ts";
 import { pieces } from "./pieces.ts";
 import { rowsOf, tally } from "./unified.ts";
 
-// Files start open until this much is.
+// The first files start open, up to these limits.
 const OPEN_FILES = 12;
 const OPEN_CHARACTERS = 40_000;
 
@@ -28,22 +28,8 @@ function sizes({ status, old_size, new_size }: FileChange): string {
 /** A renamed file is shown once, under its new name. */
 const listed = (diff: Diff): FileChange[] => diff.files.filter((file) => !file.renamed_to);
 
-const reminders = new WeakMap<Diff, HTMLElement>();
-
-/** What the decision bar repeats of the changes. A diff has one such element, which each call brings up to date. */
-export function changesReminder(diff: Diff): HTMLElement {
-  const element = reminders.get(diff) ?? el("span");
-  reminders.set(diff, element);
-  const addresses = diff.from ? countAddresses(diff) : 0;
-  const unshown = listed(diff).filter((file) => file.omitted && !file.diff && !file.pieces).length;
-  fill(
-    element,
-    addresses > 0 &&
-      el("b", { class: "attention" }, `${number(addresses)} new web address${addresses > 1 ? "es" : ""}. `),
-    unshown > 0 && el("b", { class: "attention" }, `${count(unshown, "file")} not shown. `),
-  );
-  return element;
-}
+export const countUnshown = (diff: Diff): number =>
+  listed(diff).filter((file) => file.omitted && !file.diff && !file.pieces).length;
 
 function measure(file: FileChange): Content {
   if (file.pieces) return file.pieces.edits.length > 0 && count(file.pieces.edits.length, "edit");
@@ -126,7 +112,7 @@ function overview(diff: Diff): Content {
     : "The files are the ones last approved. Only the signer differs.";
 }
 
-export function changes(diff: Diff, onOutdated: () => void): HTMLElement {
+export function changes(diff: Diff, onFileLoaded: () => void, onOutdated: () => void): HTMLElement {
   const load: LoadFile = async (file) => {
     const alone = await api.diff(diff.id, file.path).catch((error: unknown) => {
       if (!isOutdated(error)) throw error;
@@ -136,7 +122,7 @@ export function changes(diff: Diff, onOutdated: () => void): HTMLElement {
       return false;
     }
     Object.assign(file, { omitted: undefined }, alone.files[0]);
-    changesReminder(diff);
+    onFileLoaded();
     return true;
   };
   let characters = 0;

@@ -6,16 +6,16 @@ import { type Content, el, fill, literal } from "../dom.ts";
 import { count } from "../format.ts";
 import { announceFailure } from "../notices.ts";
 import { choice } from "../parts.ts";
-import { because, deed } from "../trail.ts";
+import { describeEvent, reasonClause } from "../trail.ts";
 import type { Diff, Version, Widget } from "../types.ts";
 import type { Visit } from "../view.ts";
-import { changesReminder } from "./changes.ts";
+import { countUnshown } from "./changes.ts";
 
 export const UPLOADER_READS = "It goes into the audit trail, and whoever uploads this widget can read it.";
 
-const MOST_EVENTS_TOLD = 3;
+const MAX_EVENTS_SHOWN = 3;
 
-// The bar's words decide how much of the page it covers.
+// The bar is fixed, and its height depends on its text. The page leaves that much room for it.
 const heightWatcher = new ResizeObserver(() => {
   const height = document.querySelector<HTMLElement>(".decision")?.offsetHeight ?? 0;
   document.documentElement.style.setProperty("--bar-height", `${height}px`);
@@ -27,8 +27,10 @@ export type Decide = (attempt: Attempt, next?: string) => Promise<void>;
 interface DecisionBar {
   element: HTMLElement;
   decide: Decide;
+  /** Counts the files that are not shown again, after one has been loaded. */
+  drawSummary(): void;
   /** Withdraws the decisions, since what is on screen is no longer what is on the server. */
-  outdate(): void;
+  markOutdated(): void;
 }
 
 interface Review {
@@ -47,19 +49,24 @@ function consequence({ widget, wasRevoked }: Review): Content {
 }
 
 /** The bar stays in view while the rest may not, so it repeats what matters most. */
-function reminders({ from, to, permissions }: Diff): Content {
-  const warnings = to.warnings?.length ?? 0;
-  const added = from ? permissions.added.length : 0;
+function reminders(diff: Diff): Content {
+  const warnings = diff.to.warnings?.length ?? 0;
+  const added = diff.from ? diff.permissions.added.length : 0;
+  const addresses = diff.from ? diff.new_addresses.length + (diff.unlisted_addresses ?? 0) : 0;
+  const unshown = countUnshown(diff);
+  const attention = (text: string): HTMLElement => el("b", { class: "attention" }, text);
   return [
     warnings > 0 && el("b", { class: "danger" }, `${count(warnings, "warning")}. `),
-    added > 0 && el("b", { class: "attention" }, `${count(added, "new permission")}. `),
+    added > 0 && attention(`${count(added, "new permission")}. `),
+    addresses > 0 && attention(`${count(addresses, "new web address", "new web addresses")}. `),
+    unshown > 0 && attention(`${count(unshown, "file")} not shown. `),
   ];
 }
 
 async function eventsSince({ id, seq }: Widget): Promise<Content> {
-  const { entries } = await api.audit(new URLSearchParams({ id, limit: `${MOST_EVENTS_TOLD}` }));
+  const { entries } = await api.audit(new URLSearchParams({ id, limit: `${MAX_EVENTS_SHOWN}` }));
   const later = entries.filter((event) => event.seq > seq).reverse();
-  return later.map((event) => [" ", deed(event, true), because(event)]);
+  return later.map((event) => [" ", describeEvent(event, true), reasonClause(event)]);
 }
 
 /** Only a version whose diff is on screen can be approved. */
@@ -71,6 +78,8 @@ export function decisionBar(review: Review, visit: Visit): DecisionBar {
     "Stop open copies",
     "Otherwise they finish on the version that they have, within an hour.",
   );
+  const summary = el("p");
+  const drawSummary = (): void => fill(summary, diff && reminders(diff), consequence(review));
   let underWay = 0;
   heightWatcher.observe(element);
 
@@ -106,13 +115,13 @@ export function decisionBar(review: Review, visit: Visit): DecisionBar {
     await decide({
       subject: [literal(id), " ", literal(version.version)],
       done: "approved",
-      afterword: consent.replace_key && " Its key is now the remembered one.",
+      note: consent.replace_key && " Its key is now the remembered one.",
       send: () => api.decide(id, "approve", { version, seq, ...consent }),
     });
   }
 
   async function decline(version: Version): Promise<void> {
-    const fate =
+    const outcome =
       widget.source === "root"
         ? " stays in its folder, and can still be approved."
         : review.wasRevoked
@@ -120,7 +129,7 @@ export function decisionBar(review: Review, visit: Visit): DecisionBar {
           : " is deleted. It can be uploaded again.";
     const answer = await confirmLoss({
       title: ["Decline ", id, "?"],
-      loss: ["Version ", literal(version.version), fate],
+      loss: ["Version ", literal(version.version), outcome],
       verb: "Decline",
       readers: UPLOADER_READS,
     });
@@ -135,9 +144,10 @@ export function decisionBar(review: Review, visit: Visit): DecisionBar {
   }
 
   if (waiting || diff) {
+    drawSummary();
     fill(
       element,
-      el("p", {}, diff && [reminders(diff), changesReminder(diff)], consequence(review)),
+      summary,
       diff && widget.running && widget.source === "upload" && stopOpenCopies.element,
       el(
         "div",
@@ -150,7 +160,8 @@ export function decisionBar(review: Review, visit: Visit): DecisionBar {
   return {
     element,
     decide,
-    outdate() {
+    drawSummary,
+    markOutdated() {
       if (underWay > 0 || element.classList.contains("outdated")) return;
       const events = el("span", {}, " What you see is out of date.");
       withdraw([el("b", {}, "This widget has changed since you opened it."), events]);

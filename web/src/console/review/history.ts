@@ -4,9 +4,9 @@ import { button } from "../button.ts";
 import { confirmLoss } from "../confirm.ts";
 import { type Content, el, isolated, literal } from "../dom.ts";
 import { sentence } from "../format.ts";
-import { callout, type Tone, tag } from "../parts.ts";
-import { isSameVersion } from "../standing.ts";
-import { because, byWhomAndWhen } from "../trail.ts";
+import { callout, section, type Tone, tag } from "../parts.ts";
+import { addedPermissions, approvedVersion, isAwaitingReview, isSameVersion } from "../status.ts";
+import { byWhomAndWhen, reasonClause } from "../trail.ts";
 import type { History, KeptVersion, Version, Widget } from "../types.ts";
 import type { Decide } from "./decision.ts";
 
@@ -19,7 +19,7 @@ const STATES: Record<KeptVersion["state"], [Tone, string]> = {
   earlier: ["neutral", "Earlier"],
 };
 
-export const keptAs = (history: History | undefined, version: Version | undefined): KeptVersion | undefined =>
+export const findKept = (history: History | undefined, version: Version | undefined): KeptVersion | undefined =>
   history?.versions.find((kept) => isSameVersion(kept.version, version));
 
 /** Says who brought a version, and when. */
@@ -30,17 +30,17 @@ export function origin(widget: Widget, { version, uploaded }: KeptVersion): Cont
 }
 
 /** What has been decided against a version that is offered for approval, or against one before it. */
-export function verdicts(kept: KeptVersion, history: History): Content {
+export function earlierRefusals(kept: KeptVersion, history: History): Content {
   const { revoked, declined } = kept;
   const other = history.declined?.seq !== declined?.seq && history.declined;
   return [
     revoked &&
       callout(
         "danger",
-        el("p", {}, el("strong", {}, "This version was revoked "), byWhomAndWhen(revoked), because(revoked)),
+        el("p", {}, el("strong", {}, "This version was revoked "), byWhomAndWhen(revoked), reasonClause(revoked)),
       ),
     declined &&
-      callout("attention", el("p", {}, "This version was declined ", byWhomAndWhen(declined), because(declined))),
+      callout("attention", el("p", {}, "This version was declined ", byWhomAndWhen(declined), reasonClause(declined))),
     other &&
       callout(
         "attention",
@@ -51,7 +51,7 @@ export function verdicts(kept: KeptVersion, history: History): Content {
           literal(other.version ?? ""),
           ", was declined ",
           byWhomAndWhen(other),
-          because(other),
+          reasonClause(other),
         ),
       ),
   ];
@@ -60,22 +60,20 @@ export function verdicts(kept: KeptVersion, history: History): Content {
 function lastDecision(widget: Widget, kept: KeptVersion): Content {
   const { state, configured, approved, declined, revoked } = kept;
   if (state === "waiting") return origin(widget, kept);
-  if (state === "declined" && declined) return ["Declined ", byWhomAndWhen(declined), because(declined)];
-  if (state === "revoked" && revoked) return ["Revoked ", byWhomAndWhen(revoked), because(revoked)];
+  if (state === "declined" && declined) return ["Declined ", byWhomAndWhen(declined), reasonClause(declined)];
+  if (state === "revoked" && revoked) return ["Revoked ", byWhomAndWhen(revoked), reasonClause(revoked)];
   if (configured) return "Approved by a line in the Caddyfile.";
   return approved && ["Approved ", byWhomAndWhen(approved), "."];
 }
 
-function rollbackLoss({ running, stopped, waiting, revoked }: Widget, version: Version, isDisabled: boolean): Content {
-  const replaced = running ?? stopped;
-  const granted = new Set(replaced?.permissions.map(({ name }) => name));
-  const regained = replaced ? version.permissions.filter(({ name }) => !granted.has(name)) : [];
+function rollbackLoss(widget: Widget, version: Version): Content {
+  const replaced = approvedVersion(widget);
+  const regained = replaced ? addedPermissions(replaced, version) : [];
+  const goesOnWaiting = isAwaitingReview(widget) && !isSameVersion(widget.waiting, version);
   return [
-    isDisabled ? "The widget stays disabled. " : "It runs again at once. ",
-    running && ["Everyone who has ", literal(running.version), " open is stopped. "],
-    waiting &&
-      !isSameVersion(waiting, revoked) &&
-      !isSameVersion(waiting, version) && [literal(waiting.version), " goes on waiting. "],
+    widget.state === "disabled" ? "The widget stays disabled. " : "It runs again at once. ",
+    widget.running && ["Everyone who has ", literal(widget.running.version), " open is stopped. "],
+    goesOnWaiting && [literal(widget.waiting.version), " goes on waiting. "],
     "What the widget has stored for its users stays as it is. ",
     el(
       "b",
@@ -96,7 +94,7 @@ function row(widget: Widget, kept: KeptVersion, decide: Decide): HTMLElement {
   async function rollBack(): Promise<void> {
     const answer = await confirmLoss({
       title: ["Roll ", id, " back to ", version.version, "?"],
-      loss: rollbackLoss(widget, version, widget.state === "disabled"),
+      loss: rollbackLoss(widget, version),
       verb: "Roll back",
       readers: "It goes into the audit trail.",
     });
@@ -136,10 +134,9 @@ export function versions(widget: Widget, history: History, decide: Decide): Cont
     history.versions.some(({ state }) => state === "revoked") &&
       "A revoked version runs again only with a new approval. ",
   ];
-  return el(
-    "section",
-    { class: "versions", "aria-label": "Versions" },
-    el("h2", { class: "label" }, "Versions"),
+  return section(
+    "versions",
+    "Versions",
     el("ul", {}, rows),
     el("p", { class: "hint" }, notes, "To try a download, give it to ", literal("caddy widgets dev"), "."),
   );

@@ -3,12 +3,12 @@ import { api } from "../api.ts";
 import { button } from "../button.ts";
 import { confirmLoss } from "../confirm.ts";
 import { type Content, el, literal } from "../dom.ts";
-import { runningLink } from "../parts.ts";
-import { approvedVersion, standingOf } from "../standing.ts";
+import { runningLink, section } from "../parts.ts";
+import { approvedVersion } from "../status.ts";
 import type { Widget } from "../types.ts";
 import { type Decide, UPLOADER_READS } from "./decision.ts";
 
-function status(widget: Widget): Content {
+function describeVersions(widget: Widget): Content {
   const { running, stopped, declined, revoked } = widget;
   return [
     running && [literal(running.version), " is running. "],
@@ -31,7 +31,7 @@ export function management(widget: Widget, hasLine: boolean, decide: Decide): HT
   const { id, seq } = widget;
   const subject = literal(id);
   const version = approvedVersion(widget);
-  // An upload that has come since is no reason to leave the version on screen running.
+  // Naming the version, and not the seq, lets it be stopped even if another has been uploaded since.
   const toStop = version ? { version } : { seq };
 
   const disable = () => decide({ subject, done: "disabled", send: () => api.decide(id, "disable", toStop) });
@@ -54,22 +54,21 @@ export function management(widget: Widget, hasLine: boolean, decide: Decide): HT
       hasLine && el("b", {}, whatStays(widget)),
     ];
     if (!(await confirmLoss({ title: `Remove ${id}?`, loss, verb: "Remove" }))) return;
-    const afterword = hasLine && " Its approve line stays.";
+    const note = hasLine && " Its approve line stays.";
     const send = () => api.remove(id, { version: version ?? widget.waiting ?? undefined, seq });
-    await decide({ subject, done: "removed", afterword, send }, "#/widgets");
+    await decide({ subject, done: "removed", note, send }, "#/widgets");
   }
 
   // A changed widget still has an approval, which restoring its files would bring back into force.
   const hasApproval = version !== undefined || widget.state === "changed" || hasLine;
-  return el(
-    "section",
-    { class: "manage", "aria-label": "On this server" },
-    el("h2", { class: "label" }, "On this server"),
-    el("p", {}, status(widget), runningLink(id, widget.running, "Open the running version")),
+  return section(
+    "manage",
+    "On this server",
+    el("p", {}, describeVersions(widget), runningLink(id, widget.running, "Open the running version")),
     el(
       "div",
       { class: "buttons" },
-      standingOf(widget) === "Disabled" ? button("Enable", enable) : hasApproval && button("Disable", disable),
+      widget.state === "disabled" ? button("Enable", enable) : hasApproval && button("Disable", disable),
       hasApproval && !widget.configured && button("Revoke", revoke),
       widget.source !== "root" && button("Remove", remove),
     ),

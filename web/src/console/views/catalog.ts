@@ -3,9 +3,9 @@ import { button } from "../button.ts";
 import { type Content, el, isolated, literal } from "../dom.ts";
 import { day } from "../format.ts";
 import { pagedList } from "../paged-list.ts";
-import { byline, emptyState, pageHead } from "../parts.ts";
+import { byline, emptyState, listItem, pageHead } from "../parts.ts";
 import { search } from "../search.ts";
-import { approvedVersion } from "../standing.ts";
+import { approvedVersion } from "../status.ts";
 import type { Offer, Widget } from "../types.ts";
 import { type View, type Visit, widgetAddress } from "../view.ts";
 
@@ -26,24 +26,17 @@ function action(offer: Offer, installed: Widget | undefined, visit: Visit): Cont
 
 function row(offer: Offer, installed: Widget | undefined, visit: Visit): HTMLElement {
   const permissions = offer.permissions.map(({ text }) => el("li", {}, isolated(text)));
-  return el(
-    "li",
-    {},
-    el(
-      "div",
-      {},
-      el("h2", {}, isolated(offer.name)),
-      byline(
-        literal(offer.id),
-        literal(offer.version),
-        offer.author && ["by ", isolated(offer.author)],
-        literal(offer.fingerprint),
-      ),
-      offer.description && el("p", { class: "description" }, isolated(offer.description)),
-      permissions.length > 0 && el("ul", { class: "asks", "aria-label": "Permissions" }, permissions),
+  const details = [
+    byline(
+      literal(offer.id),
+      literal(offer.version),
+      offer.author && ["by ", isolated(offer.author)],
+      literal(offer.fingerprint),
     ),
-    el("div", { class: "aside" }, action(offer, installed, visit)),
-  );
+    offer.description && el("p", { class: "description" }, isolated(offer.description)),
+    permissions.length > 0 && el("ul", { class: "asks", "aria-label": "Permissions" }, permissions),
+  ];
+  return listItem(isolated(offer.name), details, el("div", { class: "aside" }, action(offer, installed, visit)));
 }
 
 async function offers(visit: Visit): Promise<Content> {

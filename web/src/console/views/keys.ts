@@ -6,7 +6,7 @@ import { el, literal } from "../dom.ts";
 import { day } from "../format.ts";
 import { announceFailure } from "../notices.ts";
 import { pagedList } from "../paged-list.ts";
-import { byline, emptyState, pageHead } from "../parts.ts";
+import { byline, emptyState, listItem, pageHead } from "../parts.ts";
 import type { Pin } from "../types.ts";
 import type { View, Visit } from "../view.ts";
 
@@ -28,15 +28,9 @@ function row(pin: Pin, visit: Visit): HTMLElement {
     if (problem) announceFailure(problem);
     await visit.reload();
   }
-  return el(
-    "li",
-    {},
-    el(
-      "div",
-      {},
-      el("h2", {}, name),
-      byline(literal(fingerprint), since ? `pinned on ${day(since)}` : "set in the Caddyfile"),
-    ),
+  return listItem(
+    name,
+    byline(literal(fingerprint), since ? `pinned on ${day(since)}` : "set in the Caddyfile"),
     since && el("div", { class: "aside" }, button("Forget", forget, { label: `Forget the key of ${name}` })),
   );
 }

@@ -2,8 +2,8 @@ import { type Content, el, isolated, literal } from "../dom.ts";
 import { count } from "../format.ts";
 import { icon } from "../icons.ts";
 import { pagedList } from "../paged-list.ts";
-import { byline, emptyState, pageHead, tag, versionStep } from "../parts.ts";
-import { approvedVersion, isAwaitingReview } from "../standing.ts";
+import { byline, emptyState, listItem, pageHead, tag, versionStep } from "../parts.ts";
+import { addedPermissions, approvedVersion, isAwaitingReview } from "../status.ts";
 import type { Version, Widget } from "../types.ts";
 import { type View, type Visit, widgetAddress } from "../view.ts";
 
@@ -12,8 +12,7 @@ type Waiting = Widget & { waiting: Version };
 function tags(widget: Waiting): Content {
   const { kind, permissions, signature } = widget.waiting;
   const approved = approvedVersion(widget);
-  const granted = new Set(approved?.permissions.map(({ name }) => name));
-  const asked = permissions.filter(({ name }) => !granted.has(name)).length;
+  const asked = addedPermissions(approved, widget.waiting).length;
   return [
     kind === "trusted" && tag("danger", "Full access"),
     signature.state === "key_changed" && tag("danger", "Key changed"),
@@ -27,13 +26,9 @@ function tags(widget: Waiting): Content {
 
 function row(widget: Waiting): HTMLElement {
   const { name, author, description } = widget.waiting;
-  return el(
-    "li",
-    {},
-    el(
-      "div",
-      {},
-      el("h2", {}, el("a", { href: widgetAddress(widget.id) }, isolated(name))),
+  return listItem(
+    el("a", { href: widgetAddress(widget.id) }, isolated(name)),
+    [
       byline(
         literal(widget.id),
         versionStep(approvedVersion(widget), widget.waiting),
@@ -41,7 +36,7 @@ function row(widget: Waiting): HTMLElement {
       ),
       description && el("p", { class: "description" }, isolated(description)),
       el("p", { class: "tags" }, tags(widget)),
-    ),
+    ],
     el("span", { class: "onward", "aria-hidden": "true" }, "Review", icon("chevron")),
   );
 }

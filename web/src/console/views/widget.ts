@@ -2,13 +2,14 @@
 import { api } from "../api.ts";
 import { type Content, el, isolated, literal } from "../dom.ts";
 import { explain, sentence } from "../format.ts";
-import { byline, callout, heading, standingMark, tag, versionStep } from "../parts.ts";
+import { byline, callout, heading, section, statusMark, tag, versionStep } from "../parts.ts";
 import { changes } from "../review/changes.ts";
 import { decisionBar } from "../review/decision.ts";
-import { keptAs, origin, verdicts, versions } from "../review/history.ts";
+import { facts } from "../review/facts.ts";
+import { earlierRefusals, findKept, origin, versions } from "../review/history.ts";
 import { management } from "../review/manage.ts";
-import { facts, keyChange, warnings } from "../review/prompt.ts";
-import { approvableVersion, approvedVersion, isSameVersion, mainVersion, standingOf } from "../standing.ts";
+import { keyChange, warnings } from "../review/warnings.ts";
+import { approvableVersion, approvedVersion, isSameVersion, mainVersion, statusOf } from "../status.ts";
 import { trail } from "../trail.ts";
 import type { Diff, History, Version, Widget } from "../types.ts";
 import { auditAddress, type View, type Visit } from "../view.ts";
@@ -48,7 +49,7 @@ function summarize(widget: Widget | undefined): string {
 
 function head({ widget, history, diff }: Reading, version: Version | undefined): HTMLElement {
   const isUpdate = widget.waiting && approvedVersion(widget);
-  const kept = keptAs(history, version);
+  const kept = findKept(history, version);
   return el(
     "header",
     { class: "widget-head" },
@@ -56,7 +57,7 @@ function head({ widget, history, diff }: Reading, version: Version | undefined):
       "div",
       { class: "title" },
       heading(isolated(version?.name ?? widget.id)),
-      isUpdate ? tag("attention", "Update waiting") : standingMark(standingOf(widget)),
+      isUpdate ? tag("attention", "Update waiting") : statusMark(statusOf(widget)),
     ),
     version &&
       byline(literal(widget.id), versionStep(diff?.from, version), version.author && ["by ", isolated(version.author)]),
@@ -81,10 +82,9 @@ async function decisions(id: string, visit: Visit): Promise<HTMLElement> {
     (error: unknown) => el("p", {}, isolated(explain(error))),
   );
   const link = el("a", { href: auditAddress(new URLSearchParams({ id })) }, "Search them in the audit trail");
-  return el(
-    "section",
-    { class: "decisions", "aria-label": "Decisions" },
-    el("h2", { class: "label" }, "Decisions"),
+  return section(
+    "decisions",
+    "Decisions",
     entries ? [entries, el("p", { class: "hint" }, link)] : el("p", {}, "Nobody has decided anything about it here."),
   );
 }
@@ -94,7 +94,7 @@ export async function widgetView(id: string, visit: Visit): Promise<View> {
   const { widget, history, diff } = reading;
   const reported = approvableVersion(widget) ?? mainVersion(widget);
   const version = diff?.to ?? reported;
-  const kept = keptAs(history, version);
+  const kept = findKept(history, version);
   const key = keyChange(diff?.to);
   const bar = decisionBar({ widget, diff, wasRevoked: kept?.state === "revoked", keyToReplace: key.toReplace }, visit);
   const content = el(
@@ -102,13 +102,13 @@ export async function widgetView(id: string, visit: Visit): Promise<View> {
     { class: diff ? "review" : "column" },
     head(reading, version),
     problems(reading),
-    kept && history && !isSameVersion(version, approvedVersion(widget)) && verdicts(kept, history),
+    kept && history && !isSameVersion(version, approvedVersion(widget)) && earlierRefusals(kept, history),
     version && warnings(version, reported?.problems, key.nextStep),
     el(
       "div",
       { class: "review-body" },
       version && facts(version, diff),
-      diff && changes(diff, bar.outdate),
+      diff && changes(diff, bar.drawSummary, bar.markOutdated),
       el(
         "div",
         { class: "record" },
@@ -125,7 +125,7 @@ export async function widgetView(id: string, visit: Visit): Promise<View> {
     isReview: diff !== undefined,
     refresh(widgets) {
       const latest = widgets.find((listed) => listed.id === id);
-      if (summarize(latest) !== summarize(widget) || (latest && latest.seq > widget.seq)) bar.outdate();
+      if (summarize(latest) !== summarize(widget) || (latest && latest.seq > widget.seq)) bar.markOutdated();
     },
   };
 }

@@ -1,9 +1,9 @@
 import { el, fill, isolated, literal } from "../dom.ts";
 import { count, sentence } from "../format.ts";
 import { pagedList } from "../paged-list.ts";
-import { byline, emptyState, pageHead, runningLink, standingMark, tag } from "../parts.ts";
+import { byline, emptyState, listItem, pageHead, runningLink, statusMark, tag } from "../parts.ts";
 import { search } from "../search.ts";
-import { hasValidId, isAwaitingReview, mainVersion, standingOf } from "../standing.ts";
+import { hasValidId, isAwaitingReview, mainVersion, statusOf } from "../status.ts";
 import type { Widget } from "../types.ts";
 import { type View, type Visit, widgetAddress } from "../view.ts";
 
@@ -20,22 +20,18 @@ const FILTERS: Record<string, (widget: Widget) => boolean> = {
 function row(widget: Widget): HTMLElement {
   const version = mainVersion(widget);
   const name = isolated(version?.name ?? widget.id);
-  return el(
-    "li",
-    {},
-    el(
-      "div",
-      {},
-      el("h2", {}, hasValidId(widget) ? el("a", { href: widgetAddress(widget.id) }, name) : name),
+  return listItem(
+    hasValidId(widget) ? el("a", { href: widgetAddress(widget.id) }, name) : name,
+    [
       version && byline(literal(widget.id), literal(version.version)),
       widget.error && el("p", { class: "hint" }, isolated(sentence(widget.error))),
-    ),
+    ],
     el(
       "div",
       { class: "aside" },
       widget.waiting && widget.waiting !== version && tag("attention", "Update waiting"),
       runningLink(widget.id, widget.running, "Open"),
-      standingMark(standingOf(widget)),
+      statusMark(statusOf(widget)),
     ),
   );
 }

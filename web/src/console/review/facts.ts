@@ -2,7 +2,7 @@
 import { type Content, el, isolated, literal } from "../dom.ts";
 import { count, size } from "../format.ts";
 import { icon } from "../icons.ts";
-import { callout, choice, tag } from "../parts.ts";
+import { section, tag } from "../parts.ts";
 import type { Diff, Permission, Signature, Version } from "../types.ts";
 
 const SIGNATURES: Record<Signature["state"], { tone: string; text: string }> = {
@@ -12,42 +12,7 @@ const SIGNATURES: Record<Signature["state"], { tone: string; text: string }> = {
   key_changed: { tone: "danger", text: "Not signed by the publisher’s remembered key" },
 };
 
-const section = (title: string, ...content: Content[]): HTMLElement =>
-  el("section", { "aria-label": title }, el("h2", { class: "label" }, title), content);
-
 const pair = (term: string, value: Content): Content => [el("dt", {}, term), el("dd", {}, value)];
-
-export function warnings({ warnings = [] }: Version, problems: string[] = [], keyStep?: Content): Content {
-  const callouts = warnings.map((warning) => {
-    const [, gist = warning, rest] = /^(.*?\.)( .*)$/.exec(warning) ?? [];
-    return callout(
-      "danger",
-      el("p", {}, el("strong", {}, gist), rest),
-      gist.includes("key that is remembered") && keyStep,
-    );
-  });
-  if (problems.length > 0) {
-    const gist = el("p", {}, el("b", {}, "Parts of this version will not load."));
-    callouts.push(callout("attention", gist, ...problems.map((problem) => el("p", {}, isolated(problem)))));
-  }
-  return callouts.length > 0 && el("section", { "aria-label": "Warnings" }, callouts);
-}
-
-/** What an approver can do about a version that the remembered key did not sign. */
-export function keyChange(version: Version | undefined): { nextStep: Content; toReplace(): string | undefined } {
-  const { fingerprint, remembered: [remembered = ""] = [], replaceable } = version?.signature ?? {};
-  const replace = choice("Replace the remembered key", [
-    ["Approving then remembers ", literal(fingerprint ?? ""), " in place of ", literal(remembered), ". "],
-    "Check the new key with the publisher first.",
-  ]);
-  const advice = fingerprint
-    ? "The remembered key comes from an approve line, so only the operator can change it, in the Caddyfile."
-    : "Ask the publisher for a signed version.";
-  return {
-    nextStep: version && (replaceable ? replace.element : el("p", {}, advice)),
-    toReplace: () => (replace.isChosen() ? remembered : undefined),
-  };
-}
 
 function permissionRow({ name, text }: Permission, change?: "added" | "removed"): HTMLElement {
   return el(
@@ -70,6 +35,7 @@ function permissions(version: Version, diff: Diff | undefined): HTMLElement {
     ...removed.map((permission) => permissionRow(permission, "removed")),
   ];
   return section(
+    "",
     "Permissions",
     version.kind === "trusted"
       ? el("p", { class: "danger" }, "Full access: no list of permissions limits it.")
@@ -82,6 +48,7 @@ function signature({ state, fingerprint, remembered }: Signature, isUndecided: b
   const { tone, text } = SIGNATURES[state];
   const print = (key: string): HTMLElement => el("code", { class: "fingerprint" }, key);
   return section(
+    "",
     "Signature",
     el(
       "p",
@@ -105,7 +72,7 @@ function signature({ state, fingerprint, remembered }: Signature, isUndecided: b
 
 function contributions(title: string, texts: string[] | undefined): Content {
   const items = texts?.map((text) => el("li", {}, isolated(text)));
-  return items && section(title, el("ul", { class: "chips" }, items));
+  return items && section("", title, el("ul", { class: "chips" }, items));
 }
 
 export function facts(version: Version, diff: Diff | undefined): HTMLElement {
@@ -117,6 +84,7 @@ export function facts(version: Version, diff: Diff | undefined): HTMLElement {
     contributions("Commands", version.commands),
     contributions("Status items", version.status_items),
     section(
+      "",
       "Package",
       el(
         "dl",
