@@ -11,6 +11,7 @@ const api = await serve(async (request, response) => {
   const json = (value, status = 200) => reply(status, "application/json", JSON.stringify(value));
   if (request.url === "/bytes") reply(200, "application/octet-stream", body);
   else if (request.url === "/echo") json([request.method, request.headers["x-note"], String(body)], 418);
+  else if (request.url === "/form") json([request.headers["content-type"], String(body)]);
   else if (request.method === "GET") json({ agents: [{ id: "a1", name: "Helper", state: "idle" }] });
   else json({ id: `got ${JSON.parse(body).text}` });
 });
@@ -90,18 +91,19 @@ for (const browser of BROWSERS) {
     });
 
     test("the theme reaches the widget's page and its stylesheet", async () => {
-      const frame = await host.add("test.board", { theme: { mode: "light" } });
+      const frame = await host.add("test.board", { theme: { mode: "light", vars: { "--brand": "teal" } } });
       const look = async (client) => {
         const { dataset, style } = document.documentElement;
         const { mode } = await client.theme.get();
-        return [mode, dataset.amTheme, style.colorScheme, getComputedStyle(document.body).backgroundColor];
+        const { backgroundColor } = getComputedStyle(document.body);
+        return [mode, dataset.amTheme, style.colorScheme, backgroundColor, style.getPropertyValue("--brand")];
       };
-      assert.deepEqual(await frame.widget(look), ["light", "light", "light", "rgb(255, 255, 255)"]);
+      assert.deepEqual(await frame.widget(look), ["light", "light", "light", "rgb(255, 255, 255)", "teal"]);
       await frame.element((element) => {
         element.theme = { mode: "dark", vars: { "--am-bg": "#010203" } };
       });
       assert.equal((await frame.heard("theme"))[0].mode, "dark");
-      assert.deepEqual(await frame.widget(look), ["dark", "dark", "dark", "rgb(1, 2, 3)"]);
+      assert.deepEqual(await frame.widget(look), ["dark", "dark", "dark", "rgb(1, 2, 3)", ""]);
     });
 
     test("hiding the element or its tab changes visibility", async () => {
@@ -214,6 +216,19 @@ for (const browser of BROWSERS) {
         return [text.ok, text.status, text.json(), binary.ok, [...binary.bytes()], roundTrip === "é".repeat(99_999)];
       }, api.origin);
       assert.deepEqual(seen, [false, 418, ["PUT", "n", "é"], true, [0, 255], true]);
+    });
+
+    test("URLSearchParams are sent as a form, unless the widget names a type", async () => {
+      const frame = await host.add("test.board");
+      const seen = await frame.widget(({ net }, origin) => {
+        const post = async (headers) =>
+          (await net.fetch(`${origin}/form`, { method: "POST", headers, body: new URLSearchParams("a=1") })).json();
+        return Promise.all([post(), post({ "Content-Type": "text/plain" })]);
+      }, api.origin);
+      assert.deepEqual(seen, [
+        ["application/x-www-form-urlencoded", "a=1"],
+        ["text/plain", "a=1"],
+      ]);
     });
 
     test("agents are listed and messaged, and a refusal is an AgentMuxError", async () => {

@@ -1,8 +1,10 @@
 // Each permission is refused twice over: by the page, and by Caddy when the page has been misled.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { after, afterEach, before, describe, test } from "node:test";
 import { BROWSERS } from "./support/browsers.mjs";
-import { openHost, puppet, startGate } from "./support/frames.mjs";
+import { openHost, PUPPET, puppet, startGate } from "./support/frames.mjs";
+import { makeZip } from "./support/packages.mjs";
 import { serve } from "./support/servers.mjs";
 
 let served = 0;
@@ -123,6 +125,22 @@ for (const browser of BROWSERS) {
         ...granted.map(() => null),
         ...others.map((u) => denied(`net:${new URL(u).origin}`)),
       ]);
+    });
+
+    test("an open copy without storage is not told which keys a later version writes", async () => {
+      const install = (version, permissions) =>
+        gate.install(fs.readFileSync(makeZip("test.grows", { version, permissions, files: { "index.html": PUPPET } })));
+      await install("1.0.0", []);
+      const earlier = await host.add("test.grows");
+      await earlier.becomes("ready");
+      await install("2.0.0", ["storage"]);
+      const [writer, reader] = [await host.add("test.grows"), await host.add("test.grows")];
+      await reader.becomes("ready");
+      await writer.widget((client) => client.storage.set("diagnosis", 1));
+      assert.deepEqual(await reader.heard("storage"), [{ keys: ["diagnosis"] }]);
+      // Channels get a message in the order that they were made, and this answer follows any event on the port.
+      await earlier.widget((client) => client.theme.get());
+      assert.deepEqual(await earlier.heard("storage", 0), []);
     });
 
     test("a widget cannot call what is the frame's alone", async () => {

@@ -29,7 +29,11 @@ test("calls that wait run in their turn, and are limited in number and in bytes"
       release = resolve;
     });
     let started = 0;
-    const connection = new Connection({ slow: () => ++started && released }, () => ({}));
+    const connection = new Connection(
+      { slow: () => ++started && released },
+      () => undefined,
+      () => ({}),
+    );
     const port = connection.offerPort();
     const answers = [];
     port.onmessage = ({ data }) => answers.push(data);

@@ -16,10 +16,10 @@ export interface Problem {
 
 type Report = (problem: Problem, thrown?: unknown) => void;
 
-export const MAX_TEXT_LENGTH = 2000;
+const MAX_TEXT_LENGTH = 2000;
 
 /** A blocked file also fails, and browsers tell of the two in either order. */
-const BLOCK_NEWS_MS = 100;
+const VIOLATION_WAIT_MS = 100;
 const STACK_FRAME = /((?:https?|blob|about):\S*?):(\d+):(\d+)\)?$/m;
 
 /** `thrown` comes with an uncaught problem. A page that calls `document.open()` removes the listeners. */
@@ -27,7 +27,7 @@ export function watchProblems(view: Window, report: Report): void {
   listenForProblems(view, refining(report));
 }
 
-/** The half that must run in the page. It passes on just what the browser says. */
+/** Reports the browser's events as they are. Only this part must run in the page. */
 export function listenForProblems(view: Window, report: Report): void {
   view.addEventListener(
     "error",
@@ -49,7 +49,7 @@ export function listenForProblems(view: Window, report: Report): void {
   );
 }
 
-/** The other half: words each problem, finds the place of a rejection, and reports each request once. */
+/** Wraps `report`: writes each problem's message, finds the line of a rejection, and reports each request once. */
 export function refining(report: Report): Report {
   const blocked = new Set<string>();
   return (problem, thrown) => {
@@ -61,14 +61,14 @@ export function refining(report: Report): Report {
       // Each policy that is in force reports the same request.
     } else if (kind === "blocked") {
       blocked.add(url);
-      setTimeout(() => blocked.delete(url), 10 * BLOCK_NEWS_MS);
+      setTimeout(() => blocked.delete(url), 10 * VIOLATION_WAIT_MS);
       report({ ...problem, message: `${directive} blocked ${url}` });
     } else {
       // For a frame, Firefox names only the origin that it blocked.
       const wasBlocked = (): boolean => blocked.has(url) || blocked.has(url.split("/", 3).join("/"));
       setTimeout(
         () => wasBlocked() || report({ ...problem, message: `<${message}> could not load ${url}` }),
-        BLOCK_NEWS_MS,
+        VIOLATION_WAIT_MS,
       );
     }
   };

@@ -4,7 +4,7 @@ import { Channel, type Handler, handler } from "../rpc/channel.ts";
 import { anything } from "../rpc/shape.ts";
 import type { Info } from "../sdk/api.d.ts";
 import { dialect, failure, PROTOCOL, SDK_NAME } from "../sdk/wire.ts";
-import { Lane } from "./lane.ts";
+import { Limiter } from "./limiter.ts";
 import { checkLimit, MB, type Method, type Methods, type Peer, readParams } from "./method.ts";
 
 const MAX_EARLY_COMMANDS = 20;
@@ -17,7 +17,7 @@ const MAX_BYTES_IN_FLIGHT = 256 * MB;
 export class Connection {
   readonly #methods: Methods;
   readonly #findHostMethod: (name: string) => Method | undefined;
-  readonly #hostLane = new Lane(MAX_RUNNING);
+  readonly #hostLimiter = new Limiter(MAX_RUNNING);
   readonly #greet: () => Info;
   readonly #unused: Channel[] = [];
   readonly #earlyCommands: object[] = [];
@@ -49,7 +49,7 @@ export class Connection {
     const requests = (name: string): Handler | undefined => {
       if (builtIn.has(name)) return builtIn.get(name);
       const run = this.#findHostMethod(name);
-      return run && this.#serve(name, run, () => channel, this.#hostLane);
+      return run && this.#serve(name, run, () => channel, this.#hostLimiter);
     };
     const channel: Channel = new Channel(port1, dialect, { requests });
     if (this.#unused.push(channel) > MAX_UNUSED_PORTS) this.#unused.shift()?.close();
@@ -76,9 +76,9 @@ export class Connection {
     setTimeout(() => this.#greeted?.close(), LAST_SAVES_MS);
   }
 
-  #serve(name: string, run: Method, channel: () => Channel, sharedLane?: Lane): Handler {
+  #serve(name: string, run: Method, channel: () => Channel, sharedLimiter?: Limiter): Handler {
     // Storage has a queue of its own, which must see every call to keep their order.
-    const lane = sharedLane ?? new Lane(name.startsWith("storage.") ? Infinity : MAX_RUNNING);
+    const limiter = sharedLimiter ?? new Limiter(name.startsWith("storage.") ? Infinity : MAX_RUNNING);
     const isSave = name === "storage.set" || name === "storage.delete";
     return handler(anything, async (params, signal) => {
       if (this.#greeted !== channel()) throw failure("not_ready", "Call hello before any other method.");
@@ -86,7 +86,7 @@ export class Connection {
       checkLimit(this.#bytesInFlight + bytes, MAX_BYTES_IN_FLIGHT, "bytes in unanswered calls");
       this.#bytesInFlight += bytes;
       try {
-        const result = await lane.run(() => {
+        const result = await limiter.run(() => {
           if (this.#closed.signal.aborted && !isSave) throw stopped();
           if (signal.aborted) throw failure("cancelled", "The call was aborted.");
           return run(plain, signal, this.#peerOn(channel()));

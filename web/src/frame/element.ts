@@ -3,7 +3,7 @@
 import { adoptEarlyProperties, isSwitchedOn } from "../common/element.ts";
 import { isObject } from "../rpc/shape.ts";
 import type { AnyApi, ContextOf, Events, EventsOf, HostApi, Meta, Theme } from "../sdk/api.d.ts";
-import { Comeback } from "./comeback.ts";
+import { AutoRestart } from "./auto-restart.ts";
 import type { ContextPermissions, EmitArguments, HostMethods, HostSettings } from "./host-api.ts";
 import { readContext, readContextPermissions, readEvent, readMethods } from "./host-api.ts";
 import { hasUserActivation, type PaneOpener } from "./host-methods.ts";
@@ -28,7 +28,7 @@ export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElemen
     act: ({ id, source }) => this.runAction(id, source),
     reload: () => this.reload(),
   });
-  readonly #comeback = new Comeback();
+  readonly #autoRestart = new AutoRestart();
   readonly #host: HostSettings = {
     methods: readMethods({}),
     context: readContext({}),
@@ -42,7 +42,7 @@ export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElemen
   #error: WidgetStop | undefined;
   #themeChoice: ThemeChoice = {};
   #meta: Meta = {};
-  /** Whose meta it is. Until a widget opens, it is the host's gift to whichever does. */
+  /** The widget and pane that the meta belongs to. Meta that the host sets while none is open goes to the next. */
   #metaOwner: string | undefined;
   #startQueued = false;
 
@@ -205,7 +205,7 @@ export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElemen
         },
         opened: (widget, pane) => this.#opened(widget, pane),
         ready: () => {
-          this.#comeback.succeeded();
+          this.#autoRestart.succeeded();
           if (this.#status === "loading") this.#setStatus("ready");
           this.#emit("ready", null);
         },
@@ -240,7 +240,7 @@ export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElemen
     this.#end("stopped", why);
     // A listener of the events that this has fired may have removed the element, or started it again.
     if (source && this.#status === "stopped") {
-      this.#comeback.expect(why.reason, source, last, (session) => {
+      this.#autoRestart.schedule(why.reason, source, last, (session) => {
         this.#end("loading");
         this.#start(source, session);
       });
@@ -250,7 +250,7 @@ export class WidgetFrameElement<Api extends HostApi = AnyApi> extends HTMLElemen
 
   #end(status: Status, error?: WidgetStop): void {
     const wasOpen = this.#widget !== undefined;
-    this.#comeback.cancel();
+    this.#autoRestart.cancel();
     this.#run?.close();
     this.#run = this.#widget = undefined;
     this.#error = error;

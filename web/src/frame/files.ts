@@ -6,8 +6,6 @@ import { failure } from "../sdk/wire.ts";
 import { checkLimit, MB } from "./method.ts";
 
 const MAX_PICKED_BYTES = 25 * MB;
-const MAX_NAME_LENGTH = 200;
-const DOWNLOAD_START_MS = 60_000;
 
 export async function pickFiles(
   accept: string,
@@ -33,16 +31,10 @@ export async function pickFiles(
   );
 }
 
-export function saveFile(name: string, dataBase64: string): void {
-  let bytes: Uint8Array<ArrayBuffer>;
+export function decodeFile(dataBase64: string): Uint8Array<ArrayBuffer> {
   try {
-    bytes = decode(dataBase64);
+    return decode(dataBase64);
   } catch {
     throw failure("invalid_params", "dataBase64 is not base64; encode the bytes with base64.encode.");
   }
-  // Never the widget's type: this URL has the host's origin, so no browser may be tempted to show it.
-  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-  const download = name.replace(/[\p{Cc}\p{Cf}/\\]/gu, "_").slice(-MAX_NAME_LENGTH) || "download";
-  Object.assign(document.createElement("a"), { href, download }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_START_MS);
 }

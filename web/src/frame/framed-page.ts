@@ -1,7 +1,7 @@
 // A sandboxed widget's page, from its request until it says hello, and again if it is replaced by another.
 
+import { isProblem } from "../common/problem-shape.ts";
 import { type Problem, rateLimit, shortened } from "../common/problems.ts";
-import { problem as isProblem } from "../protocol/remote-messages.ts";
 import type { Connection } from "./connection.ts";
 import { explainSilence } from "./diagnose.ts";
 import { enclose, leftItsPage, type Occupant, type SendPort } from "./enclosure.ts";
@@ -29,14 +29,14 @@ export class FramedPage implements Occupant {
   readonly url: URL;
   readonly hasOwnOrigin: boolean;
   readonly #owner: PageOwner;
-  readonly #isWorthTelling = rateLimit();
+  readonly #passesRateLimit = rateLimit();
   readonly #sendPort: Promise<SendPort>;
   #loads = 0;
   /** Whether the SDK runs in the page, and so tells of its faults. */
   #hasSdk = false;
   /** The first script that threw or failed. It need not be why the page is silent. */
   #fault: string | undefined;
-  /** Aborted by a sign that the page has a port. */
+  /** Set while the page is expected to say hello or answer a ping, and aborted when it does. */
   #silence: AbortController | undefined;
 
   constructor(frame: HTMLIFrameElement, stage: Element, url: URL, owner: PageOwner) {
@@ -79,7 +79,7 @@ export class FramedPage implements Occupant {
   reports(problem: unknown): void {
     if (!isProblem(problem) || this.#owner.lifetime.aborted) return;
     const { kind, message, file, line, column, url, directive } = shortened(problem);
-    if (!this.#isWorthTelling(`${message} ${file} ${line}`)) return;
+    if (!this.#passesRateLimit(`${message} ${file} ${line}`)) return;
     this.#owner.problem({ kind, message, file, line, column, url, directive });
     if (this.#fault || !(kind === "uncaught" || message.startsWith("<script>"))) return;
     this.#fault = `${message}${file && line ? ` (${file.split("/").at(-1) || "its page"}:${line})` : ""}`;

@@ -3,11 +3,11 @@
 import { failure } from "../sdk/wire.ts";
 import type { Manifest } from "./session.ts";
 
-export function demand({ permissions }: Manifest, permission: string): void {
+export function requirePermission({ permissions }: Manifest, permission: string): void {
   if (!permissions.includes(permission)) throw denied(permission);
 }
 
-export function demandOrigin({ permissions }: Manifest, url: URL): void {
+export function requireOrigin({ permissions }: Manifest, url: URL): void {
   if (!permissions.some((permission) => grantsOrigin(permission, url))) throw denied(`net:${url.origin}`);
 }
 

@@ -23,7 +23,7 @@ export interface HostCall {
   widget: { id: string; version: string; pane: string };
   /** Aborted if the widget is stopped. */
   signal: AbortSignal;
-  /** Returns an error to throw, whose words the widget gets. It gets those of no other error. */
+  /** Returns an error to throw. The widget gets its message, and never the message of any other error. */
   fail(name: FailureName, message: string): Error;
 }
 
@@ -94,7 +94,7 @@ export function readContext(context: unknown): HostSettings["context"] {
 }
 
 export function readContextPermissions(permissions: unknown): HostSettings["contextPermissions"] {
-  // A Map has no entries of its own, and would tie nothing.
+  // A Map has no properties of its own, so it would restrict nothing.
   const isPlain = isObject(permissions) && !(Symbol.iterator in permissions);
   if (!isPlain || !Object.values(permissions).every(string)) {
     throw new TypeError('contextPermissions must be like {ticket: "tickets:read"}.');

@@ -1,7 +1,7 @@
 // What one running widget gets of the host's own API, by the grants that Caddy has confirmed.
 
 import { failure } from "../sdk/wire.ts";
-import { demand } from "./grants.ts";
+import { requirePermission } from "./grants.ts";
 import { copyAsJson, type HostCall, type HostEvent, type HostSettings } from "./host-api.ts";
 import type { Lease } from "./lease.ts";
 import type { Method } from "./method.ts";
@@ -48,7 +48,7 @@ export class HostLink {
       if (signal.aborted) throw failure("cancelled", "The call was aborted.");
       const method = this.#host.methods[name];
       if (!method?.run) throw failure("method_not_found", `The host no longer has ${name}.`);
-      if (method.permission !== undefined) demand(this.#widget, method.permission);
+      if (method.permission !== undefined) requirePermission(this.#widget, method.permission);
       const { id, version } = this.#widget;
       const call: HostCall = { widget: { id, version, pane: this.#pane.name }, signal, fail: failure };
       return copyAsJson(await method.run(params, call));

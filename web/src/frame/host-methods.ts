@@ -1,13 +1,14 @@
 // The methods by which the page acts outside the frame on a widget's behalf.
 
+import { saveFile } from "../common/save-file.ts";
 import { arrayOf, isObject, object, string, stringOfLength } from "../rpc/shape.ts";
 import type { Meta } from "../sdk/api.d.ts";
 import { failure } from "../sdk/wire.ts";
-import { pickFiles, saveFile } from "./files.ts";
-import { demand, parseWebUrl } from "./grants.ts";
+import { decodeFile, pickFiles } from "./files.ts";
+import { parseWebUrl, requirePermission } from "./grants.ts";
 import type { Lease } from "./lease.ts";
 import { checkMetaSize } from "./meta.ts";
-import { boolean, checkLimit, MB, type Method, type Methods, maybe, method } from "./method.ts";
+import { boolean, checkLimit, MB, type Method, type Methods, method, nullish } from "./method.ts";
 import type { Manifest } from "./session.ts";
 
 const MAX_URL_LENGTH = 8192;
@@ -33,14 +34,15 @@ export function hasUserActivation(): boolean {
 }
 
 export function hostMethods(widget: Manifest, lease: Lease, paneOpener: () => PaneOpener | undefined): Methods {
-  const checkTwice = async (permission: string): Promise<void> => {
-    demand(widget, permission);
+  // The page checks first, and then has Caddy check too.
+  const checkPermission = async (permission: string): Promise<void> => {
+    requirePermission(widget, permission);
     await lease.check(permission);
   };
   const needs =
     (permission: string, run: Method): Method =>
     async (...given) => {
-      await checkTwice(permission);
+      await checkPermission(permission);
       return run(...given);
     };
 
@@ -60,9 +62,9 @@ export function hostMethods(widget: Manifest, lease: Lease, paneOpener: () => Pa
       "files",
       method(
         "{accept?, multiple?}",
-        object({ accept: maybe(fileTypes), multiple: maybe(boolean) }),
+        object({ accept: nullish(fileTypes), multiple: nullish(boolean) }),
         async ({ accept, multiple }, signal) => {
-          demandClick();
+          requireClick();
           return { files: await pickFiles(String(accept ?? ""), multiple === true, signal) };
         },
       ),
@@ -70,17 +72,17 @@ export function hostMethods(widget: Manifest, lease: Lease, paneOpener: () => Pa
     "files.save": needs(
       "files",
       method("{name, type?, dataBase64}", object({ name: string, dataBase64: string }), ({ name, dataBase64 }) => {
-        demandClick();
-        saveFile(name, dataBase64);
+        requireClick();
+        saveFile(name, decodeFile(dataBase64));
         return { saved: true };
       }),
     ),
     "panes.open": method(
       "{view, meta?, split?}",
-      object({ view: short, meta: maybe(isObject), split: maybe(short) }),
+      object({ view: short, meta: nullish(isObject), split: nullish(short) }),
       async ({ view, meta, split }) => {
         const isOwn = widget.contributes.panes.some(({ name }) => view === `ext:${widget.id}/${name}`);
-        await (isOwn ? lease.check() : checkTwice("panes"));
+        await (isOwn ? lease.check() : checkPermission("panes"));
         checkMetaSize(meta ?? {});
         const open = paneOpener();
         if (!open) throw failure("unavailable", "This host application has no panes to open.");
@@ -92,7 +94,7 @@ export function hostMethods(widget: Manifest, lease: Lease, paneOpener: () => Pa
   };
 }
 
-function demandClick(): void {
+function requireClick(): void {
   if (!hasUserActivation()) throw failure("unavailable", "This works only on a click; call it from a click handler.");
 }
 

@@ -4,18 +4,18 @@ import { failure } from "../sdk/wire.ts";
 import { callUrl, fetchSession, type Session, type SessionSource } from "./session.ts";
 import { WidgetStop } from "./stop.ts";
 import { type Caller, callServer } from "./transport.ts";
-import { type Standing, unwatch, type Watcher, watch } from "./watch.ts";
+import { type SessionStatus, unwatch, type Watcher, watch } from "./watch.ts";
 
 const CHECK_TIMEOUT_MS = 5000;
-const LEAST_RENEWAL_MS = 1000;
-// Well inside the hour, so that a slow clock does not matter.
-const MOST_RENEWAL_MS = 20 * 60_000;
+const MIN_RENEWAL_MS = 1000;
+// A session lasts an hour. This is short enough that a slow clock does not matter.
+const MAX_RENEWAL_MS = 20 * 60_000;
 const RENEWAL_RETRY_MS = 15_000;
 
 const UNREACHABLE = "The widget server cannot be reached.";
 const CHANGED = "The widget was changed or turned off.";
 
-export interface Tenant {
+export interface LeaseListener {
   /** With no reason, the widget may go on. */
   pause(reason: string | undefined): void;
   outdated(): void;
@@ -31,9 +31,9 @@ export class Lease implements Caller, Watcher {
   readonly url: URL;
   readonly #source: SessionSource;
   readonly #lifetime: AbortSignal;
-  readonly #tenant: Tenant;
+  readonly #listener: LeaseListener;
   #session: Session;
-  #standing: Standing | undefined;
+  #status: SessionStatus | undefined;
   #permissions: readonly string[] = [];
   /** Set while the session is in doubt. */
   #wait: Wait | undefined;
@@ -41,14 +41,14 @@ export class Lease implements Caller, Watcher {
   #renewal: number | undefined;
   #hasToldOutdated = false;
 
-  constructor(source: SessionSource, session: Session, lifetime: AbortSignal, tenant: Tenant) {
+  constructor(source: SessionSource, session: Session, lifetime: AbortSignal, listener: LeaseListener) {
     this.#source = source;
     this.#session = session;
     this.#lifetime = lifetime;
-    this.#tenant = tenant;
+    this.#listener = listener;
     this.url = callUrl(session);
     lifetime.addEventListener("abort", () => this.#releaseIfDone());
-    this.doubt();
+    this.recheck();
     this.#renewAfter(renewalDelay(session));
   }
 
@@ -66,7 +66,7 @@ export class Lease implements Caller, Watcher {
   }
 
   get isOutdated(): boolean {
-    return this.#standing?.state === "outdated";
+    return this.#status?.state === "outdated";
   }
 
   async confirmed(): Promise<void> {
@@ -79,45 +79,41 @@ export class Lease implements Caller, Watcher {
     await callServer(this, "session.check", { permission }, signal);
   }
 
-  /** A refused token may only have expired, so the watch decides. */
-  ended(): void {
-    this.doubt();
-  }
-
-  doubt(): void {
+  /** Holds calls back until Caddy has answered. A refused token may only have expired, so it is not yet an end. */
+  recheck(): void {
     if (this.#end || this.#wait) return;
     this.#wait = newWait();
     watch(this.#session, this);
   }
 
-  hear(standing: Standing): void {
-    const before = this.#standing;
-    this.#standing = standing;
-    if (standing.state === "ended" || standing.state === "reopenable") {
+  onStatus(status: SessionStatus): void {
+    const before = this.#status;
+    this.#status = status;
+    if (status.state === "ended" || status.state === "reopenable") {
       this.#stop(new WidgetStop("unapproved", CHANGED));
-    } else if (standing.state !== "expired") {
-      this.#permissions = standing.permissions ?? [];
+    } else if (status.state !== "expired") {
+      this.#permissions = status.permissions ?? [];
       this.#wait?.settle();
       this.#wait = undefined;
       this.#releaseIfDone();
       if (this.#lifetime.aborted) return;
-      this.#tenant.pause(undefined);
+      this.#listener.pause(undefined);
       if (this.isOutdated && !this.#hasToldOutdated) {
         this.#hasToldOutdated = true;
-        this.#tenant.outdated();
+        this.#listener.outdated();
       }
     } else if (!before || typeof this.#source !== "function" || this.#lifetime.aborted) {
       this.#stop(new WidgetStop("session", "The widget's session has expired."));
     } else {
-      // As after a night's sleep. The same version still runs, so what was typed can stay.
+      // This happens after the computer has slept. The same version still runs, so the page is kept.
       this.#pause("The widget's session is being renewed.");
       // A host may hand out the expired session again.
       this.#renewAfter(before.state === "expired" ? RENEWAL_RETRY_MS : 0);
     }
   }
 
-  hearOutage(cause: unknown): void {
-    if (this.#standing) this.#pause(UNREACHABLE);
+  onOutage(cause: unknown): void {
+    if (this.#status) this.#pause(UNREACHABLE);
     else
       this.#stop(
         new WidgetStop("unreachable", `${UNREACHABLE} This page's connect-src must allow ${this.url.origin}.`, cause),
@@ -126,7 +122,7 @@ export class Lease implements Caller, Watcher {
 
   #pause(reason: string): void {
     this.#wait ??= newWait();
-    if (!this.#lifetime.aborted) this.#tenant.pause(reason);
+    if (!this.#lifetime.aborted) this.#listener.pause(reason);
   }
 
   #stop(why: WidgetStop): void {
@@ -134,7 +130,7 @@ export class Lease implements Caller, Watcher {
     this.#wait?.settle(this.#end);
     this.#wait = undefined;
     unwatch(this);
-    this.#tenant.stop(why);
+    this.#listener.stop(why);
   }
 
   /** Saves may outlive their frame, and wait for an outage to end. */
@@ -168,7 +164,7 @@ export class Lease implements Caller, Watcher {
       return this.#renewAfter(RENEWAL_RETRY_MS);
     }
     // Only the old token can tell that the widget was turned off and on again meanwhile.
-    if (this.#standing?.state !== "expired") await this.check();
+    if (this.#status?.state !== "expired") await this.check();
     if (this.#end || this.#lifetime.aborted) return;
     this.#session = renewed;
     this.#renewAfter(renewalDelay(renewed));
@@ -188,5 +184,5 @@ function newWait(): Wait {
 function renewalDelay({ expires }: Session): number {
   const halfLife = (Date.parse(expires) - Date.now()) / 2;
   // A session that seems to have expired already means that this clock is fast.
-  return halfLife > 0 ? Math.min(Math.max(halfLife, LEAST_RENEWAL_MS), MOST_RENEWAL_MS) : MOST_RENEWAL_MS;
+  return halfLife > 0 ? Math.min(Math.max(halfLife, MIN_RENEWAL_MS), MAX_RENEWAL_MS) : MAX_RENEWAL_MS;
 }

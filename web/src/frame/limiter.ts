@@ -1,10 +1,10 @@
-/** Runs at most `width` jobs at once, and starts the rest in order. */
-export class Lane {
+/** Runs at most `limit` jobs at once, and starts the rest in order. */
+export class Limiter {
   readonly #waiting: (() => void)[] = [];
   #free: number;
 
-  constructor(width: number) {
-    this.#free = width;
+  constructor(limit: number) {
+    this.#free = limit;
   }
 
   async run<T>(job: () => T | Promise<T>): Promise<T> {

@@ -3,7 +3,7 @@
 import { anything, arrayOf, object, oneOf, string, stringOfLength } from "../rpc/shape.ts";
 import type { HeaderAction, MenuItem, Tone } from "../sdk/api.d.ts";
 import { failure } from "../sdk/wire.ts";
-import { checkLimit, type Methods, maybe, method } from "./method.ts";
+import { checkLimit, type Methods, method, nullish } from "./method.ts";
 import type { Manifest, Pane } from "./session.ts";
 
 const MAX_ACTIONS = 4;
@@ -52,7 +52,7 @@ export const NO_LOOK: Look = {
 };
 
 const id = stringOfLength(1, 200);
-const text = maybe(string);
+const text = nullish(string);
 const isTone = oneOf<Tone>("info", "success", "warning", "error");
 const action = object({ id, icon: anything, title: text });
 const separator = object({ separator: oneOf(true) });

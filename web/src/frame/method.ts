@@ -5,9 +5,9 @@ import { isObject, nullable, optional, type Shape } from "../rpc/shape.ts";
 import { failure } from "../sdk/wire.ts";
 
 export const MB = 1 << 20;
-// Room for the base64 of all that files.pick gives, and a fifth more.
+// Room for the largest result of files.pick in base64, and a fifth more.
 const MAX_MESSAGE_BYTES = 40 * MB;
-// Charged for each value, so that a vast array of nothing is over the limit too.
+// Counted for each value, so that a huge sparse array is over the limit too.
 const VALUE_BYTES = 2;
 
 /** The widget that has made a call. */
@@ -34,7 +34,7 @@ export function method<P>(
 }
 
 /** Widgets write null as often as they leave a field out. */
-export const maybe = <T>(shape: Shape<T>): Shape<T | null | undefined> => optional(nullable(shape));
+export const nullish = <T>(shape: Shape<T>): Shape<T | null | undefined> => optional(nullable(shape));
 export const boolean = (value: unknown): value is boolean => typeof value === "boolean";
 
 export function checkLimit(amount: number, limit: number, what: string): void {

@@ -19,9 +19,9 @@ export function presenceOf(element: HTMLElement): Presence {
   };
 }
 
-/** Calls `look` whenever the presence may have changed. */
-export function watchPresence(look: () => void, signal: AbortSignal): void {
-  const timer = setInterval(look, POLL_MS);
+/** Calls `check` whenever the presence may have changed. */
+export function watchPresence(check: () => void, signal: AbortSignal): void {
+  const timer = setInterval(check, POLL_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
-  document.addEventListener("visibilitychange", look, { signal });
+  document.addEventListener("visibilitychange", check, { signal });
 }

@@ -16,8 +16,15 @@ import { patchMeta } from "./meta.ts";
 import { type Methods, method } from "./method.ts";
 import { type Presence, presenceOf, watchPresence } from "./presence.ts";
 import { serverMethods } from "./server-methods.ts";
-import type { SessionSource } from "./session.ts";
-import { entryUrl, fetchSession, findPane, type Manifest, type Pane, type Session } from "./session.ts";
+import {
+  entryUrl,
+  fetchSession,
+  findPane,
+  type Manifest,
+  type Pane,
+  type Session,
+  type SessionSource,
+} from "./session.ts";
 import { WidgetStop } from "./stop.ts";
 import { storageMethods } from "./storage-methods.ts";
 import { runTrusted } from "./trusted.ts";

@@ -1,7 +1,7 @@
 // The storage methods, and the news of writes that a widget's frames share.
 
 import { anything, arrayOf, object, string } from "../rpc/shape.ts";
-import { demand } from "./grants.ts";
+import { requirePermission } from "./grants.ts";
 import { type Method, type Methods, method } from "./method.ts";
 import type { Session } from "./session.ts";
 import { StorageQueue } from "./storage-queue.ts";
@@ -9,7 +9,7 @@ import type { Caller } from "./transport.ts";
 
 const keyList = arrayOf(string, Infinity);
 
-/** `tell` hears of writes by this frame, and by the widget's other frames for this user in any tab. */
+/** `tell` gets the keys that this frame writes, and those that the widget's other frames write for this user, in any tab. */
 export function storageMethods(
   { widget, user, token }: Session,
   caller: Caller,
@@ -18,7 +18,8 @@ export function storageMethods(
 ): Methods {
   const space = JSON.stringify(["widget-storage", caller.url, widget.id, user ?? token]);
   const others = new BroadcastChannel(space);
-  others.onmessage = ({ data }) => keyList(data) && tell(data);
+  // Another version of the widget may be open, with other permissions.
+  others.onmessage = ({ data }) => keyList(data) && widget.permissions.includes("storage") && tell(data);
   lifetime.addEventListener("abort", () => others.close());
 
   const queue = new StorageQueue(space, caller, lifetime, (keys) => {
@@ -32,7 +33,7 @@ export function storageMethods(
   const forward =
     (name: string): Method =>
     ({ key, prefix, value }, _signal, peer) => {
-      demand(widget, "storage");
+      requirePermission(widget, "storage");
       return queue.call({ method: name, params: { key, prefix, value } }, peer.caughtUp);
     };
   const update = method(
@@ -49,7 +50,7 @@ export function storageMethods(
   return {
     ...Object.fromEntries(forwarded.map((name) => [name, forward(name)])),
     "storage.update": (...given) => {
-      demand(widget, "storage");
+      requirePermission(widget, "storage");
       return update(...given);
     },
   };

@@ -34,7 +34,7 @@ class Call {
 }
 
 export class StorageQueue {
-  /** Those with calls. */
+  /** The queues that have unanswered calls. */
   static readonly #busy = new Set<StorageQueue>();
 
   readonly #space: string;

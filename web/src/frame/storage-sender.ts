@@ -8,11 +8,11 @@ import { type Caller, callServer, refusalIn, TransientError } from "./transport.
 // Five minutes of pauses. Time that is spent waiting for the session to be confirmed does not count.
 const MAX_TRIES = 64;
 const FIRST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 5000;
+const MAX_PAUSE_MS = 5000;
 // It doubles with each try, so that a large value gets through a slow link.
 const FIRST_TIMEOUT_MS = 15_000;
-const LONGEST_TIMEOUT_MS = 300_000;
-const LONGEST_AGE_MS = 2 ** 32 - 1;
+const MAX_TIMEOUT_MS = 300_000;
+const MAX_AGE_MS = 2 ** 32 - 1;
 
 export type Outcome = Record<string, unknown> | Error;
 
@@ -44,7 +44,7 @@ export class StorageSender {
   /** The request outlives the page, and its answer is not read. */
   sendOnLeaving(writes: Entry[]): void {
     const params = this.#params(writes, []);
-    callServer(this.#caller, "storage.batch", params, AbortSignal.timeout(LONGEST_TIMEOUT_MS), true).catch(() => {});
+    callServer(this.#caller, "storage.batch", params, AbortSignal.timeout(MAX_TIMEOUT_MS), true).catch(() => {});
   }
 
   /** Numbers writes in this order. Caddy skips one whose number is below any that it has seen. */
@@ -59,13 +59,13 @@ export class StorageSender {
         () => false,
         () => true,
       );
-      const timeout = AbortSignal.timeout(Math.min(FIRST_TIMEOUT_MS * 2 ** (tries - 1), LONGEST_TIMEOUT_MS));
+      const timeout = AbortSignal.timeout(Math.min(FIRST_TIMEOUT_MS * 2 ** (tries - 1), MAX_TIMEOUT_MS));
       try {
         return await callServer(this.#caller, "storage.batch", this.#params(writes, reads), timeout);
       } catch (error) {
         if (!(error instanceof TransientError) || hasEnded || tries === MAX_TRIES) throw error;
       }
-      const pause = Math.min(FIRST_PAUSE_MS * 2 ** (tries - 1), LONGEST_PAUSE_MS);
+      const pause = Math.min(FIRST_PAUSE_MS * 2 ** (tries - 1), MAX_PAUSE_MS);
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
   }
@@ -77,7 +77,7 @@ export class StorageSender {
     for (const write of writes) write.sentAt ??= now;
     return {
       writer: this.#writer,
-      ageMs: firstSentAt && Math.min(Math.max(now - firstSentAt, 1), LONGEST_AGE_MS),
+      ageMs: firstSentAt && Math.min(Math.max(now - firstSentAt, 1), MAX_AGE_MS),
       writes: writes.map(({ number, request }) => ({ number, ...request })),
       reads: reads.map(({ request }) => request),
     };

@@ -8,10 +8,8 @@ export interface Caller {
   readonly url: URL;
   /** The current one. */
   readonly token: string;
-  /** Hears that the server has refused the token. */
-  ended(): void;
-  /** Hears that the server could not be reached. */
-  doubt(): void;
+  /** Asks Caddy about the session again, since the token was refused or the server could not be reached. */
+  recheck(): void;
   /** Waits during an outage, and rejects once the session has ended. */
   confirmed(): Promise<void>;
 }
@@ -42,12 +40,12 @@ export async function callServer(
     signal,
     keepalive,
   }).catch(() => {
-    if (!signal.aborted) caller.doubt();
+    if (!signal.aborted) caller.recheck();
     throw new TransientError("The widget server cannot be reached; try again later.");
   });
   const { status } = response;
   if (status === 401) {
-    caller.ended();
+    caller.recheck();
     // The session may only need renewing.
     throw new TransientError("The widget's session has ended. Reload it to go on.");
   }

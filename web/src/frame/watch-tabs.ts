@@ -6,29 +6,30 @@ import { arrayOf, finite, object, oneOf, optional, type Shaped, string } from ".
 const MAX_GUESTS = 200;
 
 const known = object({ token: string, state: optional(string) });
-export type Known = Shaped<typeof known>;
+export type WatchedSession = Shaped<typeof known>;
 
 const holding = object({ kind: oneOf("holding"), rank: finite, sessions: arrayOf(known, Infinity) });
 const joining = object({ kind: oneOf("joining"), sessions: arrayOf(known, Infinity) });
 
 export interface Tab {
-  known(): Known[];
+  known(): WatchedSession[];
   /** Starts the held request, for this tab's sessions and those of others. */
-  hold(guests: Known[]): void;
+  hold(guests: WatchedSession[]): void;
   /** Another tab holds it for this one, and has just heard from the server. */
   follow(): void;
   confirm(): void;
 }
 
-const keyOf = ({ token, state }: Known): string => `${state} ${token}`;
+const keyOf = ({ token, state }: WatchedSession): string => `${state} ${token}`;
 
-export class SharedHold {
+export class SharedWatch {
   readonly #tab: Tab;
   readonly #channel: BroadcastChannel;
   /** Set while this tab holds the watch. The highest rank wins. */
   #rank: number | undefined;
   #highestRank = 0;
-  #guests: Known[] = [];
+  /** The sessions of other tabs that this one watches for them. */
+  #guests: WatchedSession[] = [];
 
   constructor(installation: string, lifetime: AbortSignal, tab: Tab) {
     this.#tab = tab;
@@ -71,7 +72,7 @@ export class SharedHold {
     }
   }
 
-  #yieldTo(rank: number, watched: Known[]): void {
+  #yieldTo(rank: number, watched: WatchedSession[]): void {
     this.#highestRank = Math.max(this.#highestRank, rank);
     if (rank < (this.#rank ?? 0)) return;
     const own = this.#tab.known();
@@ -84,7 +85,7 @@ export class SharedHold {
   }
 }
 
-function missingFrom(list: Known[], candidates: Known[]): Known[] {
+function missingFrom(list: WatchedSession[], candidates: WatchedSession[]): WatchedSession[] {
   const present = new Set(list.map(keyOf));
   return candidates.filter((each) => !present.has(keyOf(each)));
 }

@@ -2,34 +2,34 @@
 
 import { arrayOf, object, oneOf, optional, type Shaped, string } from "../rpc/shape.ts";
 import type { Session } from "./session.ts";
-import { type Known, SharedHold } from "./watch-tabs.ts";
+import { SharedWatch, type WatchedSession } from "./watch-tabs.ts";
 
 // Half of Caddy's limit, which leaves room for other tabs.
 const MAX_SESSIONS = 200;
 const ANSWER_TIMEOUT_MS = 6000;
 // Caddy sends a space every 20 seconds.
 const MAX_SILENCE_MS = 24_000;
-const LEAST_HOLD_MS = 1000;
+const MIN_HOLD_MS = 1000;
 const FIRST_RETRY_MS = 200;
-const MOST_RETRY_MS = 5000;
+const MAX_RETRY_MS = 5000;
 // After some minutes, the server may be gone for good.
 const LONG_OUTAGE_FAILURES = 60;
 const LONG_OUTAGE_RETRY_MS = 30_000;
 
-const standing = object({
+const status = object({
   state: oneOf("current", "outdated", "ended", "reopenable", "expired"),
   permissions: optional(arrayOf(string, Infinity)),
 });
-const answer = object({ result: object({ sessions: arrayOf(standing, Infinity) }) });
-export type Standing = Shaped<typeof standing>;
+const answer = object({ result: object({ sessions: arrayOf(status, Infinity) }) });
+export type SessionStatus = Shaped<typeof status>;
 
 export interface Watcher {
   readonly url: URL;
   readonly token: string;
-  /** Hears each answer, whether or not it is news. */
-  hear(standing: Standing): void;
-  /** Hears each failure to get one, until the next answer. */
-  hearOutage(cause: unknown): void;
+  /** Called with each answer, whether or not the state has changed. */
+  onStatus(status: SessionStatus): void;
+  /** Called with each failure to get an answer. */
+  onOutage(cause: unknown): void;
 }
 
 const watches = new Set<Watch>();
@@ -57,9 +57,9 @@ export function unwatch(watcher: Watcher): void {
 
 class Watch {
   readonly installation: string;
-  readonly states = new Map<Watcher, Standing["state"] | undefined>();
+  readonly states = new Map<Watcher, SessionStatus["state"] | undefined>();
   readonly #lifetime = new AbortController();
-  readonly #shared: SharedHold | undefined;
+  readonly #shared: SharedWatch | undefined;
   #held: AbortController | undefined;
   /** When to ask again: after a failure, or after silence. */
   #timer: number | undefined;
@@ -79,12 +79,12 @@ class Watch {
     addEventListener("pageshow", ({ persisted }) => persisted && this.confirm(), { signal });
     // Without TLS, all of a browser's tabs have six connections to a server between them.
     if (url.protocol === "http:") {
-      const hold = (guests: Known[]): void => void this.#hold(guests);
+      const hold = (guests: WatchedSession[]): void => void this.#hold(guests);
       const follow = (): void => {
         this.#held?.abort();
         this.#confirmAfter(this.#failures > 0 ? 0 : MAX_SILENCE_MS);
       };
-      this.#shared = new SharedHold(installation, signal, {
+      this.#shared = new SharedWatch(installation, signal, {
         known: () => this.#known(),
         hold,
         follow,
@@ -131,11 +131,11 @@ class Watch {
     this.#urlTurn++;
     // One lost request is no outage. The jitter spreads the pages of a server that comes back.
     const isOutage = this.#failures++ > 0 || (cause as Error | undefined)?.name === "TimeoutError";
-    const usual = Math.min(FIRST_RETRY_MS * this.#failures, MOST_RETRY_MS);
+    const usual = Math.min(FIRST_RETRY_MS * this.#failures, MAX_RETRY_MS);
     this.#confirmAfter(
       (this.#failures > LONG_OUTAGE_FAILURES ? LONG_OUTAGE_RETRY_MS : usual) * (0.5 + Math.random() / 2),
     );
-    if (isOutage) for (const watcher of [...this.states.keys()]) watcher.hearOutage(cause);
+    if (isOutage) for (const watcher of [...this.states.keys()]) watcher.onOutage(cause);
   }
 
   /** Caddy would answer at once about a token that has expired or is yet to be confirmed, so those are left out. */
@@ -143,7 +143,7 @@ class Watch {
     return [...this.states].filter(([, state]) => state && state !== "expired").map(([watcher]) => watcher);
   }
 
-  #known(): Known[] {
+  #known(): WatchedSession[] {
     return this.#live().map((watcher) => ({ token: watcher.token, state: this.states.get(watcher) }));
   }
 
@@ -156,12 +156,12 @@ class Watch {
     else void this.#hold([]);
   }
 
-  async #hold(guests: Known[]): Promise<void> {
+  async #hold(guests: WatchedSession[]): Promise<void> {
     this.#held?.abort();
     const held = new AbortController();
     this.#held = held;
     const started = performance.now();
-    // Behind a proxy that buffers, silence is all that comes. Then the question after it is answered, and nobody notices.
+    // A proxy that buffers holds the spaces back. The confirmation that follows the silence then succeeds.
     const alive = (): void => {
       this.#confirmAfter(MAX_SILENCE_MS);
       this.#shared?.announce();
@@ -173,13 +173,18 @@ class Watch {
     if (held.signal.aborted) return;
     this.#shared?.release();
     // A server that is stopping, nodes that disagree, or a proxy that cuts every held request must not cause a tight loop.
-    const early = LEAST_HOLD_MS - (performance.now() - started);
+    const early = MIN_HOLD_MS - (performance.now() - started);
     if (isNews && early <= 0) this.#holdAnew();
     else this.#confirmAfter(early);
   }
 
   /** Tells the watchers, whose sessions come first in `sessions`. Returns whether it was news to any. */
-  async #ask(watchers: Watcher[], sessions: Known[], signal: AbortSignal, onBytes?: () => void): Promise<boolean> {
+  async #ask(
+    watchers: Watcher[],
+    sessions: WatchedSession[],
+    signal: AbortSignal,
+    onBytes?: () => void,
+  ): Promise<boolean> {
     const urls = [...new Set([...this.states.keys()].map(({ url }) => url.href))];
     const response = await fetch(urls[this.#urlTurn % urls.length] as string, {
       method: "POST",
@@ -205,7 +210,7 @@ class Watch {
       if (!heard || !this.states.has(watcher) || watcher.token !== sessions[index]?.token) continue;
       isNews ||= this.states.get(watcher) !== heard.state;
       this.states.set(watcher, heard.state);
-      watcher.hear(heard);
+      watcher.onStatus(heard);
     }
     return isNews;
   }

@@ -1,8 +1,9 @@
 // The MCP Apps sandbox proxy: shows a view in an inner frame, and relays between it and the host.
 
 import { covers } from "../common/origins.ts";
+import { isProblem } from "../common/problem-shape.ts";
 import { rateLimit, watchProblems } from "../common/problems.ts";
-import { anything, integer, isObject, object, oneOf, optional, string, stringOfLength } from "../rpc/shape.ts";
+import { anything, isObject, object, optional, string, stringOfLength } from "../rpc/shape.ts";
 import { RESERVED, VIEW_PROBLEM } from "./app-messages.ts";
 import { isFramed, readSettings, showRefusal, TOP_LEVEL, tellAppsHost } from "./page.ts";
 import { type Allowed, explain, type Report, VIEW_FILE } from "./view-problems.ts";
@@ -43,16 +44,6 @@ const resource = object({
   permissions: anything,
 });
 
-const postedProblem = object({
-  kind: oneOf("uncaught", "failed", "blocked"),
-  message: string,
-  file: optional(string),
-  line: optional(integer),
-  column: optional(integer),
-  url: optional(string),
-  directive: optional(string),
-});
-
 const settings = readSettings<Settings>();
 const { domain, hosts, granted, omitted } = settings;
 let view: View | undefined;
@@ -70,7 +61,7 @@ function refuse(reason: string): void {
   tellAppsHost("error", reason);
 }
 
-/** A view can load this page again with an address of its choice. Only the host's word counts. */
+/** A view can load this page again with an address of its choice, so the host's message must declare each entry too. */
 function findUndeclared(csp: unknown): string | undefined {
   for (const [field, entries] of Object.entries(granted)) {
     const declared: unknown = isObject(csp) ? csp[field] : undefined;
@@ -102,7 +93,7 @@ function reporter(frame: HTMLIFrameElement, html: string): Report {
 }
 
 function reportPosted(posted: unknown): void {
-  if (!postedProblem(posted)) return;
+  if (!isProblem(posted)) return;
   const { kind, message, file, line, column, url, directive } = posted;
   // A violation names about:srcdoc by its scheme alone.
   const isInView = file === "about:srcdoc" || file === "about";

@@ -5,7 +5,7 @@ import { anything, object, type Shape } from "../rpc/shape.ts";
 import { type Content, essence, textOf } from "./content.ts";
 import { isFramed, readSettings, showRefusal, TOP_LEVEL, tellShimHost } from "./page.ts";
 import { shimHash } from "./shim-hash.ts";
-import { admit, mediaType } from "./signed.ts";
+import { mediaType, verifyContent } from "./signed.ts";
 
 const bytesUpTo =
   (limit: number): Shape<ArrayBuffer> =>
@@ -51,7 +51,7 @@ async function accept({ data, origin, ports }: MessageEvent<unknown>): Promise<(
     throw new Error("Send a port, and {body, mimeType, salt}: ArrayBuffers of up to 64 MiB and 4 KiB, and a type.");
   }
   await checkHostname(data.salt);
-  return prepare(await admit(data.salt, data), data.unsafeDocumentWrite === true);
+  return prepare(await verifyContent(data.salt, data), data.unsafeDocumentWrite === true);
 }
 
 function refuse(message: string, port?: MessagePort): void {

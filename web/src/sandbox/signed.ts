@@ -31,7 +31,7 @@ async function importKey(salt: string): Promise<CryptoKey> {
 }
 
 /** Returns what may be shown on the origin of `salt`, or throws. */
-export async function admit(salt: ArrayBuffer, sent: Content): Promise<Content> {
+export async function verifyContent(salt: ArrayBuffer, sent: Content): Promise<Content> {
   const saltText = new TextDecoder().decode(salt);
   const isEnvelope = essence(sent.mimeType) === ENVELOPE_TYPE;
   if (!saltText.startsWith("signed:")) {

@@ -81,14 +81,14 @@ function methods(call: Client["call"]): Omit<Client, "info" | "context" | "on" |
 }
 
 function fetchParams(url: string | URL, { headers, body, ...rest }: FetchOptions): object {
-  return {
-    ...rest,
-    url: String(url),
-    headers: headers instanceof Headers ? Object.fromEntries(headers) : headers,
-    ...(body instanceof ArrayBuffer || ArrayBuffer.isView(body)
-      ? { bodyBase64: encode(body) }
-      : { body: body instanceof URLSearchParams ? String(body) : body }),
-  };
+  const named = headers instanceof Headers ? Object.fromEntries(headers) : headers;
+  const params = { ...rest, url: String(url), headers: named };
+  if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) return { ...params, bodyBase64: encode(body) };
+  if (!(body instanceof URLSearchParams)) return { ...params, body };
+  // A server reads a form only if it comes with this type, which the browser's own fetch adds too.
+  const form = new Headers(headers);
+  if (!form.has("content-type")) form.set("content-type", "application/x-www-form-urlencoded");
+  return { ...params, headers: Object.fromEntries(form), body: String(body) };
 }
 
 function readable(result: Omit<FetchResult, "ok" | "text" | "json" | "bytes">): FetchResult {

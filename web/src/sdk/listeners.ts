@@ -5,7 +5,7 @@ const MAX_EARLY_COMMANDS = 20;
 /** A widget's event listeners. */
 export class Listeners {
   readonly #byEvent = new Map<string, Set<Listener>>();
-  // A command is often what opened the widget, so it comes before anyone listens.
+  // A command is often what opened the widget, so it can arrive before the widget has a listener.
   #earlyCommands: unknown[] | undefined = [];
 
   on(event: string, listener: Listener): () => void {

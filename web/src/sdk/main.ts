@@ -14,9 +14,9 @@ const offeredPort = typeof window === "undefined" || parent === window ? new Pro
 
 /** Runs whether or not connect() is ever called, so that the host hears why it is not. */
 function joinHost(): Promise<MessagePort> {
-  const isWorthTelling = rateLimit();
+  const passesRateLimit = rateLimit();
   const report = (problem: Problem): void => {
-    if (isWorthTelling(problem.message)) parent.postMessage({ type: wire.PROBLEM, problem: shortened(problem) }, "*");
+    if (passesRateLimit(problem.message)) parent.postMessage({ type: wire.PROBLEM, problem: shortened(problem) }, "*");
   };
   watchProblems(window, report);
   rememberFocus();
@@ -32,7 +32,7 @@ function joinHost(): Promise<MessagePort> {
 
 let opening: Promise<Api.Client> | undefined;
 
-// The type argument is the caller's word for what the host offers, and changes nothing at run time.
+// The type argument only describes the host's API. Nothing checks it at run time.
 export const connect = open as typeof Api.connect;
 
 async function open({ applyTheme: themed = true, timeoutMs = 10_000 }: Api.ConnectOptions = {}): Promise<Api.Client> {

@@ -16,7 +16,6 @@ export const PROBLEM = "caddy-widgets:problem";
 /** The type of the window message by which the host gives the keyboard back after an outage. */
 export const REFOCUS = "caddy-widgets:refocus";
 
-// Above the keys that a user may have, so that a widget can read or write them all at once.
 /** The built-in events. Any other notification is one of the host application's. */
 export const EVENTS: (keyof Events)[] = [
   "visibility",
@@ -30,6 +29,7 @@ export const EVENTS: (keyof Events)[] = [
   "dispose",
 ];
 
+// More than the number of keys that a user may have, so that a widget can read or write them all at once.
 const MAX_IN_FLIGHT = 25_000;
 
 export const CODES = {
