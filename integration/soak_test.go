@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -18,6 +19,9 @@ var soakReloads = flag.Int("soak-reloads", 10, "how many rounds the soak has, ea
 const (
 	gateHost = "gate.test"
 
+	tamperedID = "acme.tampered"
+	routineID  = "acme.routine"
+
 	// unapproved is in every file that nobody approves.
 	unapproved = "UNAPPROVED"
 
@@ -33,15 +37,23 @@ type soak struct {
 	*server
 	load *load
 
-	pages, publishers, packages, upstream string
+	database, pages, publishers, packages, upstream string
 
-	byLine  *soakedVersion
-	changes []func(round int) error // each round makes all of them, during its reload
+	byLine   *soakedVersion
+	versions []*soakedVersion        // each round stops those that run, and starts the others
+	changes  []func(round int) error // each round makes all of them, during its reload
+
+	// These sessions last through all rounds, and so does the approve line of one of them.
+	steady     []session
+	steadyLine string
 }
 
-func TestSoak(t *testing.T) {
-	s := newSoak(t)
+func TestSoak(t *testing.T) { onEachEngine(t, testSoak) }
+
+func testSoak(t *testing.T, database string) {
+	s := newSoak(t, database)
 	s.run(0, warmUpRounds)
+	s.awaitNoWatches()
 	decisions := func() int { return s.logged(`"action":`) }
 	before, earlier, start := s.idleUse(), decisions(), time.Now()
 	s.load.takeCounts()
@@ -50,10 +62,11 @@ func TestSoak(t *testing.T) {
 	if t.Failed() {
 		return
 	}
+	s.awaitNoWatches()
 	after := s.wantUseBackTo(before)
 
 	// Or the checks of those outcomes have had nothing to check.
-	for _, outcome := range []string{servedFile, refusedFile, refusedEdit, answeredCall, refusedCall} {
+	for _, outcome := range []string{servedFile, refusedFile, refusedEdit, answeredCall, refusedCall, heardStop, heardUpdate, heldAgain} {
 		if counts[outcome] == 0 {
 			t.Errorf("no request counts as %q", outcome)
 		}
@@ -63,8 +76,8 @@ func TestSoak(t *testing.T) {
 	t.Logf("after:  %v", after)
 }
 
-func newSoak(t *testing.T) *soak {
-	s := &soak{server: newServer(t), pages: t.TempDir(), publishers: t.TempDir(), packages: t.TempDir()}
+func newSoak(t *testing.T, database string) *soak {
+	s := &soak{server: newServer(t), database: database, pages: t.TempDir(), publishers: t.TempDir(), packages: t.TempDir()}
 	s.load = newLoad(s.server)
 	s.upstream = upstream(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
@@ -79,14 +92,16 @@ func newSoak(t *testing.T) *soak {
 	s.addPages()
 	s.addDecisions()
 	s.addTampering()
+	s.addRoutineUpdates()
+	s.addSteadyWidgets()
 	s.addConsole()
 	return s
 }
 
-func (s *soak) configWith(approveLine, moreSites string) string {
+func (s *soak) configWith(approveLines, moreSites string) string {
 	site := func(host string, directives ...string) string { return block("http://"+host, directives...) }
 	config := s.caddyfile("", site(consoleHost, consoleBlock())+
-		site(gateHost, "remote_components", gateBlock(s.packages, approveLine))+
+		site(gateHost, "remote_components", gateOn(s.database, "root "+s.packages, approveLines))+
 		site("root.test", block("remote_components", "root "+s.pages))+
 		site("files.test", "remote_components", "encode", "root "+s.pages, "file_server")+
 		site("proxy.test", "remote_components", "reverse_proxy "+s.upstream)+
@@ -98,11 +113,40 @@ func (s *soak) configWith(approveLine, moreSites string) string {
 }
 
 func (s *soak) run(first, rounds int) {
-	defer s.load.begin()()
-	for round := first; round < first+rounds && !s.t.Failed(); round++ {
-		s.changeEverything(round)
-		s.load.await(requestsPerRound)
+	var steadyPages sync.WaitGroup
+	ctx, leave := context.WithCancel(s.t.Context())
+	s.openPages(ctx, &steadyPages, expectedNews{})
+	if !s.holdsWatches() {
+		s.t.Error("the open pages do not show among the goroutines")
 	}
+	defer s.load.begin()()
+	defer steadyPages.Wait()
+	defer leave()
+	for round := first; round < first+rounds && !s.t.Failed(); round++ {
+		s.runRound(round)
+	}
+}
+
+// runRound ends when every page has heard what became of its widget, so that no later reload can tell it instead.
+func (s *soak) runRound(round int) {
+	var pages sync.WaitGroup
+	ctx, leave := context.WithCancel(s.t.Context())
+	defer pages.Wait()
+	defer leave()
+	for _, v := range s.versions {
+		if v.now().running() {
+			s.openPages(ctx, &pages, stopOf(v.id))
+		}
+	}
+	if round%2 == 0 { // which leaves it edited
+		s.openPages(ctx, &pages, stopOf(tamperedID))
+	}
+	s.openPages(ctx, &pages, expectedNews{routineID, []string{"outdated"}})
+
+	s.changeEverything(round)
+	s.load.await(requestsPerRound)
+	defer time.AfterFunc(patience, leave).Stop()
+	pages.Wait()
 }
 
 func (s *soak) changeEverything(round int) {
@@ -117,15 +161,15 @@ func (s *soak) changeEverything(round int) {
 		})
 	}
 
-	// This config fails as late as one can: its servers may be listening already.
+	// This config fails as late as one can: its servers may be listening already. It must withdraw no approve line.
 	if round%5 == 1 && s.tryReload(s.configWith("", block("http://other.test", consoleBlock("name missing")))) == "" {
 		s.t.Error("the bad config loaded")
 	}
-	line := ""
+	lines := s.steadyLine
 	if round%2 == 1 {
-		line = s.byLine.approveLine()
+		lines += "\n" + s.byLine.approveLine()
 	}
-	must(s.t, s.byLine.toggle(func() error { s.reload(s.configWith(line, "")); return nil }))
+	must(s.t, s.byLine.toggle(func() error { s.reload(s.configWith(lines, "")); return nil }))
 }
 
 // addPages loads each handler that is no gate, on files that are replaced in each round.
@@ -156,7 +200,9 @@ func (s *soak) addPages() {
 }
 
 func (s *soak) watch(p widgetPackage) *soakedVersion {
-	return &soakedVersion{widgetPackage: p, load: s.load}
+	v := &soakedVersion{widgetPackage: p, load: s.load}
+	s.versions = append(s.versions, v)
+	return v
 }
 
 func soakPackage(id, mark string) widgetPackage {
@@ -213,7 +259,7 @@ func (s *soak) addDecisions() {
 
 // addTampering has an approved folder whose files keep turning into others of the same size.
 func (s *soak) addTampering() {
-	p := soakPackage("acme.tampered", strings.ToLower(unapproved))
+	p := soakPackage(tamperedID, strings.ToLower(unapproved))
 	dir, evil := p.writeTo(s.t, s.packages), soakPackage(p.id, unapproved)
 	s.approver().approve(p).wantStatus(http.StatusOK)
 	s.load.addTampered(p, s.addressOf(p))
@@ -232,6 +278,33 @@ func (s *soak) addTampering() {
 		}
 		return nil
 	})
+}
+
+// addRoutineUpdates has a widget that gets another version in each round, which must stop no open frame.
+func (s *soak) addRoutineUpdates() {
+	versions := []widgetPackage{soakPackage(routineID, "1"), soakPackage(routineID, "2")}
+	s.install(versions[1])
+	s.changes = append(s.changes, func(round int) error {
+		next := versions[round%2]
+		if err := s.load.decide(http.MethodPost, "/api/widgets", next.zip()); err != nil {
+			return err
+		}
+		return s.load.decide(http.MethodPost, "/api/widgets/"+routineID+"/approve", next.seen())
+	})
+}
+
+// addSteadyWidgets has a widget for each way to be approved, which nothing stops.
+func (s *soak) addSteadyWidgets() {
+	byLine, folder, uploaded := soakPackage("steady.line", ""), soakPackage("steady.folder", ""), soakPackage("steady.uploaded", "")
+	byLine.writeTo(s.t, s.packages)
+	s.steadyLine = byLine.approveLine()
+	s.reload(s.configWith(s.steadyLine+"\n"+s.byLine.approveLine(), ""))
+	folder.writeTo(s.t, s.packages)
+	s.approver().approve(folder).wantStatus(http.StatusOK)
+	s.install(uploaded)
+	for _, p := range []widgetPackage{byLine, folder, uploaded} {
+		s.steady = append(s.steady, s.openSession(p.id, "u2"))
+	}
 }
 
 func (s *soak) addConsole() {

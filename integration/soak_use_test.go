@@ -31,14 +31,24 @@ func (s *server) goroutines() (stacks []string) {
 	return stacks
 }
 
-// descriptors counts those of SQLite as if its pool of connections were full, since that fills under load.
-func (s *server) descriptors() int {
-	const fullPool = 12 // a file and its log for each of five connections, their shared memory, and the lock
+// descriptors counts those of the database as if its pool of connections were full, since that fills under load.
+func (s *soak) descriptors() int {
+	fullPool := 12 // a file and its log for each of five connections, their shared memory, and the lock
+	isOfDatabase := func(target string) bool { return strings.HasPrefix(target, s.defaultDatabase()) }
+	if s.database != "" {
+		fullPool = 9 // six readers, two writers and the listener, which are Caddy's only Unix sockets
+		sockets, err := os.ReadFile("/proc/net/unix")
+		must(s.t, err)
+		isOfDatabase = func(target string) bool {
+			inode, isSocket := strings.CutPrefix(strings.TrimSuffix(target, "]"), "socket:[")
+			return isSocket && strings.Contains(string(sockets), " "+inode+"\n")
+		}
+	}
 	open, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", s.process.Process.Pid))
 	must(s.t, err)
 	ofDatabase := 0
 	for _, descriptor := range open {
-		if target, _ := os.Readlink(descriptor); strings.HasPrefix(target, s.defaultDatabase()) { // it may have been closed since
+		if target, _ := os.Readlink(descriptor); isOfDatabase(target) { // it may have been closed since
 			ofDatabase++
 		}
 	}
@@ -46,7 +56,7 @@ func (s *server) descriptors() int {
 }
 
 // leastUse is the least of several looks, since any one may catch work in the background.
-func (s *server) leastUse() use {
+func (s *soak) leastUse() use {
 	least := use{math.MaxInt, math.MaxInt, s.liveHeap()}
 	for range 5 {
 		time.Sleep(40 * time.Millisecond)
@@ -57,7 +67,7 @@ func (s *server) leastUse() use {
 }
 
 // idleUse measures under a fresh config, whose caches are empty and whose proxy has no connections.
-func (s *server) idleUse() use {
+func (s *soak) idleUse() use {
 	s.reload(s.config)
 	for last := s.leastUse(); ; {
 		next := s.leastUse()
@@ -68,7 +78,7 @@ func (s *server) idleUse() use {
 	}
 }
 
-func (s *server) wantUseBackTo(before use) use {
+func (s *soak) wantUseBackTo(before use) use {
 	s.t.Helper()
 	after := s.idleUse()
 	for deadline := time.Now().Add(patience); after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.heap > before.heap+heapAllowance; after = s.leastUse() {
