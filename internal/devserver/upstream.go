@@ -2,6 +2,7 @@ package devserver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -94,11 +95,12 @@ func isPage(response *http.Response) bool {
 // packManifest makes a package of a manifest and an empty file for each entry that it may name.
 func packManifest(manifest []byte) snapshot {
 	var named struct {
-		Entry       string
+		Kind, Entry string
 		Contributes struct{ Panes []struct{ Entry string } }
 	}
 	_ = json.Unmarshal(widget.Text(manifest), &named) // Verify says what is wrong with it
-	contents := map[string][]byte{"index.html": nil, "index.js": nil, strings.TrimPrefix(named.Entry, "./"): nil}
+	entry := cmp.Or(named.Entry, widget.DefaultEntry(named.Kind))
+	contents := map[string][]byte{strings.TrimPrefix(entry, "./"): nil}
 	for _, pane := range named.Contributes.Panes {
 		contents[strings.TrimPrefix(pane.Entry, "./")] = nil
 	}

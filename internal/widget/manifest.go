@@ -58,7 +58,7 @@ func parseManifest(data []byte, files []File) (Manifest, error) {
 	if err != nil {
 		return Manifest{}, err
 	}
-	m.Entry = cmp.Or(m.Entry, defaultEntries[m.Kind])
+	m.Entry = cmp.Or(m.Entry, DefaultEntry(m.Kind))
 	if m.Permissions, err = parsePermissions(m.Permissions); err != nil {
 		return Manifest{}, err
 	}
@@ -68,7 +68,13 @@ func parseManifest(data []byte, files []File) (Manifest, error) {
 	return m, nil
 }
 
-var defaultEntries = map[string]string{KindSandboxed: "index.html", KindTrusted: "index.js"}
+// DefaultEntry returns the entry of a manifest that names none.
+func DefaultEntry(kind string) string {
+	if kind == KindTrusted {
+		return "index.js"
+	}
+	return "index.html"
+}
 
 func checkID(id approvals.ID) error {
 	_, err := approvals.ParseID(string(id))
