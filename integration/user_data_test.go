@@ -92,7 +92,7 @@ func TestUsersDataIsExportedAndErasedAcrossWidgets(t *testing.T) {
 		}
 
 		s.approver().call(http.MethodGet, "/api/audit", "").
-			wantInBody(`"who":"app","action":"erase_user_data"}`).wantInBody(`"who":"reviewer","action":"export_user_data"}`)
+			wantInBody(`"who":"app","action":"erase_user_data"}`).wantInBody(`"who":"reviewer","action":"export_user_data"}`).wantNotInBody(user)
 		if s.logged(user)+s.logged(private) > 0 {
 			t.Error("the log names the user, or has their data")
 		}

@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -71,4 +73,61 @@ func TestAMalformedOrOversizeBatchChangesNothing(t *testing.T) {
 	if result := o.ask(t, o.granted, batchOf(reads(userdata.MaxBatch))); strings.Count(string(result), `{"keys":[]}`) != userdata.MaxBatch {
 		t.Errorf("a full batch gave %.100s", result)
 	}
+}
+
+func FuzzABatchStoresExactlyTheWritesThatItAcknowledges(f *testing.F) {
+	const set = `"method":"storage.set","params":{"key":"a","value":[1, "<"]}}`
+	f.Add(`[{"number":1,` + set + `,{"number":2,"method":"storage.delete","params":{"key":"a"}}]`)
+	f.Add(`[{"number":1,` + set + `,{"number":5,"method":"storage.set","params":{"key":"b\u0000","value":null,"ifVersion":"v"}}]`)
+	f.Add(`[{"number":2,` + set + `,{"number":1,` + set + `]`)
+	f.Add(`[{"number":1,"method":"storage.get","params":{"key":"a","value":1}},null]`)
+	o, users := newOffline(f), 0
+	f.Fuzz(func(t *testing.T, writes string) {
+		if !json.Valid([]byte(writes)) {
+			return
+		}
+		users++
+		session, err := o.Gate.OpenSession(t.Context(), "acme.granted", fmt.Sprint(users))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var sent []struct {
+			Method string
+			Params json.RawMessage
+		}
+		var answer struct{ Writes []struct{ Error *rpcError } }
+		if result := o.ask(t, session.Token, batchOf(`"writer":"w","writes":`+writes)); result != nil {
+			if json.Unmarshal([]byte(writes), &sent) != nil || json.Unmarshal(result, &answer) != nil || len(answer.Writes) != len(sent) {
+				t.Fatalf("%q gave %s", writes, result)
+			}
+		}
+		want := map[string]string{}
+		for i, write := range sent {
+			var params struct {
+				Key   string
+				Value json.RawMessage
+			}
+			var value bytes.Buffer
+			switch {
+			case answer.Writes[i].Error != nil:
+			case json.Unmarshal(write.Params, &params) == nil && write.Method == "storage.delete":
+				delete(want, params.Key)
+			case json.Compact(&value, params.Value) == nil && write.Method == "storage.set":
+				want[params.Key] = value.String()
+			default:
+				t.Fatalf("write %d of %q was acknowledged", i, writes)
+			}
+		}
+		var stored struct{ Entries [][2]json.RawMessage }
+		err = json.Unmarshal(o.ask(t, session.Token, `{"jsonrpc":"2.0","id":1,"method":"storage.entries"}`), &stored)
+		got := map[string]string{}
+		for _, entry := range stored.Entries {
+			var key string
+			err = errors.Join(err, json.Unmarshal(entry[0], &key))
+			got[key] = string(entry[1])
+		}
+		if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			t.Fatalf("%q: %v\n%s", writes, err, diff)
+		}
+	})
 }

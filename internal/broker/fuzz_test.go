@@ -174,3 +174,47 @@ func FuzzFetchedBodyArrivesWhole(f *testing.F) {
 		}
 	})
 }
+
+// A watch needs no other credential, so a stranger must learn nothing from it, and hold no connection.
+func FuzzAWatchTellsOfAndIsHeldForOnlyIssuedTokens(f *testing.F) {
+	for _, sessions := range []string{
+		`{"token":"TOKEN","state":"current"}`, `{"token":"TOKEN"},{"token":"TOKEN0","state":"current"}`,
+		`{"token":"TOKEN","state":"current"},{"token":"","state":"expired"}`, `null`, `{"token":1}`, ``,
+	} {
+		f.Add(`{"sessions":[` + sessions + `]}`)
+	}
+	o := newOffline(f)
+	stopped := make(chan struct{})
+	close(stopped)
+	o.Stopping = stopped // so that a held watch is answered after its first heartbeat
+	f.Fuzz(func(t *testing.T, params string) {
+		params = strings.ReplaceAll(params, "TOKEN", o.granted)
+		var sent struct {
+			Sessions []struct{ Token, State string }
+		}
+		if !json.Valid([]byte(params)) {
+			return
+		}
+		isWellFormed := json.Unmarshal([]byte(params), &sent) == nil && len(sent.Sessions) > 0 && len(sent.Sessions) <= maxWatched
+
+		w := httptest.NewRecorder()
+		o.Serve(w, httptest.NewRequest(http.MethodPost, gate.CallPath, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"session.watch","params":`+params+`}`)), "")
+		var answer struct {
+			Result struct{ Sessions []gate.Standing }
+		}
+		if err := json.Unmarshal(w.Body.Bytes(), &answer); err != nil || isWellFormed != (answer.Result.Sessions != nil) || isWellFormed && len(answer.Result.Sessions) != len(sent.Sessions) {
+			t.Fatalf("%q was answered %q", params, w.Body)
+		}
+		mayBeHeld := isWellFormed
+		for i, got := range answer.Result.Sessions {
+			isIssued := sent.Sessions[i].Token == o.granted
+			if isIssued && got.State != gate.Current || !isIssued && (got.State != gate.Expired || got.Permissions != nil) {
+				t.Fatalf("%q is %+v", sent.Sessions[i].Token, got)
+			}
+			mayBeHeld = mayBeHeld && isIssued && sent.Sessions[i].State == string(gate.Current)
+		}
+		if isHeld := strings.HasPrefix(w.Body.String(), " "); isHeld != mayBeHeld {
+			t.Fatalf("%q is held: %t", params, isHeld)
+		}
+	})
+}

@@ -334,6 +334,19 @@ func TestAnAddressDoesNotPassForTheKnownOneThatItBeginsWith(t *testing.T) {
 	}
 }
 
+func FuzzTextAroundAQuotedAddressDoesNotHideIt(f *testing.F) {
+	f.Add(`get('https://api.test`, `')`)
+	f.Add(`/*"https://api.test/*/ =//a.b\/`, `ws://`)
+	f.Fuzz(func(t *testing.T, before, after string) {
+		for _, address := range []string{"https://new.test/a", "//new.test/a"} {
+			text := before + `"` + address + `"` + after
+			if got := slices.Collect(addressesIn(text)); !strings.Contains(strings.Join(got, " "), address) {
+				t.Fatalf("%q has %q", text, got)
+			}
+		}
+	})
+}
+
 func TestNewAddressesAreListedWithNewHostsFirst(t *testing.T) {
 	kept := `see https://docs.test/a`
 	addresses, _ := compareFiles(t, files{"README": kept, "a.js": `get("https://api.test/v1")`}, files{"README": kept, "b.js": `

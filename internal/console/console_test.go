@@ -19,7 +19,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -27,14 +27,14 @@ func must(t *testing.T, err error) {
 }
 
 // admit adds a holder whose token is its name.
-func admit(t *testing.T, c Credentials, role Role, who string, publishers ...string) Credentials {
+func admit(t testing.TB, c Credentials, role Role, who string, publishers ...string) Credentials {
 	t.Helper()
 	must(t, c.Add(role, who, fmt.Sprintf("%x", sha256.Sum256([]byte(who))), publishers))
 	return c
 }
 
 // newConsole admits one holder named for each role, and the API key "acme" for that publisher.
-func newConsole(t *testing.T) *Console {
+func newConsole(t testing.TB) *Console {
 	t.Helper()
 	credentials := admit(t, Credentials{}, APIKey, "acme", "acme")
 	for _, role := range everyone {

@@ -40,7 +40,7 @@ func verified(email string, more ...any) claims {
 // signOnTest is a console and a provider that says whatever the test tells it to.
 // The browser tests have a real one.
 type signOnTest struct {
-	*testing.T
+	testing.TB
 	*Console
 	provider          *httptest.Server
 	idToken, userInfo claims
@@ -49,16 +49,16 @@ type signOnTest struct {
 	logged            string
 }
 
-func newKey(t *testing.T) *ecdsa.PrivateKey {
+func newKey(t testing.TB) *ecdsa.PrivateKey {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	return key
 }
 
-func newSignOnTest(t *testing.T) *signOnTest {
+func newSignOnTest(t testing.TB) *signOnTest {
 	t.Helper()
-	s := &signOnTest{T: t, Console: newConsole(t), key: newKey(t), idToken: verified("ada@example.com")}
+	s := &signOnTest{TB: t, Console: newConsole(t), key: newKey(t), idToken: verified("ada@example.com")}
 	published := jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: s.key.Public(), KeyID: "k"}}}
 	s.provider = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		issuer, answer := s.provider.URL, any(published)
@@ -103,7 +103,7 @@ func asJSON(value any) string {
 func (s *signOnTest) list(emails, groups []string) {
 	var err error
 	s.SSO, err = sso.New(sso.Settings{Issuer: s.provider.URL, ClientID: "console", ClientSecret: clientSecret, Emails: emails, Groups: groups})
-	must(s.T, err)
+	must(s.TB, err)
 }
 
 func (s *signOnTest) post(step string, body claims, cookie string) *httptest.ResponseRecorder {
@@ -124,9 +124,9 @@ func (s *signOnTest) begin() (answer claims, cookie string) {
 	s.Helper()
 	w := s.post("begin", claims{"page": consolePage}, "")
 	var begun struct{ Address string }
-	must(s.T, json.Unmarshal(w.Body.Bytes(), &begun))
+	must(s.TB, json.Unmarshal(w.Body.Bytes(), &begun))
 	address, err := url.Parse(begun.Address)
-	must(s.T, err)
+	must(s.TB, err)
 	return claims{"state": address.Query().Get("state"), "code": address.RawQuery}, lastCookie(w)
 }
 

@@ -74,7 +74,7 @@ func request(v approvals.Version) Request {
 }
 
 // run uploads and approves a version of notes.
-func (n node) run(t *testing.T, page string) Address {
+func (n node) run(t testing.TB, page string) Address {
 	t.Helper()
 	var zip bytes.Buffer
 	_, err := widget.Pack(&zip, fstest.MapFS{

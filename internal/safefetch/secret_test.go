@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -72,4 +73,43 @@ func TestEchoIsFoundInEachSpellingHoweverTheBodyArrives(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzASecretIsOneHeaderForOneOriginAndIsNeverRepeated(f *testing.F) {
+	f.Add("HTTPS://A.example:443/", "x-api-key", "Bearer k/e+y&=", uint8(1))
+	f.Add("http://localhost:8080", "Authorization", "Basic a\r\nHost: b", uint8(0))
+	f.Add("https://a.example@b.example", "X Key", " key ", uint8(7))
+	f.Add("http://[::1]", "x_key", `"<key>"`, uint8(200))
+	f.Fuzz(func(t *testing.T, origin, header, value string, padding uint8) {
+		s, err := NewSecret(origin, header)
+		if err == nil {
+			s, err = s.WithValue(value, value)
+		}
+		if err != nil {
+			return
+		}
+		u, err := url.Parse(s.Origin)
+		if err != nil || OriginOf(s.Origin+"/path") != s.Origin || strings.Contains(s.Origin, "*") || u.Scheme != "https" && !isLocal(u.Hostname()) {
+			t.Fatalf("%q was read as %q", origin, s.Origin)
+		}
+
+		// The server repeats the header as it arrives.
+		echo := roundTripper(func(r *http.Request) (*http.Response, error) {
+			var head strings.Builder
+			if err := r.Header.Write(&head); err != nil || !strings.EqualFold(head.String(), header+": "+strings.TrimSpace(value)+"\r\n") {
+				t.Fatalf("%q and %q were sent as %q", header, value, head.String())
+			}
+			body := strings.NewReader(strings.Repeat("\n", int(padding)) + head.String())
+			return &http.Response{Request: r, Body: io.NopCloser(body)}, nil
+		})
+		request := &http.Request{URL: u, Header: http.Header{strings.ReplaceAll(header, "-", "_"): {"the widget's own"}}}
+		response, err := (&secretTransport{next: echo, secrets: []Secret{s}, origin: s.Origin}).RoundTrip(request)
+		if err == nil {
+			defer response.Body.Close()
+			_, err = io.ReadAll(iotest.OneByteReader(response.Body))
+		}
+		if !errors.Is(err, errEcho) {
+			t.Fatalf("an echo of %q gave %v", value, err)
+		}
+	})
 }
