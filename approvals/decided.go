@@ -27,7 +27,7 @@ type Decided struct {
 	Catalogs map[string]time.Time // the newest index seen, by URL
 
 	// Ended has the latest event that ended the sessions of a widget, of one
-	// of its versions or of a user, for [EndingLife].
+	// of its versions or of a user, for [EndingRetention].
 	Ended map[string]Ending
 
 	// Changed has the latest event that was about each widget.
@@ -46,8 +46,8 @@ type Ending struct {
 	Time time.Time
 }
 
-// EndingLife outlasts every session. The second hour allows for the nodes' clocks.
-const EndingLife = 2 * MaxSession
+// EndingRetention outlasts every session. The second hour allows for the nodes' clocks.
+const EndingRetention = 2 * MaxSession
 
 // Merge applies later changes to s, in place.
 func (s *Decided) Merge(changes Decided) {
@@ -59,7 +59,7 @@ func (s *Decided) Merge(changes Decided) {
 	merge(&s.Removed, changes.Removed)
 	merge(&s.SignedOut, changes.SignedOut)
 	merge(&s.Ended, changes.Ended)
-	maps.DeleteFunc(s.Ended, func(_ string, end Ending) bool { return s.Time.Sub(end.Time) > EndingLife })
+	maps.DeleteFunc(s.Ended, func(_ string, end Ending) bool { return s.Time.Sub(end.Time) > EndingRetention })
 }
 
 func merge[K, V comparable](into *map[K]V, changes map[K]V) {

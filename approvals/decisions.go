@@ -236,7 +236,8 @@ func (l *Ledger) SetDisabled(ctx context.Context, who string, p *Package, disabl
 		if record.Disabled == disabled {
 			return nil, nil
 		}
-		if record.Disabled = disabled; disabled {
+		record.Disabled = disabled
+		if disabled {
 			action = ActionDisable
 		}
 		return change(action, p, record), nil

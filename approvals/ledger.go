@@ -70,7 +70,7 @@ func (l *Ledger) With(terms Terms) *Ledger {
 // Snapshot returns what is approved, or [ErrStale].
 func (l *Ledger) Snapshot() (*Snapshot, error) {
 	latest := l.replica.latest.Load()
-	if !latest.timeless && (latest.at.IsZero() || time.Since(latest.at) > l.opts.MaxStaleness) {
+	if !latest.neverStale && (latest.at.IsZero() || time.Since(latest.at) > l.opts.MaxStaleness) {
 		return nil, ErrStale
 	}
 	return l.snapshotOf(latest.revision), nil

@@ -44,7 +44,7 @@ func TestALedgerThatHasReadNothingIsClosedHoweverPatient(t *testing.T) {
 func TestAFixedSecretNeedsNoStoreAndNeverGoesStale(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		replica := approvals.NewReplica(nil)
-		replica.Fix([]byte("secret"))
+		replica.UseSecret([]byte("secret"))
 		n := node{Ledger: approvals.NewLedger(replica, approvals.Options{Configured: []approvals.Version{v1}, MaxStaleness: maxStaleness}), t: t}
 		time.Sleep(24 * time.Hour)
 		n.wantState(v1, approvals.Approved)

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// turnTimeout bounds the wait for this process's other decisions.
-const turnTimeout = 30 * time.Second
+// lockTimeout bounds the wait for this process's other decisions.
+const lockTimeout = 30 * time.Second
 
 // Replica is one process's copy of what a [Store] holds. Ledgers that share one,
 // as two configurations do during a reload, know each other's decisions at once.
@@ -32,9 +32,9 @@ type Replica struct {
 
 // reading is a state, and when it was known to be the latest.
 type reading struct {
-	*revision           // nil until the first read
-	at        time.Time // zero if it must not be trusted
-	timeless  bool      // there is no store that could change it
+	*revision            // nil until the first read
+	at         time.Time // zero if it must not be trusted
+	neverStale bool      // there is no store that could change it
 }
 
 // revision is a state that is published, and so never changes.
@@ -62,15 +62,15 @@ func (r *Replica) Sync(ctx context.Context) error {
 	return nil
 }
 
-// Fix stands in for Sync in an installation that has no decisions, but only what
+// UseSecret stands in for Sync in an installation that has no decisions, but only what
 // its configuration approves. What it sets never goes stale.
-func (r *Replica) Fix(secret []byte) {
+func (r *Replica) UseSecret(secret []byte) {
 	r.publishing.Lock()
 	defer r.publishing.Unlock()
-	r.swap(&reading{revision: newRevision(Decided{Position: Position{Secret: secret}}), timeless: true})
+	r.swap(&reading{revision: newRevision(Decided{Position: Position{Secret: secret}}), neverStale: true})
 }
 
-// Expire makes every snapshot stale, until the next Sync or Fix.
+// Expire makes every snapshot stale, until the next Sync or UseSecret.
 func (r *Replica) Expire() {
 	r.publishing.Lock()
 	defer r.publishing.Unlock()
@@ -87,7 +87,7 @@ func (r *Replica) failed(err error) error {
 // decide stores the decision that rule returns for the latest state, if any. Once
 // it returns no error, the replica has that state too.
 func (r *Replica) decide(ctx context.Context, rule func(*revision) (*Decision, error)) (*Decision, error) {
-	timeoutCtx, cancel := context.WithTimeout(ctx, turnTimeout)
+	timeoutCtx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	if err := r.deciding.Acquire(timeoutCtx, 1); err != nil {
 		if ctx.Err() != nil {

@@ -54,7 +54,7 @@ func (s *Snapshot) userSubject(publisher, user string) string {
 	return UserPrefix + s.Sign("erased-user-v1", publisher, user)
 }
 
-// LastErasure returns the number of the latest event that ended a user's sessions within [EndingLife], or 0.
+// LastErasure returns the number of the latest event that ended a user's sessions within [EndingRetention], or 0.
 func (s *Snapshot) LastErasure() (seq uint64) {
 	for subject, end := range s.state.Ended {
 		if strings.HasPrefix(subject, UserPrefix) {

@@ -67,7 +67,7 @@ func (f *filled) prepare(ctx context.Context, s setup) error {
 	if err != nil {
 		return err
 	}
-	err = db.Found(ctx, make([]byte, store.SecretSize), f.fill)
+	err = db.Create(ctx, make([]byte, store.SecretSize), f.fill)
 	if db.Close(); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/spool"
 )
 
-// smallBody is the most that a call may hold in memory without a slot of the kind large.
+// smallBody is the most that a call may hold in memory without a slot of memoryLimit.
 const smallBody = 256 << 10
 
 // payload is a body that has arrived whole: in memory if it is small, and otherwise in a file.
@@ -45,7 +45,7 @@ func receive(r io.Reader, length int64, limit int, maySpool func() error) (paylo
 	if length <= smallBody {
 		start.Grow(int(min(max(length, 0), 16<<10)) + bytes.MinRead) // the length is only a claim
 		if n, err := start.ReadFrom(io.LimitReader(r, smallBody+1)); err != nil || n <= smallBody {
-			return payload{small: start.Bytes()}, brokenOff(err)
+			return payload{small: start.Bytes()}, explainReadError(err)
 		}
 	}
 	if err := maySpool(); err != nil {
@@ -56,12 +56,13 @@ func receive(r io.Reader, length int64, limit int, maySpool func() error) (paylo
 		if n > int64(limit) {
 			return tooLarge()
 		}
-		return brokenOff(err)
+		return explainReadError(err)
 	})
 	return payload{file: file}, err
 }
 
-func brokenOff(err error) error {
+// explainReadError blames the sender, unless the spool's file failed or the call was given up.
+func explainReadError(err error) error {
 	if _, ours := errors.AsType[*os.PathError](err); ours || err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}

@@ -52,7 +52,7 @@ type call struct {
 	method string
 	params json.RawMessage
 	slots  slots
-	memory slots // of the kind large
+	memory slots // of memoryLimit
 
 	// isLarge says that the call has had its memory. It then takes no further slot,
 	// since waiting for one could deadlock with the calls that have it and wait for memory.
@@ -132,13 +132,13 @@ func (b *Broker) readCall(c *call, from io.Reader) ([]byte, error) {
 		if err := b.authenticate(c, sharedLookAge); err != nil {
 			return err
 		}
-		return b.await(c.Context(), c, spooling)
+		return b.takeSlot(c.Context(), c, spoolLimit)
 	})
 	defer body.close()
 	if err != nil || body.file == nil {
 		return body.small, err
 	}
-	if _, err := c.memory.take(c.Context(), large, c.Caller); err != nil {
+	if _, err := c.memory.take(c.Context(), memoryLimit, c.Caller); err != nil {
 		return nil, err
 	}
 	c.isLarge = true
@@ -156,12 +156,12 @@ func (b *Broker) authenticate(c *call, maxAge time.Duration) (err error) {
 	return err
 }
 
-// await takes a slot. The widget may have been stopped while the call waited for it.
-func (b *Broker) await(ctx context.Context, c *call, k *kind) error {
+// takeSlot checks the session again if the call had to wait, since it may have ended meanwhile.
+func (b *Broker) takeSlot(ctx context.Context, c *call, l *limit) error {
 	if c.isLarge {
 		return nil
 	}
-	waited, err := c.slots.take(ctx, k, c.Caller)
+	waited, err := c.slots.take(ctx, l, c.Caller)
 	if waited && err == nil {
 		return b.authenticate(c, 0)
 	}

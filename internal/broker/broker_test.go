@@ -56,7 +56,7 @@ func TestNoUserOrWidgetCanTakeEverySlot(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			s := &slots{limits: limits}
-			if _, err := s.take(ctx, large, gate.Caller{ID: id, User: user}); (err == nil) != want {
+			if _, err := s.take(ctx, memoryLimit, gate.Caller{ID: id, User: user}); (err == nil) != want {
 				t.Fatalf("%s of %s: %v", user, id, err)
 			} else if err != nil {
 				s.release()

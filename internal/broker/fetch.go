@@ -44,7 +44,7 @@ func (b *Broker) fetch(c *call) (any, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), timeout)
 	defer cancel()
-	if err := b.await(ctx, c, fetching); err != nil {
+	if err := b.takeSlot(ctx, c, fetchLimit); err != nil {
 		return nil, err
 	}
 
@@ -64,7 +64,7 @@ func (b *Broker) fetch(c *call) (any, error) {
 
 	result := &fetchResult{response: response}
 	if response.Request.Method != http.MethodHead { // whose Content-Length is of no body
-		result.body, err = receive(response.Body, response.ContentLength, safefetch.MaxBody, func() error { return b.await(ctx, c, spooling) })
+		result.body, err = receive(response.Body, response.ContentLength, safefetch.MaxBody, func() error { return b.takeSlot(ctx, c, spoolLimit) })
 	}
 	return result, err
 }

@@ -8,17 +8,17 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/turns"
 )
 
-// A kind of slot has a number for each user of a widget, for each widget and
-// in all, so that none of them can starve the others. A call that finds none
-// free waits for one.
-type kind struct{ perUser, perWidget, inAll int }
+// A limit says how many calls of one kind may be under way: for each user of a
+// widget, for each widget and in all, so that none of them can starve the others.
+// Each such call holds a slot, and one that finds none free waits.
+type limit struct{ perUser, perWidget, inAll int }
 
 var (
-	fetching  = &kind{32, 256, 2048}
-	storing   = &kind{4, 64, 128} // each may hold one user's data
-	messaging = &kind{4, 32, 256} // the host's endpoint may hang, which must not stop storage
-	spooling  = &kind{2, 32, 128} // a large body on disk, for as long as it takes to arrive or to be sent on
-	large     = &kind{2, 4, 8}    // a large call in memory
+	fetchLimit   = &limit{32, 256, 2048}
+	storageLimit = &limit{4, 64, 128} // each may hold one user's data
+	agentsLimit  = &limit{4, 32, 256} // the host's endpoint may hang, which must not stop storage
+	spoolLimit   = &limit{2, 32, 128} // a large body on disk, for as long as it takes to arrive or to be sent on
+	memoryLimit  = &limit{2, 4, 8}    // a large call in memory
 )
 
 // Limits bounds the calls that are under way. The zero value has every slot free.
@@ -27,7 +27,7 @@ type Limits struct {
 }
 
 type share struct {
-	*kind
+	*limit
 	id   approvals.ID
 	user string
 }
@@ -38,12 +38,12 @@ type slots struct {
 	held   []func()
 }
 
-func (s *slots) take(ctx context.Context, k *kind, caller gate.Caller) (waited bool, err error) {
-	shares := [...]share{{k, caller.ID, caller.User}, {k, caller.ID, ""}, {k, "", ""}}
-	for i, limit := range [...]int{k.perUser, k.perWidget, k.inAll} {
-		done, slow, err := s.limits.lines.Take(ctx, shares[i], limit)
+func (s *slots) take(ctx context.Context, l *limit, caller gate.Caller) (waited bool, err error) {
+	shares := [...]share{{l, caller.ID, caller.User}, {l, caller.ID, ""}, {l, "", ""}}
+	for i, most := range [...]int{l.perUser, l.perWidget, l.inAll} {
+		done, slow, err := s.limits.lines.Take(ctx, shares[i], most)
 		if err != nil {
-			return true, overLimit(limit, "%d calls like this one were under way for all of its time; make fewer at once", limit)
+			return true, overLimit(most, "%d calls like this one were under way for all of its time; make fewer at once", most)
 		}
 		s.held, waited = append(s.held, done), waited || slow
 	}

@@ -12,23 +12,23 @@ import (
 
 type method struct {
 	needs widget.Permission // if it is the same for every call
-	slot  *kind             // if it has no time limit of its own to wait within
+	limit *limit            // taken before serve; net.fetch takes its own, so that the wait counts toward its timeout
 	serve func(*Broker, *call) (any, error)
 }
 
 var methods = map[string]method{
 	"session.check": {"", nil, (*Broker).check},
 
-	"storage.get":     {widget.Storage, storing, (*Broker).storageRead},
-	"storage.set":     {widget.Storage, storing, (*Broker).storageWrite},
-	"storage.delete":  {widget.Storage, storing, (*Broker).storageWrite},
-	"storage.list":    {widget.Storage, storing, (*Broker).storageRead},
-	"storage.entries": {widget.Storage, storing, (*Broker).storageRead},
-	"storage.batch":   {widget.Storage, storing, (*Broker).storageBatch},
+	"storage.get":     {widget.Storage, storageLimit, (*Broker).storageRead},
+	"storage.set":     {widget.Storage, storageLimit, (*Broker).storageWrite},
+	"storage.delete":  {widget.Storage, storageLimit, (*Broker).storageWrite},
+	"storage.list":    {widget.Storage, storageLimit, (*Broker).storageRead},
+	"storage.entries": {widget.Storage, storageLimit, (*Broker).storageRead},
+	"storage.batch":   {widget.Storage, storageLimit, (*Broker).storageBatch},
 
 	"net.fetch":   {"", nil, (*Broker).fetch},
-	"agents.list": {widget.AgentsRead, messaging, (*Broker).agentsList},
-	"agents.send": {widget.AgentsSend, messaging, (*Broker).agentsSend},
+	"agents.list": {widget.AgentsRead, agentsLimit, (*Broker).agentsList},
+	"agents.send": {widget.AgentsSend, agentsLimit, (*Broker).agentsSend},
 
 	"ui.openUrl":          {widget.LinksOpen, nil, inPage},
 	"panes.open":          {widget.Panes, nil, inPage},
@@ -83,8 +83,8 @@ func (b *Broker) dispatch(c *call, request request) (any, error) {
 		return nil, &rpcError{Code: codeNoMethod, Message: fmt.Sprintf("the server has no method %.80q", request.Method)}
 	}
 	err := c.require(m.needs)
-	if err == nil && m.slot != nil {
-		err = b.await(c.Context(), c, m.slot)
+	if err == nil && m.limit != nil {
+		err = b.takeSlot(c.Context(), c, m.limit)
 	}
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 func backedUp(t *testing.T, name string) (database, backup string) {
 	database, backup = storetest.SQLite(t), filepath.Join(t.TempDir(), "backup.gz")
 	s := storetest.Connect(t, database, name)
-	must(t, s.Found(t.Context(), make([]byte, store.SecretSize), nil))
+	must(t, s.Create(t.Context(), make([]byte, store.SecretSize), nil))
 	s.Close()
 	succeed(t, "backup", backup, "--database", database, "--name", name)
 	return database, backup

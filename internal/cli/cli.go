@@ -5,7 +5,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	caddycmd "github.com/caddyserver/caddy/v2/cmd"
@@ -62,7 +61,7 @@ func run(do action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		res, err := do(cmd, args)
 		if err != nil {
-			return errors.New(visible(err.Error()))
+			return visibleError(err)
 		}
 		return printResult(cmd, res)
 	}

@@ -59,8 +59,8 @@ func (c *connection) errNoConsole(answer string) error {
 	return fmt.Errorf("%s answered with %s; check that it is a widget_console", c.base, answer)
 }
 
-// about is call for a path under one widget. The answer must be about that widget.
-func (c *connection) about(ctx context.Context, method, id, rest string, body []byte, answer interface{ widgetID() string }) error {
+// callWidget is call for a path under one widget. The answer must be about that widget.
+func (c *connection) callWidget(ctx context.Context, method, id, rest string, body []byte, answer interface{ widgetID() string }) error {
 	if _, err := approvals.ParseID(id); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-
 	"errors"
 	"fmt"
 	"os"
@@ -48,12 +47,7 @@ stored is deleted when the command ends.
 Give the URL of a dev server, such as Vite's, to keep its hot reload.
 `,
 		Args: oneArg,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := f.serve(cmd, args[0]); err != nil {
-				return errors.New(visible(err.Error()))
-			}
-			return nil
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return visibleError(f.serve(cmd, args[0])) },
 	}
 	flags := cmd.Flags()
 	flags.IntVarP(&f.Port, "port", "p", defaultDevPort, "Port on loopback, or 0 for any; if the default is busy, the next free one")

@@ -22,7 +22,7 @@ func diffCommand() *cobra.Command {
 		Short: "Compares a widget's newest version with its last approved one",
 	}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
 		var d difference
-		err := c.about(cmd.Context(), http.MethodGet, id, "/diff?file="+url.QueryEscape(file), nil, &d)
+		err := c.callWidget(cmd.Context(), http.MethodGet, id, "/diff?file="+url.QueryEscape(file), nil, &d)
 		if err == nil && d.To == nil {
 			err = c.errNoConsole("no diff")
 		}
@@ -82,7 +82,10 @@ func (d difference) rows() [][]string {
 
 func addressRows(addresses compare.Addresses) (rows [][]string) {
 	for _, address := range addresses.New {
-		label := map[bool]string{false: "NEW address", true: "NEW address and host"}[address.NewHost]
+		label := "NEW address"
+		if address.NewHost {
+			label += " and host"
+		}
 		rows = append(rows, []string{label, fmt.Sprintf("%s in %q", address.Address, address.Path)})
 	}
 	if addresses.Unlisted > 0 {
@@ -129,18 +132,19 @@ func changeRows(file compare.Change) (rows [][]string) {
 			add("~", strings.Join(names, " "))
 		}
 	}
-	// What is least likely to matter comes first, and so scrolls away first.
-	for _, onlyVariables := range []bool{true, false} {
+	addEdits := func(onlyVariables bool, heading string) {
 		for _, edit := range file.Pieces.Edits {
-			if edit.OnlyVariables != onlyVariables {
-				continue
+			if edit.OnlyVariables == onlyVariables {
+				add("", fmt.Sprintf(heading, edit.NewLine))
+				add(" ", edit.Before)
+				add("-", strings.ReplaceAll(edit.Removed, "\n", "↵\n"))
+				add("+", strings.ReplaceAll(edit.Added, "\n", "↵\n"))
+				add(" ", edit.After)
 			}
-			add("", fmt.Sprintf("@@ in line %d%s @@", edit.NewLine, map[bool]string{true: ", only variables"}[onlyVariables]))
-			add(" ", edit.Before)
-			add("-", strings.ReplaceAll(edit.Removed, "\n", "↵\n"))
-			add("+", strings.ReplaceAll(edit.Added, "\n", "↵\n"))
-			add(" ", edit.After)
 		}
 	}
+	// What is least likely to matter comes first, and so scrolls away first.
+	addEdits(true, "@@ in line %d, only variables @@")
+	addEdits(false, "@@ in line %d @@")
 	return rows
 }

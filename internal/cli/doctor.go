@@ -29,26 +29,29 @@ Asks a running server for the shim and the MCP Apps proxy on random labels, as
 a browser would for the host application. It exits with 1 if a check fails.
 `,
 		Args: withUsage(cobra.NoArgs),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			var found diagnosis
-			err := run(func(cmd *cobra.Command, _ []string) (result, error) {
-				d, err := flags.doctor()
-				if err == nil {
-					found.Findings = d.Run(cmd.Context())
-				}
-				return found, err
-			})(cmd, args)
-			if err == nil && slices.ContainsFunc(found.Findings, func(f doctor.Finding) bool { return f.Status == doctor.Failed }) {
-				return errors.New("a check failed; follow its remedy, and run this again")
-			}
-			return err
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return visibleError(flags.diagnose(cmd)) },
 	}
 	cmd.Flags().StringVar(&flags.domain, "domain", "", "The domain of scf_origin (required)")
 	cmd.Flags().StringVar(&flags.host, "host", "", "The origin of the host application (required)")
 	cmd.Flags().StringVar(&flags.connect, "connect", "", "Connect to this address:port, whatever DNS says")
 	cmd.Flags().StringVar(&flags.caFile, "ca", "", "Trust the roots in this PEM file instead of the system's")
 	return cmd
+}
+
+// diagnose prints its findings even if it fails.
+func (f doctorFlags) diagnose(cmd *cobra.Command) error {
+	d, err := f.doctor()
+	if err != nil {
+		return err
+	}
+	findings := d.Run(cmd.Context())
+	if err := printResult(cmd, diagnosis{findings}); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Failed }) {
+		return errors.New("a check failed; follow its remedy, and run this again")
+	}
+	return nil
 }
 
 func (f doctorFlags) doctor() (d doctor.Doctor, err error) {
@@ -66,7 +69,8 @@ func (f doctorFlags) doctor() (d doctor.Doctor, err error) {
 	}
 	if f.caFile != "" {
 		roots, err := readFile(f.caFile, maxRootsBytes)
-		if d.Roots = x509.NewCertPool(); err != nil || !d.Roots.AppendCertsFromPEM(widget.Text(roots)) {
+		d.Roots = x509.NewCertPool()
+		if err != nil || !d.Roots.AppendCertsFromPEM(widget.Text(roots)) {
 			return d, fmt.Errorf("--ca: no certificate can be read from %s; name a PEM file of up to 4 MiB, such as Caddy's root.crt", f.caFile)
 		}
 	}
@@ -88,7 +92,8 @@ type diagnosis struct {
 
 func (d diagnosis) rows() (rows [][]string) {
 	for _, f := range d.Findings {
-		if rows = append(rows, []string{string(f.Status), f.Check, f.Detail}); f.Remedy != "" {
+		rows = append(rows, []string{string(f.Status), f.Check, f.Detail})
+		if f.Remedy != "" {
 			rows = append(rows, []string{"", "", "Remedy: " + f.Remedy})
 		}
 	}

@@ -19,7 +19,7 @@ func historyCommand() *cobra.Command {
 		Short: "Lists the kept versions of a widget, and what was last decided about each",
 	}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
 		var h history
-		err := c.about(cmd.Context(), http.MethodGet, id, "/versions", nil, &h)
+		err := c.callWidget(cmd.Context(), http.MethodGet, id, "/versions", nil, &h)
 		return h, err
 	})
 }
@@ -51,7 +51,7 @@ func (h history) rowsAbout(hash approvals.Hash) (rows [][]string) {
 	v := h.Versions[i]
 	for _, e := range []*approvals.Event{v.Uploaded, cmp.Or(v.Declined, h.Declined), v.Revoked} {
 		if e != nil {
-			rows = append(rows, []string{"History", by(e.Version+" "+pastTenses[e.Action], e)})
+			rows = append(rows, []string{"History", describeEvent(e.Version+" "+pastTenses[e.Action], e)})
 		}
 	}
 	return rows
@@ -59,8 +59,8 @@ func (h history) rowsAbout(hash approvals.Hash) (rows [][]string) {
 
 var pastTenses = map[approvals.Action]string{approvals.ActionInstall: "uploaded", approvals.ActionDecline: "DECLINED", approvals.ActionRevoke: "REVOKED"}
 
-// by returns nothing for an event that is nil.
-func by(done string, e *approvals.Event) string {
+// describeEvent returns nothing for an event that is nil.
+func describeEvent(done string, e *approvals.Event) string {
 	if e == nil {
 		return ""
 	}
@@ -72,11 +72,11 @@ func detailOf(v gate.KeptVersion) string {
 	case v.Configured:
 		return "approved by an approve line"
 	case v.State == gate.VersionWaiting:
-		return cmp.Or(by("uploaded", v.Uploaded), "in its folder")
+		return cmp.Or(describeEvent("uploaded", v.Uploaded), "in its folder")
 	case v.State == gate.VersionDeclined:
-		return by("declined", v.Declined)
+		return describeEvent("declined", v.Declined)
 	}
-	return cmp.Or(by("revoked", v.Revoked), by("approved", v.Approved), "-")
+	return cmp.Or(describeEvent("revoked", v.Revoked), describeEvent("approved", v.Approved), "-")
 }
 
 func withReason(text, reason string) string {

@@ -66,7 +66,7 @@ func (f *installFlags) install(cmd *cobra.Command, c *connection, name string) (
 	if err != nil || !f.wait {
 		return done, err
 	}
-	if awaits(done.Widget, done.Version) {
+	if isUndecided(done.Widget, done.Version) {
 		cmd.PrintErrln(visible(fmt.Sprintf("Waiting for an approver at %s to decide on %s %s", c.base, done.ID, done.Version.Hash)))
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
@@ -111,21 +111,21 @@ func isVersion(listed *gate.Version, v approvals.Version) bool {
 	return listed != nil && listed.Hash == v.Hash && listed.Signature.Fingerprint == v.Fingerprint
 }
 
-// awaits reports whether v has yet to be decided on. A revoked version can be approved again, but has had its answer.
-func awaits(w gate.Widget, v approvals.Version) bool {
+// isUndecided reports whether v has yet to be decided on. A revoked version can be approved again, but has had its answer.
+func isUndecided(w gate.Widget, v approvals.Version) bool {
 	return isVersion(w.Waiting, v) && !isVersion(w.Revoked, v)
 }
 
 // awaitApproval follows w until v no longer waits. It outlasts a restart of the server.
 func (c *connection) awaitApproval(ctx context.Context, w gate.Widget, v approvals.Version) (gate.Widget, error) {
-	for pause := time.Duration(0); awaits(w, v); pause = askAgainAfter {
+	for pause := time.Duration(0); isUndecided(w, v); pause = askAgainAfter {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
 			return w, fmt.Errorf("no decision on %s was heard of before --timeout; ask an approver, and run this again", v.ID)
 		}
 		var next widgetReport
-		err := c.about(ctx, http.MethodGet, string(v.ID), "?wait=30s", nil, &next)
+		err := c.callWidget(ctx, http.MethodGet, string(v.ID), "?wait=30s", nil, &next)
 		if err == nil {
 			w = next.Widget
 		} else if failed, ok := errors.AsType[callError](err); ctx.Err() == nil && (!ok || failed.status != 0 && failed.status < http.StatusInternalServerError) {

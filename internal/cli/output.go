@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -77,4 +78,12 @@ func visible(text string) string {
 		}
 	}
 	return string(out)
+}
+
+// visibleError is [visible] for an error, which may be nil.
+func visibleError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(visible(err.Error()))
 }

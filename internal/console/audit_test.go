@@ -20,7 +20,7 @@ import (
 func consoleWithTrail(t *testing.T, entries int) *Console {
 	t.Helper()
 	db := storetest.Connect(t, storetest.SQLite(t), "default")
-	must(t, db.Found(t.Context(), make([]byte, store.SecretSize), func(f store.Filler) error {
+	must(t, db.Create(t.Context(), make([]byte, store.SecretSize), func(f store.Filler) error {
 		for i := range entries {
 			e := approvals.Event{Seq: uint64(i + 1), Time: time.Date(2026, 1, 1, 0, i, 0, 0, time.UTC), Who: "ci", Action: approvals.ActionInstall, ID: "acme.notes"}
 			if i == 60 {

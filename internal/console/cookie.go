@@ -16,8 +16,8 @@ import (
 // A session holds no token and works on every node. It ends when its approver
 // signs out anywhere, or is no longer admitted by the config.
 const (
-	sessionLength  = 12 * time.Hour
-	sessionPurpose = "console-session-v2"
+	sessionLifetime = 12 * time.Hour
+	sessionPurpose  = "console-session-v2"
 )
 
 // session is what the cookie says: which person, or which approver's token.
@@ -38,10 +38,10 @@ func signer(snapshot *approvals.Snapshot, call *call, purpose string) func(strin
 }
 
 // setCookie sets a cookie of the form "<expiry>.<content>.<signature>".
-func setCookie(call *call, cookie *http.Cookie, content any, length time.Duration, sign func(string) string) {
+func setCookie(call *call, cookie *http.Cookie, content any, lifetime time.Duration, sign func(string) string) {
 	data, _ := json.Marshal(content) // it has only strings and numbers
-	text := strconv.FormatInt(time.Now().Add(length).Unix(), 10) + "." + base64.RawURLEncoding.EncodeToString(data)
-	cookie.Value, cookie.MaxAge = text+"."+sign(text), int(length.Seconds())
+	text := strconv.FormatInt(time.Now().Add(lifetime).Unix(), 10) + "." + base64.RawURLEncoding.EncodeToString(data)
+	cookie.Value, cookie.MaxAge = text+"."+sign(text), int(lifetime.Seconds())
 	http.SetCookie(call.w, cookie)
 }
 
@@ -128,7 +128,7 @@ func (c *Console) signIn(call *call) (any, error) {
 	if call.person == nil {
 		s.Token = tokenMark(snapshot, call.Holder)
 	}
-	setCookie(call, c.cookie(call.Request), s, sessionLength, signer(snapshot, call, sessionPurpose))
+	setCookie(call, c.cookie(call.Request), s, sessionLifetime, signer(snapshot, call, sessionPurpose))
 	return c.showSession(call)
 }
 

@@ -48,7 +48,7 @@ func readDecision(call *call) (d Decision, err error) {
 
 	d.Hash = cmp.Or(d.Hash, inQuery[approvals.Hash](call, "hash"))
 	d.Fingerprint = cmp.Or(d.Fingerprint, inQuery[approvals.Fingerprint](call, "fingerprint"))
-	if err := cmp.Or(normalize(d.Named), normalize(gate.Named{Fingerprint: &d.ReplaceKey})); err != nil {
+	if err := cmp.Or(canonicalize(d.Named), canonicalize(gate.Named{Fingerprint: &d.ReplaceKey})); err != nil {
 		return d, failure(http.StatusConflict, "%v", err) // what is malformed is not what is there either
 	}
 	return d, nil
@@ -62,8 +62,8 @@ func inQuery[T ~string](call *call, name string) *T {
 	return nil
 }
 
-// normalize rewrites the fields that are set in the one form that versions have.
-func normalize(named gate.Named) (err error) {
+// canonicalize rewrites the fields that are set in the one form that versions have.
+func canonicalize(named gate.Named) (err error) {
 	if named.Hash != nil {
 		*named.Hash, err = approvals.ParseHash(string(*named.Hash))
 	}

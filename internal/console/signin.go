@@ -24,10 +24,10 @@ var signInRoutes = map[string]endpoint{
 }
 
 const (
-	attemptLength  = 10 * time.Minute
-	attemptPurpose = "console-sign-in-v1"
-	maxPageBytes   = 1 << 10
-	maxSignInBytes = 16 << 10 // some providers' codes are several KB
+	attemptLifetime = 10 * time.Minute
+	attemptPurpose  = "console-sign-in-v1"
+	maxPageBytes    = 1 << 10
+	maxSignInBytes  = 16 << 10 // some providers' codes are several KB
 )
 
 // signInRequest has the fields of every step.
@@ -72,7 +72,13 @@ func (c *Console) signInWithToken(call *call) (any, error) {
 	return c.signIn(call)
 }
 
-var errNoSingleSignOn = failure(http.StatusNotFound, "this console has no single sign-on; sign in with a token")
+func (c *Console) readSingleSignOn(call *call) (signInRequest, error) {
+	request, err := readSignIn(call)
+	if err == nil && c.SSO == nil {
+		err = failure(http.StatusNotFound, "this console has no single sign-on; sign in with a token")
+	}
+	return request, err
+}
 
 // attemptCookie is named for its attempt, so that each tab can have one.
 func (c *Console) attemptCookie(call *call, state string) *http.Cookie {
@@ -82,12 +88,9 @@ func (c *Console) attemptCookie(call *call, state string) *http.Cookie {
 }
 
 func (c *Console) beginSingleSignOn(call *call) (any, error) {
-	request, err := readSignIn(call)
+	request, err := c.readSingleSignOn(call)
 	if err != nil {
 		return nil, err
-	}
-	if c.SSO == nil {
-		return nil, errNoSingleSignOn
 	}
 	// Only the page knows its scheme and path behind a proxy. The provider holds it to what is registered.
 	page, err := url.Parse(request.Page)
@@ -103,17 +106,14 @@ func (c *Console) beginSingleSignOn(call *call) (any, error) {
 	if err != nil {
 		return nil, providerFailure(err)
 	}
-	setCookie(call, c.attemptCookie(call, attempt.State), attempt, attemptLength, signer(snapshot, call, attemptPurpose))
+	setCookie(call, c.attemptCookie(call, attempt.State), attempt, attemptLifetime, signer(snapshot, call, attemptPurpose))
 	return map[string]string{"address": address}, nil
 }
 
 func (c *Console) finishSingleSignOn(call *call) (any, error) {
-	request, err := readSignIn(call)
+	request, err := c.readSingleSignOn(call)
 	if err != nil {
 		return nil, err
-	}
-	if c.SSO == nil {
-		return nil, errNoSingleSignOn
 	}
 	snapshot, err := c.Ledger.Snapshot()
 	if err != nil {
@@ -123,7 +123,7 @@ func (c *Console) finishSingleSignOn(call *call) (any, error) {
 	cookie := c.attemptCookie(call, request.State)
 	sent, err := call.Cookie(cookie.Name)
 	if err != nil || !readCookie(sent, &attempt, signer(snapshot, call, attemptPurpose)) || attempt.State != request.State {
-		return nil, failure(http.StatusForbidden, "this sign-in was not begun in this browser in the last %.0f minutes; sign in again", attemptLength.Minutes())
+		return nil, failure(http.StatusForbidden, "this sign-in was not begun in this browser in the last %.0f minutes; sign in again", attemptLifetime.Minutes())
 	}
 	cookie.MaxAge = -1
 	http.SetCookie(call.w, cookie)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
@@ -55,4 +56,16 @@ func (c *Console) eraseUserData(call *call) (any, error) {
 	// A caller that leaves must not stop it halfway.
 	keys, err := c.Users.Erase(context.WithoutCancel(call.Context()), call.Who, user, call.Publishers)
 	return map[string]int64{"erased_keys": keys}, err
+}
+
+func (c *Console) openSession(call *call) (any, error) {
+	var body struct {
+		User string `json:"user"`
+	}
+	err := json.NewDecoder(http.MaxBytesReader(call.w, call.Body, maxBodyBytes)).Decode(&body)
+	if err != nil || !isUser(body.User) {
+		return nil, failure(http.StatusBadRequest, `a session is for one user; send {"user": "<your id for them>"}, with an id of at most %d bytes of UTF-8`, gate.MaxUserBytes)
+	}
+	call.status = http.StatusCreated
+	return c.Gate.OpenSession(call.Context(), call.id(), body.User)
 }

@@ -44,7 +44,7 @@ func (c *Console) history(call *call) (any, error) {
 
 func (c *Console) downloadVersion(call *call) (any, error) {
 	named := gate.Named{Hash: new(approvals.Hash(call.PathValue("hash"))), Fingerprint: inQuery[approvals.Fingerprint](call, "fingerprint")}
-	if err := normalize(named); err != nil {
+	if err := canonicalize(named); err != nil {
 		return nil, failure(http.StatusBadRequest, "%v", err)
 	}
 	zip, err := c.Gate.Zip(call.Context(), call.id(), named)

@@ -215,7 +215,7 @@ func TestASQLiteFileWhoseNoteIsLostIsStillUsed(t *testing.T) {
 	first.Close()
 	must(t, files.Delete(t.Context(), "widgets/default/installation.json"))
 	if files.start(t, "", linesOnly).identity() != identity {
-		t.Error("a second installation was founded")
+		t.Error("a second installation was created")
 	}
 }
 

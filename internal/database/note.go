@@ -58,8 +58,8 @@ func idOf(secret []byte) string {
 
 func (n note) exists() bool { return n.Format != 0 }
 
-// mayFound is false once another database is chosen, or this one has had the installation. An empty one is then a loss or a mistake.
-func (n note) mayFound(here string) bool {
+// mayCreate is false once another database is chosen, or this one has had the installation. An empty one is then a loss or a mistake.
+func (n note) mayCreate(here string) bool {
 	return n.Database == "" || n.Database == here && n.Secret != nil
 }
 
@@ -71,7 +71,7 @@ type noteKeeper struct {
 
 func (k noteKeeper) key() string { return "widgets/" + k.name + "/installation.json" }
 
-func (k noteKeeper) earlier() format1.Source { return format1.Source{Storage: k.storage, Name: k.name} }
+func (k noteKeeper) format1() format1.Source { return format1.Source{Storage: k.storage, Name: k.name} }
 
 // load returns the zero note if there is none, and nothing shows that there was one.
 func (k noteKeeper) load(ctx context.Context) (n note, err error) {
@@ -79,7 +79,7 @@ func (k noteKeeper) load(ctx context.Context) (n note, err error) {
 	defer cancel()
 	data, err := k.storage.Load(ctx, k.key())
 	if errors.Is(err, fs.ErrNotExist) {
-		hasRecords, err := k.earlier().HasRecords(ctx)
+		hasRecords, err := k.format1().HasRecords(ctx)
 		if hasRecords {
 			err = fmt.Errorf("%w: %s is missing; restore it from a backup", approvals.ErrUnreadable, k.key())
 		}

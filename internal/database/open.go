@@ -24,9 +24,9 @@ func refusal(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errRefused, fmt.Sprintf(format, args...))
 }
 
-// fenceDelay is twice the interval at which a node of format 1 reads its secret.
+// format1StopDelay is twice the interval at which a node of format 1 reads its secret.
 // After it, such a node has stopped writing.
-const fenceDelay = time.Second
+const format1StopDelay = time.Second
 
 // Place is where an installation's database is, by the configuration.
 type Place struct {
@@ -63,17 +63,17 @@ func (p Place) inNote() string {
 	return p.Setting.String()
 }
 
-// settle finds out where the installation lives, and opens its database. If it
-// needs none, settle returns its secret instead.
-func (o *Owner) settle(ctx context.Context, user *User) (secret []byte, err error) {
+// locate finds out where the installation lives, and opens its database. If it
+// needs none, locate returns its secret instead.
+func (o *Owner) locate(ctx context.Context, user *User) (secret []byte, err error) {
 	notes := noteKeeper{user.Storage, o.place.Name}
 	n, err := notes.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !n.exists() && o.hasSettled && !o.hasDefaultFile() && o.place.Setting.IsZero() {
+	if !n.exists() && o.hasLocated && !o.hasDefaultFile() && o.place.Setting.IsZero() {
 		// It may be on a share that is not mounted. A new secret would split the nodes.
-		return nil, fmt.Errorf("%w: %s is gone; bring it back, or restart to found a new installation", approvals.ErrStorage, notes.key())
+		return nil, fmt.Errorf("%w: %s is gone; bring it back, or restart to create a new installation", approvals.ErrStorage, notes.key())
 	}
 	needed, err := o.needsDatabase(ctx, notes, n, user)
 	switch {
@@ -82,12 +82,12 @@ func (o *Owner) settle(ctx context.Context, user *User) (secret []byte, err erro
 	case needed:
 		if err = o.openDatabase(ctx, notes, n, user.Logger); err != nil {
 			o.Store.Close()
-			o.leaveFixed(err)
+			o.switchToDatabase(err)
 		}
 		return nil, err
 	case !n.exists():
 		if n, err = notes.create(ctx); err == nil && n.Database != "" {
-			return o.settle(ctx, user) // a node with a console was quicker
+			return o.locate(ctx, user) // a node with a console was quicker
 		}
 	}
 	return n.Secret, err
@@ -98,7 +98,7 @@ func (o *Owner) needsDatabase(ctx context.Context, notes noteKeeper, n note, use
 	case user.HasConsole || !o.place.Setting.IsZero() || n.Database != "" || o.hasDefaultFile():
 		return true, nil
 	case n.Format == 1: // a console may have disabled a widget, on this node or another
-		return notes.earlier().HasRecords(ctx)
+		return notes.format1().HasRecords(ctx)
 	}
 	return false, nil
 }
@@ -125,8 +125,8 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 		return err
 	}
 
-	err = o.Store.Open(location, store.Options{Create: n.mayFound(here), Hold: true})
-	if errors.Is(err, fs.ErrNotExist) && !n.mayFound(here) {
+	err = o.Store.Open(location, store.Options{Create: n.mayCreate(here), Hold: true})
+	if errors.Is(err, fs.ErrNotExist) && !n.mayCreate(here) {
 		return refuseEmpty(notes, n, location)
 	} else if err != nil {
 		return err
@@ -135,8 +135,8 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 	if err != nil {
 		return err
 	}
-	if secret == nil && n.mayFound(here) {
-		if n, err = o.found(ctx, notes, n, logger); err != nil {
+	if secret == nil && n.mayCreate(here) {
+		if n, err = o.create(ctx, notes, n, logger); err != nil {
 			return err
 		}
 		if secret, err = o.Store.Secret(ctx); err != nil {
@@ -147,7 +147,7 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 		return refuseEmpty(notes, n, location)
 	}
 	if n.Database == here && n.ID == idOf(secret) {
-		return o.Store.Grow(ctx)
+		return o.Store.Migrate(ctx)
 	}
 
 	var from string
@@ -167,7 +167,7 @@ func (o *Owner) openDatabase(ctx context.Context, notes noteKeeper, n note, logg
 	if from != "" {
 		logger.Warn("the installation has moved to another database; a node that starts on the earlier one is refused", zap.String("from", from), zap.String("to", here))
 	}
-	return o.Store.Grow(ctx)
+	return o.Store.Migrate(ctx)
 }
 
 func checkNotLeft(notes noteKeeper, n note, here string) error {
@@ -182,7 +182,7 @@ func checkNotLeft(notes noteKeeper, n note, here string) error {
 func refuseEmpty(notes noteKeeper, n note, location store.Location) error {
 	switch {
 	case n.IsNew:
-		return refusal("%s holds no installation, and a node has begun to found this one in the database %q; "+
+		return refusal("%s holds no installation, and a node has begun to create this one in the database %q; "+
 			`point database at that or, if no node uses it, take "database" out of %s in Caddy's storage`, location, n.Database, notes.key())
 	case n.Secret != nil:
 		return refusal("%s holds no installation, and the import into the database %q is unfinished; "+
@@ -198,13 +198,13 @@ func checkSame(ctx context.Context, notes noteKeeper, n note, secret []byte, loc
 		"point database at the right one or, to import the records in storage, at an empty one; or remove that folder to join this one", location, notes.name)
 	switch {
 	case n.Format == 1:
-		if hasRecords, err := notes.earlier().HasRecords(ctx); err != nil || !hasRecords {
+		if hasRecords, err := notes.format1().HasRecords(ctx); err != nil || !hasRecords {
 			return err
 		}
 		return errTwo
 	case n.Database == "":
 		return nil
-	case n.IsNew && n.Database == here: // a node with another storage was quicker to found it
+	case n.IsNew && n.Database == here: // a node with another storage was quicker to create it
 		return nil
 	case n.Secret != nil && idOf(n.Secret) != idOf(secret):
 		return errTwo
@@ -214,9 +214,9 @@ func checkSame(ctx context.Context, notes noteKeeper, n note, secret []byte, loc
 	return nil
 }
 
-// found fills an empty database, unless another node has chosen another. It returns the note as it is then.
-func (o *Owner) found(ctx context.Context, notes noteKeeper, n note, logger *zap.Logger) (note, error) {
-	here, source, isChecked := o.place.inNote(), notes.earlier(), n.Format == 1
+// create fills an empty database, unless another node has chosen another. It returns the note as it is then.
+func (o *Owner) create(ctx context.Context, notes noteKeeper, n note, logger *zap.Logger) (note, error) {
+	here, source, isChecked := o.place.inNote(), notes.format1(), n.Format == 1
 	if isChecked {
 		// What cannot be imported is left as it is, for the earlier release to serve.
 		if err := source.Check(ctx); err != nil {
@@ -228,28 +228,28 @@ func (o *Owner) found(ctx context.Context, notes noteKeeper, n note, logger *zap
 		case n.Database != "":
 			return false, nil
 		case n.Format == 1 && !isChecked:
-			return false, fmt.Errorf("%w: another node is founding this installation", approvals.ErrStorage)
+			return false, fmt.Errorf("%w: another node is creating this installation", approvals.ErrStorage)
 		case !n.exists():
 			n.Secret = newSecret()
 		}
 		n.Database, n.IsNew = here, n.Format != 1
 		return true, nil
 	})
-	if err != nil || !n.mayFound(here) {
+	if err != nil || !n.mayCreate(here) {
 		return n, err
 	}
 	if n.IsNew {
-		return n, o.Store.Found(ctx, n.Secret, nil)
+		return n, o.Store.Create(ctx, n.Secret, nil)
 	}
 
 	logger.Info("importing the records of format 1 from Caddy's storage; widgets are refused until that is done")
 	select {
-	case <-time.After(fenceDelay):
+	case <-time.After(format1StopDelay):
 	case <-ctx.Done():
 		return n, ctx.Err()
 	}
 	var target keyCounter
-	err = o.Store.Found(ctx, n.Secret, func(filler store.Filler) error {
+	err = o.Store.Create(ctx, n.Secret, func(filler store.Filler) error {
 		target.Filler = filler
 		return source.Import(ctx, &target)
 	})

@@ -51,9 +51,9 @@ type Owner struct {
 	stopped chan struct{}
 
 	// These belong to the goroutine that runs watch.
-	hasSettled  bool
-	isFixed     bool // the replica has only a secret, which never goes stale
-	stopHelpers func()
+	hasLocated    bool
+	hasOnlySecret bool // the replica has only a secret, which never goes stale
+	stopHelpers   func()
 }
 
 // User is a running configuration. The newest one decides how the owner works.
@@ -144,7 +144,7 @@ func (o *Owner) watch() {
 			if o.ctx.Err() != nil {
 				return
 			}
-			report(user.Logger, last, err)
+			logChange(user.Logger, last, err)
 			user.tried()
 			last = err
 			switch {
@@ -166,50 +166,51 @@ func (o *Owner) watch() {
 
 func (o *Owner) refresh(user *User) error {
 	if !o.isOpen.Load() {
-		secret, err := o.settle(o.ctx, user)
+		secret, err := o.locate(o.ctx, user)
 		if err != nil {
-			if mustStop(err) {
+			if mustRefuse(err) {
 				o.Replica.Expire()
 			}
 			return err
 		}
-		o.hasSettled = true
+		o.hasLocated = true
 		if secret != nil {
-			o.Replica.Fix(secret)
-			o.isFixed = true
+			o.Replica.UseSecret(secret)
+			o.hasOnlySecret = true
 			return nil
 		}
 		o.isOpen.Store(true)
 		o.startHelpers(user.Logger)
 	}
 	err := o.Replica.Sync(o.ctx)
-	o.leaveFixed(err)
+	o.switchToDatabase(err)
 	if errors.Is(err, store.ErrMoved) {
 		o.closeDatabase()
 	}
 	return err
 }
 
-// leaveFixed is for an installation that has turned out to have a database, and says whether that could be read.
-func (o *Owner) leaveFixed(err error) {
-	if o.isFixed && err != nil {
+// switchToDatabase stops trusting a replica that has only a secret, if the installation
+// has turned out to have a database and err says that it cannot be read.
+func (o *Owner) switchToDatabase(err error) {
+	if o.hasOnlySecret && err != nil {
 		o.Replica.Expire()
 	}
-	o.isFixed = false
+	o.hasOnlySecret = false
 }
 
-// mustStop reports whether err shows that what this node knows is not the whole truth.
-func mustStop(err error) bool {
+// mustRefuse reports whether err shows that what this node knows is not the whole truth.
+func mustRefuse(err error) bool {
 	return errors.Is(err, errRefused) || errors.Is(err, store.ErrHeld) || errors.Is(err, approvals.ErrUnreadable)
 }
 
-func report(logger *zap.Logger, last, err error) {
+func logChange(logger *zap.Logger, last, err error) {
 	switch {
-	case mustStop(err):
+	case mustRefuse(err):
 		if last == nil || last.Error() != err.Error() {
 			logger.Error("cannot read the approvals; widgets are refused until this is put right", zap.Error(err))
 		}
-	case err != nil && (last == nil || mustStop(last)):
+	case err != nil && (last == nil || mustRefuse(last)):
 		logger.Error("cannot read the approvals; widgets are refused once max_staleness has passed", zap.Error(err))
 	case err == nil && last != nil:
 		logger.Info("the approvals can be read again")

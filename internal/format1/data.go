@@ -78,7 +78,8 @@ func (s Source) loadValues(ctx context.Context, dir string) (map[string][]byte, 
 	})
 	values := map[string][]byte{}
 	put := func(found item) {
-		if values[found.Key] = found.Value; found.Value == nil {
+		values[found.Key] = found.Value
+		if found.Value == nil {
 			delete(values, found.Key)
 		}
 	}

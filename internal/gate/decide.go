@@ -20,34 +20,26 @@ func copyOf(pkg *widget.Package, fsys fs.FS) (p approvals.Package, content appro
 	return p, content
 }
 
-// current is lookUp after catching up with the other nodes, as a decision needs.
-func (g *Gate) current(ctx context.Context, id approvals.ID) (status, error) {
-	if err := g.ledger.Sync(ctx); err != nil {
-		return status{}, err
-	}
-	return g.lookUp(id)
-}
-
 // Approve approves a widget's package, if it is still exactly the version that the request names.
 // A request that names no signer is for an unsigned version.
 func (g *Gate) Approve(ctx context.Context, r Request, consent approvals.Consent) error {
-	seen := r.over(approvals.Version{ID: r.ID})
+	seen := r.applyTo(approvals.Version{ID: r.ID})
 	r.Named = Named{&seen.Hash, &seen.Fingerprint}
 	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
 		switch err := g.checkApprovable(s, seen); {
 		case err != nil:
 			return err
-		case s.slot != nil && s.found.err != nil:
+		case s.pkgDir != nil && s.found.err != nil:
 			return errNotApprovable(r.ID, s.reason)
-		case s.slot != nil && s.found.refusal != nil:
+		case s.pkgDir != nil && s.found.refusal != nil:
 			return errNotApprovable(r.ID, s.found.refusal.Error())
 		}
-		if s.unapproved != nil || !r.fits(s.approved) { // to approve what runs is harmless, unless an update waits
+		if s.unapproved != nil || !r.matches(s.approved) { // to approve what runs is harmless, unless an update waits
 			if err := g.checkNamed(ctx, r, s.unapproved); err != nil {
 				return err
 			}
 		}
-		if s.slot != nil {
+		if s.pkgDir != nil {
 			if err := g.checkDeclineSeen(ctx, r, s); err != nil {
 				return err
 			}
@@ -71,11 +63,11 @@ func (g *Gate) checkDeclineSeen(ctx context.Context, r Request, s status) error 
 	if decline == nil || decline.Who == r.Who {
 		return trail.err
 	}
-	return approvals.Refusal(approvals.ErrConflict, "%s; to approve it after all, use the page, run `caddy widgets approve` without --hash, or send the widget's seq", tell(*decline))
+	return approvals.Refusal(approvals.ErrConflict, "%s; to approve it after all, use the page, run `caddy widgets approve` without --hash, or send the widget's seq", describeEvent(*decline))
 }
 
 func approveFolder(ctx context.Context, ledger *approvals.Ledger, who string, s status, consent approvals.Consent) error {
-	root, err := os.OpenRoot(s.slot.dir)
+	root, err := os.OpenRoot(s.pkgDir.path)
 	if err != nil {
 		return err
 	}
@@ -123,14 +115,6 @@ func (g *Gate) Decline(ctx context.Context, r Request) error {
 	})
 }
 
-// inForce returns the version that has an approval, even if its folder has changed since. It may be nil.
-func (s status) inForce() *approvals.Package {
-	if record := s.snapshot.Record(s.id); s.approved == nil && record.Approved {
-		return record.Last
-	}
-	return s.approved
-}
-
 // Revoke withdraws a widget's approval, unless an approve line would keep it running.
 func (g *Gate) Revoke(ctx context.Context, r Request) error {
 	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
@@ -158,7 +142,7 @@ func (g *Gate) SetDisabled(ctx context.Context, r Request, disabled bool) error 
 // Remove deletes a widget that is no folder, with all that is stored for it.
 func (g *Gate) Remove(ctx context.Context, r Request) error {
 	return g.decide(ctx, r, func(s status, ledger *approvals.Ledger) error {
-		if s.slot != nil {
+		if s.pkgDir != nil {
 			return approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which is only ever read; delete the folder first, or revoke or disable the widget", r.ID)
 		}
 		record := s.snapshot.Record(r.ID)

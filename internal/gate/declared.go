@@ -12,9 +12,9 @@ import (
 // which this configuration does not declare. Its approval stands.
 var ErrUndeclared = &Refusal{http.StatusForbidden, "This widget asks for a permission that this host has not declared."}
 
-// holdToDeclared makes a widget invalid if the version that would run, or else
+// invalidateUndeclared makes a widget invalid if the version that would run, or else
 // the one that would wait, asks for an undeclared permission.
-func (g *Gate) holdToDeclared(s status) status {
+func (g *Gate) invalidateUndeclared(s status) status {
 	p := cmp.Or(s.approved, s.unapproved)
 	if p == nil {
 		return s

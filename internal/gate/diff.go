@@ -43,7 +43,7 @@ func (g *Gate) Diff(ctx context.Context, id approvals.ID, only string) (*Diff, e
 		return nil, err
 	}
 	d, err := g.diff(ctx, s, only)
-	if g.overtaken(ctx, s.snapshot, err) {
+	if g.copyWasDeleted(ctx, s.snapshot, err) {
 		return g.Diff(ctx, id, only)
 	}
 	return d, err
@@ -85,9 +85,9 @@ func (g *Gate) lastApproved(ctx context.Context, s status) (*approvals.Package, 
 	if err != nil {
 		return nil, tree{}, err
 	}
-	if s.approved == nil && s.slot != nil {
+	if s.approved == nil && s.pkgDir != nil {
 		// An approve line keeps no copy, but this process may have served that version.
-		if ran := s.slot.lastRun.Load(); ran != nil && s.snapshot.Configures(ran.version) && (last == nil || last.Hash != ran.version.Hash) {
+		if ran := s.pkgDir.lastRun.Load(); ran != nil && s.snapshot.Configures(ran.version) && (last == nil || last.Hash != ran.version.Hash) {
 			return new(packageOf(ran.pkg)), tree{files: ran.pkg.Files}, nil
 		}
 	}
@@ -100,7 +100,7 @@ func (g *Gate) lastApproved(ctx context.Context, s status) (*approvals.Package, 
 
 func (g *Gate) treeOf(ctx context.Context, s status, p *approvals.Package) (tree, error) {
 	if p.Copy == "" {
-		return tree{s.found.pkg.Files, func(path string) ([]byte, error) { return s.found.files[path].read(s.slot.dir) }}, nil
+		return tree{s.found.pkg.Files, func(path string) ([]byte, error) { return s.found.files[path].read(s.pkgDir.path) }}, nil
 	}
 	files, err := g.storedFiles(ctx, p)
 	return tree{files, func(path string) ([]byte, error) { return g.readStored(ctx, p, path) }}, err
@@ -116,7 +116,7 @@ func missingFrom(list, candidates []string) []string {
 
 // comparedFiles leaves out the signature, which differs whenever anything does.
 func comparedFiles(files []widget.File) (compared []compare.File) {
-	for _, file := range without(files, isSignature) {
+	for _, file := range widget.WithoutSignature(files) {
 		compared = append(compared, compare.File{
 			Path: file.Path, Size: file.Size, Digest: file.Digest, Type: filecache.TypeOf(file.Path), Secret: file.IsSecret(),
 		})

@@ -20,18 +20,14 @@ type Zip struct {
 	open  func(widget.File) *copies.Reader
 }
 
-// Zip finds the first version in a widget's [History] that fits.
+// Zip finds the first version in a widget's [History] that matches.
 func (g *Gate) Zip(ctx context.Context, id approvals.ID, named Named) (*Zip, error) {
-	s, err := g.current(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	kept, err := g.store.Versions(ctx, id)
+	s, kept, err := g.currentAndKept(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	packages := s.withKept(kept)
-	i := slices.IndexFunc(packages, named.fits)
+	i := slices.IndexFunc(packages, named.matches)
 	if i < 0 {
 		return nil, approvals.Refusal(approvals.ErrUnknown, "%s has no such version; only the one that waits and the last %d approved ones are kept", id, approvals.KeptVersions)
 	}
@@ -39,12 +35,12 @@ func (g *Gate) Zip(ctx context.Context, id approvals.ID, named Named) (*Zip, err
 	z := &Zip{Package: packages[i]}
 	if z.Copy == "" {
 		z.files = s.found.listing
-		z.open = func(f widget.File) *copies.Reader { return s.found.files[f.Path].open(s.slot.dir) }
+		z.open = func(f widget.File) *copies.Reader { return s.found.files[f.Path].open(s.pkgDir.path) }
 	} else {
 		z.files, err = copies.List(ctx, g.store, z.Package)
 		z.open = func(f widget.File) *copies.Reader { return copies.Open(ctx, g.store, f) }
 	}
-	if g.overtaken(ctx, s.snapshot, err) {
+	if g.copyWasDeleted(ctx, s.snapshot, err) {
 		return g.Zip(ctx, id, named)
 	} else if err != nil {
 		return nil, err

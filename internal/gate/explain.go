@@ -10,7 +10,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
-const mostChangesNamed = 10
+const maxChangesNamed = 10
 
 // explainChange says how found differs from what was approved.
 func explainChange(found, lastRun *scan, snapshot *approvals.Snapshot) string {
@@ -38,7 +38,7 @@ func explainChange(found, lastRun *scan, snapshot *approvals.Snapshot) string {
 }
 
 func withoutLitter(found *scan, snapshot *approvals.Snapshot) []widget.File {
-	tidy := without(found.listing, func(f widget.File) bool { return widget.LitterIn(f.Path) != "" })
+	tidy := slices.DeleteFunc(slices.Clone(found.listing), func(f widget.File) bool { return widget.LitterIn(f.Path) != "" })
 	if !snapshot.Covers(found.version.ID, widget.ContentHash(tidy)) {
 		return nil
 	}
@@ -50,14 +50,8 @@ func differences(before, after []widget.File) string {
 	for _, change := range compare.ChangedFiles(comparedFiles(before), comparedFiles(after)) {
 		changes = append(changes, fmt.Sprintf("%q was %s", change.Path, change.Status))
 	}
-	if more := len(changes) - mostChangesNamed; more > 0 {
-		changes = append(changes[:mostChangesNamed], fmt.Sprintf("and %d more", more))
+	if more := len(changes) - maxChangesNamed; more > 0 {
+		changes = append(changes[:maxChangesNamed], fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(changes, ", ")
 }
-
-func without(files []widget.File, unwanted func(widget.File) bool) []widget.File {
-	return slices.DeleteFunc(slices.Clone(files), unwanted)
-}
-
-func isSignature(f widget.File) bool { return f.Path == widget.SignatureName }

@@ -7,7 +7,6 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 	"sync"
@@ -21,7 +20,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/filecache"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
-	"github.com/caddywidgets/caddy-widgets/normalize"
 )
 
 // Refusal is why a request gets no file, in words that anyone may read.
@@ -119,98 +117,12 @@ func (g *Gate) Running(id approvals.ID) (Address, error) {
 		return Address{}, ErrRevoked
 	}
 	if g.inFolder(id, snapshot) {
-		slot, now := g.packages.slot(id), time.Now()
-		if found := slot.secondLook(slot.recent(now), now); slot.judge(found, snapshot) == approvals.Approved {
+		pkgDir, now := g.packages.dirOf(id), time.Now()
+		if found := pkgDir.rescanRefused(pkgDir.recentScan(now), now); pkgDir.judge(found, snapshot) == approvals.Approved {
 			return addressOf(found.version, snapshot), nil
 		}
 	} else if upload, _ := snapshot.Uploads(id); upload != nil {
 		return addressOf(upload.Version, snapshot), nil
 	}
 	return Address{}, ErrChanged
-}
-
-// Form is how a file is wanted.
-type Form struct {
-	// Runtime, if set, is what a page is normalized with.
-	Runtime *normalize.Runtime
-
-	// OneRange says that only a part will be sent. The body is then for one use.
-	OneRange bool
-}
-
-// File returns the approved file at an address, and its path in the package.
-func (g *Gate) File(ctx context.Context, a Address, form Form) (*filecache.Body, string, error) {
-	snapshot, err := g.ledger.Snapshot()
-	switch {
-	case err != nil:
-		return nil, "", ErrStale
-	case !snapshot.IsKey(a.ID, a.Hash, a.Key):
-		return nil, "", ErrNotFound
-	case !mayRun(a.ID, a.Hash, snapshot):
-		return nil, "", ErrRevoked
-	case !g.inFolder(a.ID, snapshot):
-		body, path, err := g.uploadedFile(ctx, a, snapshot, form)
-		if g.overtaken(ctx, snapshot, err) {
-			return g.File(ctx, a, form)
-		}
-		return body, path, err
-	}
-
-	slot, now := g.packages.slot(a.ID), time.Now()
-	found := slot.recent(now)
-	file, err := g.pick(slot, found, a, snapshot)
-	if errors.Is(err, ErrChanged) {
-		file, err = g.pick(slot, slot.secondLook(found, now), a, snapshot)
-	}
-	if err == nil && !file.unchanged() {
-		file, err = g.pick(slot, slot.since(now), a, snapshot)
-	}
-	if err != nil {
-		return nil, "", err
-	}
-
-	key := filecache.Key{Dir: slot.dir, Name: file.Path, Digest: file.Digest, Runtime: form.Runtime}
-	if form.OneRange && isReadInPieces(file.File) && g.cache.Held(key) == nil {
-		return rangeBody(file.File, file.open(slot.dir)), file.Path, nil
-	}
-	body, err := g.body(ctx, key, func() ([]byte, error) { return file.read(slot.dir) })
-	if errors.Is(err, copies.ErrMismatch) {
-		slot.since(now)
-		return nil, "", ErrChanged
-	}
-	return body, file.Path, err
-}
-
-// body never loads a signing key or a file such as .env. A package that has
-// one can still have an approve line, or an approval in storage.
-func (g *Gate) body(ctx context.Context, key filecache.Key, read func() ([]byte, error)) (*filecache.Body, error) {
-	name := key.Name // or the whole key would move to the heap
-	return g.cache.File(ctx, key, func() ([]byte, error) {
-		if widget.PrivateIn(name) != "" {
-			return nil, ErrNotFound
-		}
-		content, err := read()
-		if widget.IsKeyFile(content) {
-			return nil, ErrNotFound
-		}
-		return content, err
-	})
-}
-
-// pick returns the file at an address, if found is the approved version that it names.
-func (g *Gate) pick(s *slot, found *scan, a Address, snapshot *approvals.Snapshot) (*scannedFile, error) {
-	if s.judge(found, snapshot) != approvals.Approved || found.version.Hash != a.Hash {
-		return nil, ErrChanged
-	}
-	if widget.CheckDeclared(g.Declared, found.pkg.Manifest.Permissions) != nil {
-		return nil, ErrUndeclared
-	}
-	if a.File == "" {
-		a.File = found.pkg.Manifest.Entry
-	}
-	file := found.files[widget.Resolve(found.pkg.AllFiles, a.File)]
-	if file == nil || a.File == widget.SignatureName {
-		return nil, ErrNotFound
-	}
-	return file, nil
 }

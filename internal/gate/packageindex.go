@@ -26,7 +26,7 @@ const (
 type PackageIndex struct {
 	dir        string
 	publishers *folder.Index[string] // by label
-	slots      sync.Map              // approvals.ID to *slot
+	dirs       sync.Map              // approvals.ID to *packageDir
 }
 
 // NewPackageIndex returns the index of the directory at an absolute path, or with none an empty one. It only ever reads.
@@ -49,10 +49,10 @@ func (s *PackageIndex) has(id approvals.ID) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// slot is where one package is, or may be put.
-type slot struct {
-	dir string
-	id  approvals.ID
+// packageDir is where one package is, or may be put.
+type packageDir struct {
+	path string
+	id   approvals.ID
 
 	scanning sync.Mutex
 	latest   atomic.Pointer[scan]
@@ -64,63 +64,63 @@ type slot struct {
 	ran sync.Map // approvals.Hash to *approvals.Package
 }
 
-// slot is for ids that have a folder or an approval, never for those that a request made up.
-func (s *PackageIndex) slot(id approvals.ID) *slot {
-	known, ok := s.slots.Load(id)
+// dirOf is for ids that have a folder or an approval, never for those that a request made up.
+func (s *PackageIndex) dirOf(id approvals.ID) *packageDir {
+	known, ok := s.dirs.Load(id)
 	if !ok {
-		fresh := &slot{dir: filepath.Join(s.dir, string(id)), id: id}
+		fresh := &packageDir{path: filepath.Join(s.dir, string(id)), id: id}
 		fresh.latest.Store(&scan{})
-		known, _ = s.slots.LoadOrStore(id, fresh)
+		known, _ = s.dirs.LoadOrStore(id, fresh)
 	}
-	return known.(*slot)
+	return known.(*packageDir)
 }
 
-// recent returns a scan that began less than tooOld before now.
-func (s *slot) recent(now time.Time) *scan {
-	latest := s.latest.Load()
+// recentScan returns a scan that began less than tooOld before now.
+func (d *packageDir) recentScan(now time.Time) *scan {
+	latest := d.latest.Load()
 	switch age := now.Sub(latest.started); {
 	case age >= tooOld:
-		return s.since(now.Add(-tooOld))
-	case age >= renewAfter && s.scanning.TryLock():
-		defer s.scanning.Unlock()
-		return s.rescan()
+		return d.scanAfter(now.Add(-tooOld))
+	case age >= renewAfter && d.scanning.TryLock():
+		defer d.scanning.Unlock()
+		return d.rescan()
 	}
 	return latest
 }
 
-// since returns a scan that began after t.
-func (s *slot) since(t time.Time) *scan {
-	s.scanning.Lock()
-	defer s.scanning.Unlock()
-	if latest := s.latest.Load(); latest.started.After(t) {
+// scanAfter returns a scan that began after t.
+func (d *packageDir) scanAfter(t time.Time) *scan {
+	d.scanning.Lock()
+	defer d.scanning.Unlock()
+	if latest := d.latest.Load(); latest.started.After(t) {
 		return latest
 	}
-	return s.rescan()
+	return d.rescan()
 }
 
-// secondLook sees whether a refused package has been put right. However often
+// rescanRefused sees whether a refused package has been put right. However often
 // that is asked, it takes at most a tenth of a core.
-func (s *slot) secondLook(refused *scan, now time.Time) *scan {
+func (d *packageDir) rescanRefused(refused *scan, now time.Time) *scan {
 	if now.Sub(refused.started) < 10*refused.took {
 		return refused
 	}
-	return s.since(refused.started)
+	return d.scanAfter(refused.started)
 }
 
-func (s *slot) rescan() *scan {
-	next := scanPackage(s.dir, s.id, s.latest.Load())
-	s.latest.Store(next)
+func (d *packageDir) rescan() *scan {
+	next := scanPackage(d.path, d.id, d.latest.Load())
+	d.latest.Store(next)
 	return next
 }
 
 // judge returns the state of the package as found.
-func (s *slot) judge(found *scan, snapshot *approvals.Snapshot) approvals.State {
-	if snapshot.Record(s.id).Disabled {
+func (d *packageDir) judge(found *scan, snapshot *approvals.Snapshot) approvals.State {
+	if snapshot.Record(d.id).Disabled {
 		return approvals.Disabled
 	}
 	if found.err != nil {
 		// An edit breaks the signature too, but the edit is the cause.
-		if found.badSignature && snapshot.Knows(s.id) && !snapshot.Covers(s.id, found.version.Hash) {
+		if found.badSignature && snapshot.Knows(d.id) && !snapshot.Covers(d.id, found.version.Hash) {
 			return approvals.Changed
 		}
 		return approvals.Invalid
@@ -129,11 +129,11 @@ func (s *slot) judge(found *scan, snapshot *approvals.Snapshot) approvals.State 
 	if state != approvals.Approved && found.refusal != nil {
 		return approvals.Invalid
 	}
-	if state == approvals.Approved && s.lastRun.Load() != found {
-		if before := s.lastRun.Load(); before == nil || before.version != found.version {
-			s.ran.Store(found.version.Hash, new(packageOf(found.pkg)))
+	if state == approvals.Approved && d.lastRun.Load() != found {
+		if before := d.lastRun.Load(); before == nil || before.version != found.version {
+			d.ran.Store(found.version.Hash, new(packageOf(found.pkg)))
 		}
-		s.lastRun.Store(found)
+		d.lastRun.Store(found)
 	}
 	return state
 }

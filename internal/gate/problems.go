@@ -38,7 +38,7 @@ func ProblemsOf(m *widget.Manifest, files []widget.File, read func(path string) 
 			pages = append(pages, pane.Entry)
 		}
 	}
-	return check(pages, hasOwnOrigin, false, func(name string) (*preload.File, error) {
+	return checkPages(pages, hasOwnOrigin, false, func(name string) (*preload.File, error) {
 		file, ok := widget.Find(files, widget.Resolve(files, name))
 		if !ok || file.IsKey || widget.PrivateIn(name) != "" { // the gate would not send it
 			return nil, nil //nolint:nilnil // there is none
@@ -57,8 +57,8 @@ func ProblemsOf(m *widget.Manifest, files []widget.File, read func(path string) 
 	})
 }
 
-// check fails if a file cannot be read, so that it is not taken for a missing one.
-func check(pages []string, hasOwnOrigin, onlyScripts bool, open func(name string) (*preload.File, error)) (texts []string, failure error) {
+// checkPages fails if a file cannot be read, so that it is not taken for a missing one.
+func checkPages(pages []string, hasOwnOrigin, onlyScripts bool, open func(name string) (*preload.File, error)) (texts []string, failure error) {
 	p := preload.Package{
 		HasOwnOrigin: hasOwnOrigin,
 		BuiltIn: func(path string) *preload.File {
@@ -89,7 +89,7 @@ func check(pages []string, hasOwnOrigin, onlyScripts bool, open func(name string
 // ScriptProblems says what keeps the scripts of a page from running, in the version at an address that the gate has accepted.
 func (g *Gate) ScriptProblems(ctx context.Context, version Address, page string) []string {
 	problems, _ := g.problems.Get(ctx, pageOf{version.Hash, page}, loader(func(ctx context.Context, _ pageOf) ([]string, error) {
-		return check([]string{page}, g.OwnOrigin != nil, true, func(name string) (*preload.File, error) { return g.Parsed(ctx, version, name) })
+		return checkPages([]string{page}, g.OwnOrigin != nil, true, func(name string) (*preload.File, error) { return g.Parsed(ctx, version, name) })
 	}))
 	return problems // none, if the files cannot be read now
 }
@@ -113,13 +113,9 @@ func (g *Gate) problemsOf(ctx context.Context, s status, p *approvals.Package) (
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := files.read(widget.ManifestName)
+	manifest, err := g.manifestOf(ctx, s, p)
 	if err != nil {
 		return nil, err
 	}
-	pkg, err := widget.Verify(files.files, manifest, nil)
-	if err != nil {
-		return nil, err
-	}
-	return ProblemsOf(&pkg.Manifest, files.files, files.read, g.OwnOrigin != nil)
+	return ProblemsOf(manifest, files.files, files.read, g.OwnOrigin != nil)
 }

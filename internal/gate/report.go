@@ -7,11 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/folder"
-	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
 // Widget is what an operator or an approver is told about one widget.
@@ -181,7 +178,7 @@ func (g *Gate) report(s status) Widget {
 		Waiting:  g.describe(s.waiting(), s.snapshot),
 		Declined: g.describe(record.Declined, s.snapshot),
 	}
-	if s.slot != nil {
+	if s.pkgDir != nil {
 		w.Source = "root"
 		if s.unapproved == nil || w.Waiting != nil {
 			w.Declined = nil // the folder has moved on
@@ -205,67 +202,4 @@ func (g *Gate) report(s status) Widget {
 		w.Running.URL = origin + w.Running.Path
 	}
 	return w
-}
-
-func (g *Gate) describe(p *approvals.Package, snapshot *approvals.Snapshot) *Version {
-	if p == nil {
-		return nil
-	}
-	a := p.About
-	v := &Version{
-		Name: a.Name, Version: a.Version, Kind: a.Kind, Hash: p.Hash,
-		Permissions: Permissions(g.Declared, a.Permissions),
-		Signature:   Signature{State: snapshot.Signature(p.Version), Fingerprint: p.Fingerprint},
-		Description: a.Description, Author: a.Author, Homepage: a.Homepage,
-		Commands: a.Commands, StatusItems: a.StatusItems, Files: a.Files, Bytes: a.Bytes, Reason: p.Reason,
-	}
-	if a.Kind == widget.KindTrusted {
-		v.Warnings = append(v.Warnings, "This widget gets full access. It runs as part of the host page, with no sandbox, and can do all that the signed-in user can.")
-	}
-	if v.Signature.State == approvals.KeyChanged {
-		v.Signature.Remembered = snapshot.Remembered(p.ID.Publisher())
-		v.Signature.Replaceable = p.Fingerprint != "" && snapshot.Pinned(p.ID.Publisher()) != ""
-		v.Warnings = append(v.Warnings, "This version is not signed by the key that is remembered for "+p.ID.Publisher()+", so someone else may have made it. Approving it does not by itself change the remembered key.")
-	}
-	if !snapshot.Approves(p.Version) {
-		v.InPlaceOf, v.LowerThan = p.InPlaceOf, higherVersion(p, snapshot)
-	}
-	if v.LowerThan != "" {
-		v.Warnings = append(v.Warnings, "This is a downgrade. Version "+a.Version+" is lower than "+v.LowerThan+", whose place it takes, so it may bring back faults that were mended.")
-	}
-	if slices.Contains(a.Permissions, string(widget.AgentsSend)) {
-		v.Warnings = append(v.Warnings, "This widget can send messages to agents, and agents act on what they are told. Approve it only if you trust its publisher.")
-	}
-	v.Warnings = append(v.Warnings, g.credentialWarnings(p, snapshot)...)
-	return v
-}
-
-// higherVersion returns the number of a version whose place p takes, if that is higher than p's own.
-func higherVersion(p *approvals.Package, snapshot *approvals.Snapshot) string {
-	others := []string{p.InPlaceOf}
-	for _, approved := range approvedIn(snapshot, p.ID) {
-		if approved != nil {
-			others = append(others, approved.About.Version)
-		}
-	}
-	highest, err := semver.NewVersion(p.About.Version)
-	if err != nil {
-		return ""
-	}
-	var number string
-	for _, text := range others {
-		if other, err := semver.NewVersion(text); err == nil && other.GreaterThan(highest) {
-			highest, number = other, text
-		}
-	}
-	return number
-}
-
-// Permissions puts each permission into words. The result is never nil.
-func Permissions[S ~string](declared widget.Declared, names []S) []Permission {
-	permissions := make([]Permission, len(names))
-	for i, name := range names {
-		permissions[i] = Permission{string(name), declared.Text(widget.Permission(name))}
-	}
-	return permissions
 }

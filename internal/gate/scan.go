@@ -160,7 +160,7 @@ func (s *scan) verify() {
 	s.pkg, s.err = widget.Verify(s.listing, manifest, s.contentOf(widget.SignatureName))
 	switch {
 	case s.err != nil:
-		_, err := widget.Verify(without(s.listing, isSignature), manifest, nil)
+		_, err := widget.Verify(widget.WithoutSignature(s.listing), manifest, nil)
 		s.pkg, s.badSignature = nil, err == nil
 	case s.pkg.Manifest.ID != s.version.ID:
 		s.pkg, s.err = nil, fmt.Errorf("%s has the id %q; give the folder that name", widget.ManifestName, s.pkg.Manifest.ID)

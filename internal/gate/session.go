@@ -45,8 +45,8 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 	if s.approved == nil || s.state != approvals.Approved {
 		return nil, approvals.Refusal(approvals.ErrConflict, "%s is not running: its state is %s; have an approver look at it", id, s.state)
 	}
-	manifest, err := g.manifestOf(ctx, s)
-	if g.overtaken(ctx, s.snapshot, err) {
+	manifest, err := g.manifestOf(ctx, s, s.approved)
+	if g.copyWasDeleted(ctx, s.snapshot, err) {
 		return g.OpenSession(ctx, id, user)
 	} else if err != nil {
 		return nil, err
@@ -79,16 +79,17 @@ func (g *Gate) OpenSession(ctx context.Context, id approvals.ID, user string) (*
 	return session, nil
 }
 
-func (g *Gate) manifestOf(ctx context.Context, s status) (*widget.Manifest, error) {
+// manifestOf returns the manifest of one of a widget's present packages.
+func (g *Gate) manifestOf(ctx context.Context, s status, p *approvals.Package) (*widget.Manifest, error) {
 	if s.found != nil {
 		return &s.found.pkg.Manifest, nil
 	}
-	return g.manifests.Get(ctx, s.approved.Hash, loader(func(ctx context.Context, _ approvals.Hash) (*widget.Manifest, error) {
-		files, err := g.storedFiles(ctx, s.approved)
+	return g.manifests.Get(ctx, p.Hash, loader(func(ctx context.Context, _ approvals.Hash) (*widget.Manifest, error) {
+		files, err := g.storedFiles(ctx, p)
 		if err != nil {
 			return nil, err
 		}
-		manifest, err := g.readStored(ctx, s.approved, widget.ManifestName)
+		manifest, err := g.readStored(ctx, p, widget.ManifestName)
 		if err != nil {
 			return nil, err
 		}
@@ -159,12 +160,12 @@ func (g *Gate) packageWith(id approvals.ID, hash approvals.Hash, snapshot *appro
 	if !g.inFolder(id, snapshot) {
 		return uploadWith(id, hash, snapshot)
 	}
-	slot := g.packages.slot(id)
-	found := slot.since(time.Now().Add(-maxAge))
-	if slot.judge(found, snapshot) != approvals.Approved {
+	pkgDir := g.packages.dirOf(id)
+	found := pkgDir.scanAfter(time.Now().Add(-maxAge))
+	if pkgDir.judge(found, snapshot) != approvals.Approved {
 		return nil, false
 	}
-	if ran, ok := slot.ran.Load(hash); ok && snapshot.Approves(ran.(*approvals.Package).Version) {
+	if ran, ok := pkgDir.ran.Load(hash); ok && snapshot.Approves(ran.(*approvals.Package).Version) {
 		return ran.(*approvals.Package), found.version.Hash != hash
 	}
 	return nil, false

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,8 +22,8 @@ type status struct {
 	approved, unapproved *approvals.Package
 
 	// These are set if the package is a folder.
-	slot  *slot
-	found *scan
+	pkgDir *packageDir
+	found  *scan
 }
 
 // statusOf looks at a widget's folder as it is after now. The id is one that
@@ -30,10 +31,10 @@ type status struct {
 func (g *Gate) statusOf(id approvals.ID, snapshot *approvals.Snapshot, now time.Time) status {
 	s := status{id: id, snapshot: snapshot}
 	if g.inFolder(id, snapshot) {
-		slot := g.packages.slot(id)
-		if found := slot.since(now); !errors.Is(found.err, fs.ErrNotExist) || g.packages.has(id) {
-			s.readFolder(slot, found)
-			return g.holdToDeclared(s)
+		pkgDir := g.packages.dirOf(id)
+		if found := pkgDir.scanAfter(now); !errors.Is(found.err, fs.ErrNotExist) || g.packages.has(id) {
+			s.readFolder(pkgDir, found)
+			return g.invalidateUndeclared(s)
 		}
 	}
 
@@ -53,11 +54,11 @@ func (g *Gate) statusOf(id approvals.ID, snapshot *approvals.Snapshot, now time.
 	if snapshot.Record(id).Disabled {
 		s.state = approvals.Disabled
 	}
-	return g.holdToDeclared(s)
+	return g.invalidateUndeclared(s)
 }
 
-func (s *status) readFolder(slot *slot, found *scan) {
-	s.slot, s.found, s.state = slot, found, slot.judge(found, s.snapshot)
+func (s *status) readFolder(pkgDir *packageDir, found *scan) {
+	s.pkgDir, s.found, s.state = pkgDir, found, pkgDir.judge(found, s.snapshot)
 	if found.pkg != nil && s.snapshot.Approves(found.version) {
 		s.approved = new(packageOf(found.pkg))
 	} else if found.pkg != nil && found.refusal == nil {
@@ -67,7 +68,7 @@ func (s *status) readFolder(slot *slot, found *scan) {
 	case s.approved == nil && found.refusal != nil:
 		s.reason = found.refusal.Error()
 	case s.state == approvals.Changed:
-		s.reason = explainChange(found, slot.lastRun.Load(), s.snapshot)
+		s.reason = explainChange(found, pkgDir.lastRun.Load(), s.snapshot)
 	case found.err != nil:
 		s.reason = found.err.Error()
 	}
@@ -94,4 +95,20 @@ func (g *Gate) lookUp(id approvals.ID) (status, error) {
 		return status{}, approvals.Refusal(approvals.ErrUnknown, "there is no widget %s; check its id, or install it", id)
 	}
 	return g.statusOf(id, snapshot, time.Now()), nil
+}
+
+// current is lookUp after catching up with the other nodes, as a decision needs.
+func (g *Gate) current(ctx context.Context, id approvals.ID) (status, error) {
+	if err := g.ledger.Sync(ctx); err != nil {
+		return status{}, err
+	}
+	return g.lookUp(id)
+}
+
+// inForce returns the version that has an approval, even if its folder has changed since. It may be nil.
+func (s status) inForce() *approvals.Package {
+	if record := s.snapshot.Record(s.id); s.approved == nil && record.Approved {
+		return record.Last
+	}
+	return s.approved
 }

@@ -45,7 +45,7 @@ func loader[K comparable, V any](load func(context.Context, K) (V, error)) otter
 func (g *Gate) storedFiles(ctx context.Context, p *approvals.Package) ([]widget.File, error) {
 	return g.lists.Get(ctx, p.Copy, loader(func(ctx context.Context, _ string) ([]widget.File, error) {
 		files, err := copies.List(context.WithoutCancel(ctx), g.store, p) // others may be waiting for it too
-		return without(files, isSignature), err
+		return widget.WithoutSignature(files), err
 	}))
 }
 
@@ -66,9 +66,9 @@ func (g *Gate) readStored(ctx context.Context, p *approvals.Package, path string
 	return content, err
 }
 
-// overtaken reports whether err is that of a copy which a decision after the
+// copyWasDeleted reports whether err is that of a copy which a decision after the
 // snapshot, on any node, may have deleted. The request then starts again.
-func (g *Gate) overtaken(ctx context.Context, snapshot *approvals.Snapshot, err error) bool {
+func (g *Gate) copyWasDeleted(ctx context.Context, snapshot *approvals.Snapshot, err error) bool {
 	if !errors.Is(err, approvals.ErrStorage) || !errors.Is(err, fs.ErrNotExist) || g.ledger.Sync(ctx) != nil {
 		return false
 	}

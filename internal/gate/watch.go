@@ -153,7 +153,7 @@ func (g *Gate) followPackages(ctx context.Context) {
 		g.watchers.mu.Unlock()
 		for id, w := range widgets {
 			if snapshot, err := g.ledger.Snapshot(); err == nil && snapshot.Knows(id) && g.inFolder(id, snapshot) {
-				g.packages.slot(id).since(time.Now().Add(-lookEvery / 2))
+				g.packages.dirOf(id).scanAfter(time.Now().Add(-lookEvery / 2))
 			}
 			running, refusal := g.Running(id)
 			g.watchers.mu.Lock()

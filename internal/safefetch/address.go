@@ -25,7 +25,7 @@ var (
 	errNoAnswer  = errors.New("it does not accept connections")
 )
 
-var guardian = ssrf.New()
+var publicAddresses = ssrf.New()
 
 func isPublic(ip netip.Addr) bool {
 	raw := ip.As16()
@@ -36,7 +36,7 @@ func isPublic(ip netip.Addr) bool {
 	case ip.Is6() && raw[8]&^3 == 0 && raw[9] == 0 && raw[10] == 0x5e && raw[11] == 0xfe && !isPublic(embedded): // ISATAP (RFC 5214 §6.1)
 		return false
 	}
-	return ip.Zone() == "" && guardian.SafeAddr(ip) == nil
+	return ip.Zone() == "" && publicAddresses.SafeAddr(ip) == nil
 }
 
 // check holds an address to the host that a widget was granted.
@@ -68,9 +68,9 @@ func isOwn(ip netip.Addr) bool {
 
 type callKey struct{}
 
-// callOf returns the context of the call that a dial is for. net/http lets a
+// callContext returns the context of the call that a dial is for. net/http lets a
 // dial outlive its request, and a widget could pile up sockets that way.
-func callOf(dial context.Context) context.Context {
+func callContext(dial context.Context) context.Context {
 	return dial.Value(callKey{}).(context.Context)
 }
 
@@ -81,7 +81,7 @@ func (c *Client) dialTLS(ctx context.Context, network, address string) (net.Conn
 	}
 	host, _, _ := net.SplitHostPort(address) // dial has read it
 	secured := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: c.opts.RootCAs, NextProtos: []string{"h2", "http/1.1"}})
-	if err := secured.HandshakeContext(callOf(ctx)); err != nil {
+	if err := secured.HandshakeContext(callContext(ctx)); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (c *Client) dialTLS(ctx context.Context, network, address string) (net.Conn
 
 // dial looks a name up once, checks every answer, and connects only to those.
 func (c *Client) dial(ctx context.Context, _, address string) (net.Conn, error) {
-	ctx = callOf(ctx)
+	ctx = callContext(ctx)
 	host, portText, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err

@@ -32,10 +32,11 @@ func checkGranted(u *url.URL, permissions []string) error {
 	if slices.Contains(permissions, needed) {
 		return nil
 	}
-	_, err := netip.ParseAddr(u.Hostname())
-	for parent, isName := origin.Host, err != nil; isName; {
-		if _, parent, isName = strings.Cut(parent, "."); isName {
-			if origin.Host = "*." + parent; slices.Contains(permissions, "net:"+origin.String()) {
+	if _, err := netip.ParseAddr(u.Hostname()); err != nil { // no wildcard covers an IP address
+		labels := strings.Split(origin.Host, ".")
+		for i := 1; i < len(labels); i++ {
+			origin.Host = "*." + strings.Join(labels[i:], ".")
+			if slices.Contains(permissions, "net:"+origin.String()) {
 				return nil
 			}
 		}

@@ -159,7 +159,8 @@ func (r Request) prepare(ctx context.Context) (*http.Request, error) {
 	size := 0
 	for name, value := range r.Headers {
 		name = http.CanonicalHeaderKey(name)
-		switch size += len(name) + len(value); {
+		size += len(name) + len(value)
+		switch {
 		case size > maxHeaders:
 			return nil, fmt.Errorf("the headers are over %d bytes", maxHeaders)
 		case isServersHeader(name):

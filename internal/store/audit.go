@@ -31,14 +31,14 @@ func eventFields(e *approvals.Event, milliseconds *int64) []any {
 	}
 }
 
-func (q *session) addEvent(e approvals.Event) {
+func (q *querier) addEvent(e approvals.Event) {
 	fields := eventFields(&e, new(e.Time.UnixMilli()))
 	q.exec("INSERT INTO audit ("+eventColumns+") VALUES "+placeholders(1, len(fields)), fields...)
 }
 
 // Audit implements [approvals.Store].
 func (s *Store) Audit(ctx context.Context, query approvals.AuditQuery, limit int) (events []approvals.Event, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		events = []approvals.Event{}
 		var where conditions
 		if query.Who != "" {
@@ -66,7 +66,7 @@ func (s *Store) Audit(ctx context.Context, query approvals.AuditQuery, limit int
 
 // namesOf returns the names in the trail that [approvals.AuditQuery] takes for who.
 // It steps through the index from each name to the next, so it reads one entry for each.
-func (q *session) namesOf(who string) (names []any) {
+func (q *querier) namesOf(who string) (names []any) {
 	for _, name := range column[string](q, `WITH RECURSIVE names (who) AS (
 		SELECT min(who) FROM audit
 		UNION ALL SELECT (SELECT min(who) FROM audit WHERE audit.who > names.who) FROM names WHERE who IS NOT NULL

@@ -30,7 +30,7 @@ func TestASearchOfTheAuditTrailFindsWhatReadingAllOfItWould(t *testing.T) {
 		// The nodes' clocks differ, so the times are not in order.
 		around := func(seq int) time.Time { return time.Unix(int64(1000+seq+random.IntN(40)), 0).UTC() }
 		var trail []approvals.Event
-		must(t, s.Found(ctx, make([]byte, store.SecretSize), func(f store.Filler) error {
+		must(t, s.Create(ctx, make([]byte, store.SecretSize), func(f store.Filler) error {
 			for seq := range 200 {
 				trail = append(trail, approvals.Event{
 					Seq: uint64(seq + 1), Time: around(seq), ID: oneOf(random, notes, clock, ""), Hash: oneOf[approvals.Hash](random, "a", "b"),
@@ -77,7 +77,7 @@ func TestADatabaseFromBeforeATableGrewIsBackedUpRestoredAndGrown(t *testing.T) {
 			}
 		}
 		for name, complete := range map[string]func() error{
-			"grown":    func() error { return n.Grow(ctx) },
+			"grown":    func() error { return n.Migrate(ctx) },
 			"restored": func() error { return n.restore(n.backup(), true) },
 		} {
 			shrink() // which also fails if the index was not put back

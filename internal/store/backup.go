@@ -88,7 +88,7 @@ func fillNulls(row []any) {
 func (s *Store) Backup(ctx context.Context, w io.Writer) (summary Summary, err error) {
 	packed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
 	lines := json.NewEncoder(packed)
-	err = s.read(ctx, func(q *session) error {
+	err = s.read(ctx, func(q *querier) error {
 		if !q.hasTables() {
 			return ErrNoInstallation
 		}
@@ -120,13 +120,13 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, opts RestoreOptions) (
 	if err != nil {
 		return Summary{}, err
 	}
-	err = s.write(ctx, func(q *session) error {
+	err = s.write(ctx, func(q *querier) error {
 		q.allowBulk()
-		q.exec(q.dialect.beforeFounding)
+		q.exec(q.dialect.beforeSchema)
 		if !q.hasTables() {
 			q.createTables()
 		}
-		q.grow()
+		q.migrate()
 		q.exec(q.dialect.beforeRestore)
 		if err := q.checkName("the database", s.name); err != nil && !opts.Rename {
 			return err
@@ -153,7 +153,7 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, opts RestoreOptions) (
 	return summary, err
 }
 
-func (q *session) checkName(source, name string) error {
+func (q *querier) checkName(source, name string) error {
 	var stored string
 	if q.one(`SELECT name FROM installation`, nil, &stored) && stored != name {
 		return fmt.Errorf("%w: %s is of the installation %.80q, not %q", ErrOtherName, source, stored, name)
@@ -161,7 +161,7 @@ func (q *session) checkName(source, name string) error {
 	return nil
 }
 
-func (q *session) restoreTable(t table, backup *backupReader, summary *Summary) error {
+func (q *querier) restoreTable(t table, backup *backupReader, summary *Summary) error {
 	names := t.columnNames()
 	var heading backupHeading
 	if json.Unmarshal(backup.line, &heading) != nil || heading.Table != t.name || !t.startsWith(heading.Columns) {

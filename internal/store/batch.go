@@ -20,7 +20,7 @@ type batch struct {
 }
 
 // add may hold a row back until flush. The size is that of its values, if they may be large.
-func (b *batch) add(q *session, size int, row ...any) {
+func (b *batch) add(q *querier, size int, row ...any) {
 	b.args = append(b.args, row...)
 	b.rows++
 	b.bytes += size
@@ -29,7 +29,7 @@ func (b *batch) add(q *session, size int, row ...any) {
 	}
 }
 
-func (b *batch) flush(q *session) {
+func (b *batch) flush(q *querier) {
 	if b.rows == 0 {
 		return
 	}

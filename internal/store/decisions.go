@@ -15,13 +15,13 @@ const SecretSize = 32
 
 // Read implements [approvals.Store].
 func (s *Store) Read(ctx context.Context, since approvals.Position) (changes approvals.Changes, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		// Nearly always nothing has changed, which one statement tells.
 		q.checkInPlace()
 		if changes = q.readPosition(s.name, since); !changes.Whole && changes.Seq == since.Seq {
 			return nil
 		}
-		return q.transact(q.readers, q.dialect.readOptions, func(q *session) error {
+		return q.transact(q.readers, q.dialect.readOptions, func(q *querier) error {
 			changes = q.readChanges(s.name, since)
 			return nil
 		})
@@ -31,7 +31,7 @@ func (s *Store) Read(ctx context.Context, since approvals.Position) (changes app
 
 // Append implements [approvals.Store].
 func (s *Store) Append(ctx context.Context, since approvals.Position, decide func(approvals.Changes) (*approvals.Decision, error)) error {
-	return s.write(ctx, func(q *session) error {
+	return s.write(ctx, func(q *querier) error {
 		q.exec(`UPDATE installation SET seq = seq`) // this locks the row
 		changes := q.readChanges(s.name, since)
 		if q.err != nil {
@@ -67,7 +67,7 @@ func (s *Store) Append(ctx context.Context, since approvals.Position, decide fun
 func timeOf(milliseconds int64) time.Time { return time.UnixMilli(milliseconds).UTC() }
 
 // readPosition returns where the installation stands, and whether since is of another history.
-func (q *session) readPosition(name string, since approvals.Position) (c approvals.Changes) {
+func (q *querier) readPosition(name string, since approvals.Position) (c approvals.Changes) {
 	var (
 		format     int
 		storedName string
@@ -89,7 +89,7 @@ func (q *session) readPosition(name string, since approvals.Position) (c approva
 	return c
 }
 
-func (q *session) readChanges(name string, since approvals.Position) approvals.Changes {
+func (q *querier) readChanges(name string, since approvals.Position) approvals.Changes {
 	c := q.readPosition(name, since)
 	if c.Whole {
 		since.Seq = 0
@@ -121,7 +121,7 @@ func (q *session) readChanges(name string, since approvals.Position) approvals.C
 }
 
 // changed reads rows of a name and a JSON value. A number is one too.
-func changed[K ~string, V any](q *session, query string, since uint64) map[K]V {
+func changed[K ~string, V any](q *querier, query string, since uint64) map[K]V {
 	var (
 		name K
 		text string
@@ -137,14 +137,14 @@ func changed[K ~string, V any](q *session, query string, since uint64) map[K]V {
 	return values
 }
 
-func (q *session) json(value any) string {
+func (q *querier) json(value any) string {
 	text, err := json.Marshal(value)
 	q.fail(err)
 	return string(text)
 }
 
 // writeState stores the outcome of a decision, or all that an import has read.
-func (q *session) writeState(s approvals.Decided) {
+func (q *querier) writeState(s approvals.Decided) {
 	q.exec(`UPDATE installation SET seq = $1, time = $2`, s.Seq, s.Time.UnixMilli())
 	for id, record := range s.Records {
 		q.exec(`INSERT INTO widgets (widget, seq, record) VALUES ($1, $2, $3)
@@ -169,46 +169,7 @@ func (q *session) writeState(s approvals.Decided) {
 		q.exec(`INSERT INTO endings (subject, seq, time) VALUES ($1, $2, $3)
 			ON CONFLICT (subject) DO UPDATE SET seq = $2, time = $3`, subject, end.Seq, end.Time.UnixMilli())
 	}
-	q.exec(`DELETE FROM endings WHERE time < $1`, s.Time.Add(-approvals.EndingLife).UnixMilli())
-}
-
-// NoteSession records that a version has had a session under an approve line. The
-// decisions do not show what a configuration approves, so a later process could not tell.
-func (s *Store) NoteSession(ctx context.Context, v approvals.Version) error {
-	noted := false
-	err := s.run(ctx, func(q *session) error {
-		noted = q.one(`SELECT 1 FROM line_sessions WHERE widget = $1 AND hash = $2`, []any{v.ID, v.Hash}, new(int))
-		return nil
-	})
-	if noted || err != nil {
-		return err
-	}
-	return s.write(ctx, func(q *session) error {
-		q.noteSession(v)
-		return nil
-	})
-}
-
-func (q *session) noteSession(v approvals.Version) {
-	q.exec(`INSERT INTO line_sessions (widget, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING`, v.ID, v.Hash)
-}
-
-// NotedSessions returns the versions that [Store.NoteSession] was given, with no signer.
-func (s *Store) NotedSessions(ctx context.Context) (versions []approvals.Version, err error) {
-	err = s.run(ctx, func(q *session) error {
-		var v approvals.Version
-		q.each(`SELECT widget, hash FROM line_sessions`, nil, []any{&v.ID, &v.Hash}, func() { versions = append(versions, v) })
-		return nil
-	})
-	return versions, err
-}
-
-// ForgetSession undoes [Store.NoteSession].
-func (s *Store) ForgetSession(ctx context.Context, v approvals.Version) error {
-	return s.write(ctx, func(q *session) error {
-		q.exec(`DELETE FROM line_sessions WHERE widget = $1 AND hash = $2`, v.ID, v.Hash)
-		return nil
-	})
+	q.exec(`DELETE FROM endings WHERE time < $1`, s.Time.Add(-approvals.EndingRetention).UnixMilli())
 }
 
 var _ approvals.Store = (*Store)(nil)

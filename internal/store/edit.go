@@ -16,7 +16,7 @@ type spaceEdit struct {
 
 // widgetEdit is a transaction's hold on all the spaces of one widget.
 type widgetEdit struct {
-	q          *session
+	q          *querier
 	generation uint64
 	cost       int64
 
@@ -25,7 +25,7 @@ type widgetEdit struct {
 }
 
 // editWidget locks a widget's data, and stores what edit leaves.
-func (q *session) editWidget(id approvals.ID, edit func(*widgetEdit)) {
+func (q *querier) editWidget(id approvals.ID, edit func(*widgetEdit)) {
 	w := &widgetEdit{
 		q: q,
 		items: batch{insert: `INSERT INTO items (space, key, value) VALUES %s

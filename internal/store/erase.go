@@ -8,7 +8,7 @@ import (
 )
 
 // erase deletes a user's data, and returns how many keys that was. [Store.Scrub] removes its traces.
-func (q *session) erase(owner Owner, publishers approvals.Publishers) (keys int64) {
+func (q *querier) erase(owner Owner, publishers approvals.Publishers) (keys int64) {
 	// A write that is under way may add a space. Any later one finds that its session has ended.
 	q.exec(q.dialect.beforeErase)
 	var (
@@ -45,8 +45,8 @@ func (e spaceEdit) erase() (keys int64) {
 // ForgetErasures deletes the keyed hash of each erased user whose sessions have all expired.
 // The next decision would do so too, but that may be months away.
 func (s *Store) ForgetErasures(ctx context.Context, now time.Time) error {
-	return s.write(ctx, func(q *session) error {
-		q.exec(`DELETE FROM endings WHERE time < $1 AND subject LIKE $2`, now.Add(-approvals.EndingLife).UnixMilli(), approvals.UserPrefix+"%")
+	return s.write(ctx, func(q *querier) error {
+		q.exec(`DELETE FROM endings WHERE time < $1 AND subject LIKE $2`, now.Add(-approvals.EndingRetention).UnixMilli(), approvals.UserPrefix+"%")
 		return nil
 	})
 }
@@ -58,7 +58,7 @@ func (s *Store) Purge(ctx context.Context) error {
 	const spacesAtOnce, keysAtOnce = 200, 5000
 	for ctx.Err() == nil {
 		var spaces [][]byte
-		err := s.write(ctx, func(q *session) error {
+		err := s.write(ctx, func(q *querier) error {
 			var (
 				id          []byte
 				keys, total int64

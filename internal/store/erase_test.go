@@ -79,7 +79,7 @@ func TestANodeThatHasNotHeardOfAnEraseCannotWriteTheDataBack(t *testing.T) {
 		must(t, behind.setFor(sessionIn(old, notes, "another"), store.Space{Widget: notes, Owner: store.OwnerOf("another")}, "a", "1"))
 		must(t, behind.setFor(sessionIn(behind.now(), notes, "user"), space, "a", "2"))
 
-		for i, age := range []time.Duration{approvals.MaxSession, approvals.EndingLife + time.Second} {
+		for i, age := range []time.Duration{approvals.MaxSession, approvals.EndingRetention + time.Second} {
 			must(t, eraser.ForgetErasures(ctx, time.Now().Add(age)))
 			if rows := storetest.Number(t, database, `SELECT count(*) FROM endings`); rows != int64(1-i) {
 				t.Errorf("after %s, %d hashes of the user are kept", age, rows)
@@ -97,7 +97,7 @@ func TestErasedDataIsInNoByteOfSQLitesFiles(t *testing.T) {
 	mark := func(user int) string { return fmt.Sprintf("<user %d>", user) }
 	space := func(user int) store.Space { return store.Space{Widget: notes, Owner: store.OwnerOf(mark(user))} }
 	var latest [users]struct{ key, value string }
-	must(t, n.Found(ctx, make([]byte, store.SecretSize), func(f store.Filler) error { // one transaction, for speed
+	must(t, n.Create(ctx, make([]byte, store.SecretSize), func(f store.Filler) error { // one transaction, for speed
 		for i := range 3000 {
 			user, repeats := random.IntN(users), 1+random.IntN(50)
 			if i%100 == 0 {

@@ -17,7 +17,7 @@ import (
 // Blob returns the bytes that are stored under a digest, unchecked. If there are
 // none, the error matches both [approvals.ErrStorage] and fs.ErrNotExist.
 func (s *Store) Blob(ctx context.Context, digest [sha256.Size]byte) (data []byte, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		if !q.one(`SELECT data FROM blobs WHERE digest = $1`, []any{digest[:]}, &data) {
 			q.fail(fmt.Errorf("blob %x: %w", digest, fs.ErrNotExist))
 		}
@@ -28,7 +28,7 @@ func (s *Store) Blob(ctx context.Context, digest [sha256.Size]byte) (data []byte
 
 // Versions returns the approved versions of a widget whose files are kept, the latest approval first.
 func (s *Store) Versions(ctx context.Context, id approvals.ID) (kept []approvals.Package, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		for _, text := range column[string](q, `SELECT package FROM versions WHERE widget = $1 ORDER BY seq DESC`, id) {
 			var p approvals.Package
 			if json.Unmarshal([]byte(text), &p) != nil {
@@ -42,7 +42,7 @@ func (s *Store) Versions(ctx context.Context, id approvals.ID) (kept []approvals
 }
 
 // addCopy returns an error of the content's own.
-func (q *session) addCopy(id approvals.ID, name string, content approvals.Content) error {
+func (q *querier) addCopy(id approvals.ID, name string, content approvals.Content) error {
 	q.exec(`INSERT INTO copies (widget, copy) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, name)
 	for blob, err := range content {
 		if err != nil || q.err != nil {
@@ -64,7 +64,7 @@ func notNull(data []byte) []byte {
 	return data
 }
 
-func (q *session) keepVersion(p *approvals.Package, seq uint64) {
+func (q *querier) keepVersion(p *approvals.Package, seq uint64) {
 	q.exec(`INSERT INTO versions (widget, copy, seq, package) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (widget, copy) DO UPDATE SET seq = $3, package = $4`, p.ID, p.Copy, seq, q.json(p))
 	q.exec(`DELETE FROM versions WHERE widget = $1 AND seq NOT IN (SELECT seq FROM versions WHERE widget = $1 ORDER BY seq DESC LIMIT $2)`,
@@ -72,7 +72,7 @@ func (q *session) keepVersion(p *approvals.Package, seq uint64) {
 }
 
 // deleteUnusedCopies keeps those of a widget's record and of its kept versions.
-func (q *session) deleteUnusedCopies(id approvals.ID, record approvals.Record) {
+func (q *querier) deleteUnusedCopies(id approvals.ID, record approvals.Record) {
 	for _, name := range column[string](q, `SELECT copy FROM copies WHERE widget = $1 AND copy NOT IN (SELECT copy FROM versions WHERE widget = $1)`, id) {
 		if slices.ContainsFunc(record.Kept(), func(p *approvals.Package) bool { return p.Copy == name }) {
 			continue

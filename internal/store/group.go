@@ -55,7 +55,7 @@ func (s *Store) enqueue(ctx context.Context, space Space, session approvals.Sess
 
 func (s *Store) drain() {
 	for group := s.writes.next(); len(group) > 0; group = s.writes.next() {
-		err := s.write(context.Background(), func(q *session) error {
+		err := s.write(context.Background(), func(q *querier) error {
 			q.writeGroup(group)
 			return nil
 		})
@@ -81,7 +81,7 @@ func (queue *writeQueue) next() []*queuedWrite {
 	return group
 }
 
-func (q *session) writeGroup(group []*queuedWrite) {
+func (q *querier) writeGroup(group []*queuedWrite) {
 	byWidget := map[approvals.ID][]*queuedWrite{}
 	oldest := uint64(math.MaxInt64)
 	for _, w := range group {

@@ -40,7 +40,7 @@ func schemaOf(name string) string {
 func openPostgres(config *pgx.ConnConfig, name string) *engine {
 	schema := pgx.Identifier{schemaOf(name)}.Sanitize()
 	sum := sha256.Sum256([]byte(schema))
-	foundingLock := int64(binary.BigEndian.Uint32(sum[:]))
+	schemaLock := int64(binary.BigEndian.Uint32(sum[:]))
 
 	// The server's own setting stands if it waits for the disk.
 	setUp := fmt.Sprintf(`SET search_path = %s; SET idle_in_transaction_session_timeout = %d; SET lock_timeout = %d;
@@ -67,8 +67,8 @@ func openPostgres(config *pgx.ConnConfig, name string) *engine {
 			indexNames:   fmt.Sprintf(`SELECT indexname FROM pg_indexes WHERE schemaname = '%s'`, schemaOf(name)),
 			countColumns: fmt.Sprintf(`SELECT count(*) FROM information_schema.columns WHERE table_schema = '%s' AND table_name = $1`, schemaOf(name)),
 			// A role may own a schema that it has no right to create.
-			beforeFounding: fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d);
-				DO $$ BEGIN IF to_regnamespace('%[2]s') IS NULL THEN CREATE SCHEMA %[2]s; END IF; END $$`, foundingLock, schema),
+			beforeSchema: fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d);
+				DO $$ BEGIN IF to_regnamespace('%[2]s') IS NULL THEN CREATE SCHEMA %[2]s; END IF; END $$`, schemaLock, schema),
 			beforeRestore: `LOCK TABLE installation, widget_usage IN EXCLUSIVE MODE`,
 			beforeErase:   `LOCK TABLE widget_usage IN EXCLUSIVE MODE`,
 			beforeBulk:    `SET LOCAL idle_in_transaction_session_timeout = '3min'`,

@@ -21,7 +21,7 @@ type table struct {
 // milliseconds. A column named seq holds the event that last changed its row, so
 // that a node reads only what is new.
 //
-// Within a format, a table can gain indexes, and TEXT columns at its end: see [Store.Grow].
+// Within a format, a table can gain indexes, and TEXT columns at its end: see [Store.Migrate].
 var tables = []table{
 	// Its one row is also the lock that a decision holds.
 	{"installation", []string{"format BIGINT", "name TEXT", "secret BLOB", "seq BIGINT", "time BIGINT"}, "format", nil},
@@ -57,40 +57,40 @@ var tables = []table{
 	{"items", []string{"space BLOB", "key BLOB", "value BLOB"}, "space, key", nil},
 }
 
-func (q *session) createTables() {
+func (q *querier) createTables() {
 	for _, t := range tables {
 		columns := strings.ReplaceAll(strings.Join(t.columns, " NOT NULL, "), "BLOB", q.dialect.blobType)
 		q.exec(fmt.Sprintf("CREATE TABLE %s (%s NOT NULL, PRIMARY KEY (%s))", t.name, columns, t.key))
 	}
-	q.grow()
+	q.migrate()
 }
 
-// Grow gives an installation the columns and indexes that it was founded without.
-func (s *Store) Grow(ctx context.Context) error {
-	var lacking []string
-	err := s.run(ctx, func(q *session) error {
-		lacking = q.lacking()
+// Migrate gives an installation the columns and indexes that it was created without.
+func (s *Store) Migrate(ctx context.Context) error {
+	var missing []string
+	err := s.run(ctx, func(q *querier) error {
+		missing = q.missingParts()
 		return nil
 	})
-	if len(lacking) == 0 || err != nil {
+	if len(missing) == 0 || err != nil {
 		return err
 	}
-	return s.write(ctx, func(q *session) error {
+	return s.write(ctx, func(q *querier) error {
 		q.allowBulk()
-		q.exec(q.dialect.beforeFounding)
-		q.grow()
+		q.exec(q.dialect.beforeSchema)
+		q.migrate()
 		return nil
 	})
 }
 
-func (q *session) grow() {
-	for _, statement := range q.lacking() {
+func (q *querier) migrate() {
+	for _, statement := range q.missingParts() {
 		q.exec(statement)
 	}
 }
 
-// lacking returns the statements that complete the tables.
-func (q *session) lacking() (statements []string) {
+// missingParts returns the statements that complete the tables.
+func (q *querier) missingParts() (statements []string) {
 	indexes := column[string](q, q.dialect.indexNames)
 	for _, t := range tables {
 		for _, added := range t.columns[len(q.asStored(t).columns):] {
@@ -106,7 +106,7 @@ func (q *session) lacking() (statements []string) {
 }
 
 // asStored returns a table with only the columns that the database has.
-func (q *session) asStored(t table) table {
+func (q *querier) asStored(t table) table {
 	var count int
 	q.one(q.dialect.countColumns, []any{t.name}, &count)
 	if count == 0 {
@@ -116,7 +116,7 @@ func (q *session) asStored(t table) table {
 	return t
 }
 
-func (q *session) hasTables() (exist bool) {
+func (q *querier) hasTables() (exist bool) {
 	q.one(q.dialect.hasSchema, nil, &exist)
 	return exist
 }

@@ -20,7 +20,7 @@ func (s *Store) Scrub(ctx context.Context) error {
 	if e := s.engine.Load(); e != nil && e.dialect.isRemote {
 		return nil
 	}
-	err := s.write(ctx, func(q *session) error {
+	err := s.write(ctx, func(q *querier) error {
 		pages := column[uint32](q, `SELECT rootpage FROM sqlite_schema WHERE tbl_name IN ('items', 'spaces') AND rootpage > 0`)
 		for seen := map[uint32]bool{}; len(pages) > 0 && q.err == nil; {
 			number := pages[len(pages)-1]
@@ -42,7 +42,7 @@ func (s *Store) Scrub(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.run(ctx, func(q *session) error {
+	return s.run(ctx, func(q *querier) error {
 		var isBusy bool
 		q.runner = q.writers
 		q.one(`PRAGMA wal_checkpoint(TRUNCATE)`, nil, &isBusy, new(int64), new(int64))

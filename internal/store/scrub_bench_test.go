@@ -18,7 +18,7 @@ func BenchmarkScrub(b *testing.B) {
 	for key := range 50 {
 		values[fmt.Sprint("key ", key)] = bytes.Repeat([]byte("1"), 300)
 	}
-	must(b, s.Found(ctx, make([]byte, store.SecretSize), func(f store.Filler) error {
+	must(b, s.Create(ctx, make([]byte, store.SecretSize), func(f store.Filler) error {
 		for user := range 4000 {
 			must(b, f.AddSpace(store.Space{Widget: notes, Owner: store.OwnerOf(fmt.Sprint(user))}, values, nil))
 		}

@@ -46,7 +46,7 @@ func itemCost(key string, size int64) int64 { return 2*int64(len(key)) + size + 
 
 // Value returns a key's value, or nil.
 func (s *Store) Value(ctx context.Context, space Space, key string) (value []byte, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		q.one(`SELECT value FROM items WHERE space = $1 AND key = $2`, []any{space.id(), notNull([]byte(key))}, &value)
 		return nil
 	})
@@ -65,7 +65,7 @@ func prefixArgs(space Space, prefix string) []any {
 
 // Keys returns the keys that start with prefix, sorted, and reads no others.
 func (s *Store) Keys(ctx context.Context, space Space, prefix string) (keys []string, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		keys = column[string](q, selectKeys, prefixArgs(space, prefix)...)
 		return nil
 	})
@@ -80,7 +80,7 @@ type Entry struct {
 
 // Entries returns the keys that start with prefix, sorted, with their values at one moment.
 func (s *Store) Entries(ctx context.Context, space Space, prefix string) (entries []Entry, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		var key string
 		var value []byte
 		q.each(`SELECT key, value`+fromPrefix, prefixArgs(space, prefix), []any{&key, &value}, func() {
@@ -138,7 +138,7 @@ type Holding struct {
 // Holdings returns a user's spaces that have keys or a count of messages, sorted by widget.
 // Those of a removed widget are left out, since they only await their deletion.
 func (s *Store) Holdings(ctx context.Context, owner Owner) (holdings []Holding, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		var (
 			space = Space{Owner: owner}
 			row   spaceRow

@@ -8,10 +8,8 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 )
@@ -41,7 +39,7 @@ type engine struct {
 	close func()
 }
 
-// dialect is the SQL and the manners that differ between engines. An empty statement is skipped.
+// dialect is the SQL and the behaviour that differ between engines. An empty statement is skipped.
 type dialect struct {
 	hasSchema string // selects whether the tables exist
 	blobType  string
@@ -49,11 +47,11 @@ type dialect struct {
 	indexNames   string // selects the name of each index
 	countColumns string // selects how many columns the table $1 has
 
-	beforeFounding string // lets one node at a time create the tables
-	beforeRestore  string // holds off all other writers
-	beforeErase    string // holds off all writes of users' data
-	beforeBulk     string // allows a transaction to wait for its source
-	announce       string // tells the other nodes of a commit
+	beforeSchema  string // lets one node at a time create the tables
+	beforeRestore string // holds off all other writers
+	beforeErase   string // holds off all writes of users' data
+	beforeBulk    string // allows a transaction to wait for its source
+	announce      string // tells the other nodes of a commit
 
 	readOptions, writeOptions *sql.TxOptions
 
@@ -75,7 +73,7 @@ type Options struct {
 	Hold bool
 }
 
-// Open opens a store that is closed. It writes no table: see [Store.Found].
+// Open opens a store that is closed. It writes no table: see [Store.Create].
 func (s *Store) Open(location Location, opts Options) (err error) {
 	var e *engine
 	if location.IsFile() {
@@ -103,194 +101,4 @@ func (s *Store) Listen(ctx context.Context, news func()) {
 	if e := s.engine.Load(); e != nil && e.listen != nil {
 		e.listen(ctx, news)
 	}
-}
-
-const (
-	// statementTimeout gives up on a connection that has gone silent, so that the
-	// next call can try another. It is longer than a paused node can hold a lock.
-	statementTimeout = 12 * time.Second
-
-	// bulkTimeout is for one step of an import, a backup or a restore.
-	bulkTimeout = 10 * time.Minute
-)
-
-// session runs statements, in a transaction or on their own. The first failure
-// sticks, and later statements do nothing, so callers check err once at the end.
-type session struct {
-	*engine
-	ctx    context.Context
-	runner interface {
-		ExecContext(context.Context, string, ...any) (sql.Result, error)
-		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
-	}
-	err      error
-	answered bool // the database has begun a transaction, or answered a query
-
-	tx       *sql.Tx
-	prepared map[string]*sql.Stmt
-
-	watchdog *time.Timer // ends ctx if no statement begins for timeout
-	timeout  time.Duration
-}
-
-// run returns the error of do as it is, unless a statement failed. If the very
-// first one did, do may be called again.
-func (s *Store) run(ctx context.Context, do func(*session) error) error {
-	e := s.engine.Load()
-	if e == nil {
-		return errClosed
-	}
-	// SQLite's statements are short, and watching a context costs each a goroutine.
-	q := &session{engine: e, ctx: context.WithoutCancel(ctx), runner: e.readers, timeout: statementTimeout}
-	if e.dialect.isRemote {
-		var cancel context.CancelFunc
-		q.ctx, cancel = context.WithCancel(ctx)
-		defer cancel()
-		q.watchdog = time.AfterFunc(q.timeout, cancel)
-		defer q.watchdog.Stop()
-	}
-	err := do(q)
-	if e.dialect.isRemote && q.err != nil && !q.answered && ctx.Err() == nil {
-		// A connection that broke while it was idle shows only now, and the others have likely broken with it.
-		dropIdle(e.readers)
-		dropIdle(e.writers)
-		if q.ctx.Err() == nil {
-			q.err = nil
-			err = do(q)
-		}
-	}
-	switch {
-	case q.err == nil:
-		return err
-	case errors.Is(q.err, approvals.ErrUnreadable):
-		return q.err
-	case e.isDamage != nil && e.isDamage(q.err):
-		return ErrDamagedFile
-	case q.ctx.Err() != nil && ctx.Err() == nil:
-		return fmt.Errorf("%w: the database did not answer within %s", approvals.ErrStorage, q.timeout)
-	}
-	return fmt.Errorf("%w: %w", approvals.ErrStorage, q.err)
-}
-
-func dropIdle(pool *sql.DB) {
-	pool.SetMaxIdleConns(0)
-	pool.SetMaxIdleConns(pool.Stats().MaxOpenConnections)
-}
-
-// read runs do on one moment of the database.
-func (s *Store) read(ctx context.Context, do func(*session) error) error {
-	return s.run(ctx, func(q *session) error { return q.transact(q.readers, q.dialect.readOptions, do) })
-}
-
-// write commits what do has written, unless it returns an error.
-func (s *Store) write(ctx context.Context, do func(*session) error) error {
-	return s.run(ctx, func(q *session) error {
-		q.checkInPlace()
-		return q.transact(q.writers, q.dialect.writeOptions, do)
-	})
-}
-
-func (q *session) checkInPlace() {
-	if q.check != nil {
-		q.fail(q.check())
-	}
-}
-
-func (q *session) transact(pool *sql.DB, opts *sql.TxOptions, do func(*session) error) error {
-	if !q.proceed() {
-		return q.err
-	}
-	if q.tx, q.err = pool.BeginTx(q.ctx, opts); q.err != nil {
-		return q.err
-	}
-	defer q.tx.Rollback() //nolint:errcheck // after a commit there is nothing to undo, and otherwise the cause is known
-	q.answered = true
-	q.runner, q.prepared = q.tx, map[string]*sql.Stmt{}
-	if err := do(q); err != nil || !q.proceed() {
-		return err
-	}
-	q.err = q.tx.Commit()
-	return q.err
-}
-
-// allowBulk is for a transaction that moves a whole installation.
-func (q *session) allowBulk() {
-	q.timeout = bulkTimeout
-	q.exec(q.dialect.beforeBulk)
-}
-
-func (q *session) fail(err error) {
-	if q.err == nil {
-		q.err = err
-	}
-}
-
-func (q *session) proceed() bool {
-	if q.watchdog != nil {
-		q.watchdog.Reset(q.timeout)
-	}
-	return q.err == nil
-}
-
-// statement returns nil if the query is to be run as it is. SQLite takes longer
-// to parse a statement than to run it, so a transaction parses each only once.
-func (q *session) statement(query string) *sql.Stmt {
-	if q.tx != nil && !q.dialect.isRemote && q.prepared[query] == nil {
-		q.prepared[query], _ = q.tx.PrepareContext(q.ctx, query) // running it reports the same error
-	}
-	return q.prepared[query]
-}
-
-func (q *session) exec(query string, args ...any) {
-	if query == "" || !q.proceed() {
-		return
-	}
-	if statement := q.statement(query); statement != nil {
-		_, q.err = statement.ExecContext(q.ctx, args...)
-	} else {
-		_, q.err = q.runner.ExecContext(q.ctx, query, args...)
-	}
-}
-
-// each scans every row into dest, and calls visit after each. Visit must run no statement.
-func (q *session) each(query string, args, dest []any, visit func()) {
-	if !q.proceed() {
-		return
-	}
-	var rows *sql.Rows
-	if statement := q.statement(query); statement != nil {
-		rows, q.err = statement.QueryContext(q.ctx, args...)
-	} else {
-		rows, q.err = q.runner.QueryContext(q.ctx, query, args...)
-	}
-	if q.err != nil {
-		return
-	}
-	defer rows.Close()
-	for q.proceed() && rows.Next() {
-		q.answered = true
-		if q.err = rows.Scan(dest...); q.err == nil {
-			visit()
-		}
-	}
-	q.fail(rows.Err())
-	q.answered = q.answered || q.err == nil
-}
-
-// one scans the row of a query that has at most one, and reports whether it has.
-func (q *session) one(query string, args []any, dest ...any) (found bool) {
-	q.each(query, args, dest, func() { found = true })
-	return found
-}
-
-// column returns the values of a query that selects one column.
-func column[T any](q *session, query string, args ...any) []T {
-	var value T
-	values := []T{}
-	q.each(query, args, []any{&value}, func() { values = append(values, value) })
-	return values
-}
-
-func damaged(what string) error {
-	return fmt.Errorf("%w: %s is damaged; restore a backup", approvals.ErrUnreadable, what)
 }

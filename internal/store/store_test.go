@@ -162,14 +162,14 @@ func TestConcurrentNodesFoundOneInstallationAndLoseNothing(t *testing.T) {
 	storetest.OnEachEngine(t, func(t *testing.T, engine storetest.Engine) {
 		const writers, each = 4, 5
 		database, nodes := engine(t), make([]node, writers)
-		if !strings.HasPrefix(database, "postgres://") { // one process founds a file
+		if !strings.HasPrefix(database, "postgres://") { // one process creates a file
 			storetest.Open(t, database)
 		}
 		var all sync.WaitGroup
 		for w := range writers {
 			nodes[w] = nodeOn(t, storetest.Connect(t, database, "default"))
 			all.Go(func() {
-				err := nodes[w].Found(ctx, bytes.Repeat([]byte{byte(w)}, store.SecretSize), nil)
+				err := nodes[w].Create(ctx, bytes.Repeat([]byte{byte(w)}, store.SecretSize), nil)
 				for i := range each {
 					err = errors.Join(err, nodes[w].tryRun(approvals.ID(fmt.Sprintf("acme.w%d-%d", w, i)), 1))
 				}
@@ -280,7 +280,7 @@ func TestListingReadsOnlyTheKeysThatMatch(t *testing.T) {
 			values[fmt.Sprint("key ", i)] = []byte("1")
 		}
 		s := storetest.Connect(t, database, "default")
-		must(t, s.Found(ctx, make([]byte, store.SecretSize), func(f store.Filler) error { return f.AddSpace(spaceOf(notes, 0), values, nil) }))
+		must(t, s.Create(ctx, make([]byte, store.SecretSize), func(f store.Filler) error { return f.AddSpace(spaceOf(notes, 0), values, nil) }))
 		if keys, err := s.Keys(ctx, spaceOf(notes, 0), "key 999"); err != nil || !slices.Equal(keys, []string{"key 999"}) {
 			t.Errorf("got %q, %v", keys, err)
 		}
@@ -334,7 +334,7 @@ func TestInstallationsInOnePostgresShareNothing(t *testing.T) {
 	database, long := storetest.Postgres(t), strings.Repeat("a-", 31)
 	for _, name := range []string{"default", "other", long + "b", long + "c"} {
 		n := nodeOn(t, storetest.Connect(t, database, name))
-		must(t, n.Found(ctx, make([]byte, store.SecretSize), nil))
+		must(t, n.Create(ctx, make([]byte, store.SecretSize), nil))
 		if n.wantValue(spaceOf(notes, 0), "key", ""); n.now().Seq() != 0 {
 			t.Errorf("%s has decisions", name)
 		}
@@ -389,7 +389,7 @@ func TestASQLiteFileIsPrivateAndHeldByOneProcess(t *testing.T) {
 	first, second := store.New("default"), store.New("default")
 	wantError(t, first.Open(location, store.Options{}), fs.ErrNotExist)
 	must(t, first.Open(location, store.Options{Create: true, Hold: true}))
-	must(t, first.Found(ctx, make([]byte, store.SecretSize), nil))
+	must(t, first.Create(ctx, make([]byte, store.SecretSize), nil))
 	wantError(t, second.Open(location, store.Options{Hold: true}), store.ErrHeld)
 
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
@@ -414,7 +414,7 @@ func TestAFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	path, content := storetest.SQLite(t), bytes.Repeat([]byte("someone's notes\n"), 1000)
 	must(t, os.WriteFile(path, content, 0o600))
-	wantError(t, storetest.Connect(t, path, "default").Found(ctx, make([]byte, store.SecretSize), nil), approvals.ErrUnreadable)
+	wantError(t, storetest.Connect(t, path, "default").Create(ctx, make([]byte, store.SecretSize), nil), approvals.ErrUnreadable)
 	if now, err := os.ReadFile(path); !bytes.Equal(now, content) {
 		t.Errorf("the file has changed, %v", err)
 	}

@@ -50,7 +50,7 @@ func OnEachEngine(t *testing.T, test func(*testing.T, Engine)) {
 	}
 }
 
-// Connect opens the installation of a name until the test ends, whether or not it has been founded.
+// Connect opens the installation of a name until the test ends, whether or not it has been created.
 func Connect(tb testing.TB, setting, name string) *store.Store {
 	tb.Helper()
 	location, err := store.ParseLocation(setting)
@@ -61,13 +61,13 @@ func Connect(tb testing.TB, setting, name string) *store.Store {
 	return s
 }
 
-// Open is one node's store of the installation "default", which it founds if nobody has.
+// Open is one node's store of the installation "default", which it creates if nobody has.
 func Open(tb testing.TB, setting string) *store.Store {
 	tb.Helper()
 	s := Connect(tb, setting, "default")
 	secret := make([]byte, store.SecretSize)
 	_, _ = rand.Read(secret) // it never fails
-	must(tb, s.Found(tb.Context(), secret, nil))
+	must(tb, s.Create(tb.Context(), secret, nil))
 	return s
 }
 

@@ -36,7 +36,8 @@ type tally struct {
 }
 
 func (t *tally) addFile(path string, size int64) error {
-	if t.files++; t.files > MaxFiles {
+	t.files++
+	if t.files > MaxFiles {
 		return tooLarge("the package has more than %d files; remove or bundle some", MaxFiles)
 	}
 	if size < 0 || size > MaxBytes-t.bytes {
@@ -47,7 +48,8 @@ func (t *tally) addFile(path string, size int64) error {
 }
 
 func (t *tally) addFolder() error {
-	if t.folders++; t.folders > MaxFolders {
+	t.folders++
+	if t.folders > MaxFolders {
 		return tooLarge("the package has more than %d folders; remove some", MaxFolders)
 	}
 	return nil

@@ -19,8 +19,7 @@ func Read(fsys fs.FS) (*Package, error) {
 	return found.verifyNew()
 }
 
-// ReadAllowingSecrets is Read for a caller that sends no file for which
-// [File.IsSecret] is true. What is already stored has to open, whatever it holds.
+// ReadAllowingSecrets is Read for a caller that publishes nothing. It holds a package to the format alone.
 func ReadAllowingSecrets(fsys fs.FS) (*Package, error) {
 	found, err := scan(fsys)
 	if err != nil {

@@ -25,7 +25,7 @@ func Sign(fsys fs.FS, key ed25519.PrivateKey) (*Package, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	pkg, err := contents{files: withoutSignature(found.files), manifest: found.manifest}.verifyNew()
+	pkg, err := contents{files: WithoutSignature(found.files), manifest: found.manifest}.verifyNew()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -52,7 +52,7 @@ func (p *Package) Version() approvals.Version {
 // every file but the top-level signature, given in any order.
 func ContentHash(files []File) approvals.Hash {
 	sum := sha256.New()
-	for _, file := range withoutSignature(sortedByPath(files)) {
+	for _, file := range WithoutSignature(sortedByPath(files)) {
 		sum.Write(fmt.Appendf(nil, "%s\x00%x\n", file.Path, file.Digest))
 	}
 	return approvals.Hash(fmt.Sprintf("%x", sum.Sum(nil)))
@@ -77,7 +77,7 @@ func Verify(files []File, manifest, signature []byte) (*Package, error) {
 	}
 	signed := signature != nil || contains(files, SignatureName)
 
-	pkg := &Package{Hash: ContentHash(files), Files: withoutSignature(files), AllFiles: files}
+	pkg := &Package{Hash: ContentHash(files), Files: WithoutSignature(files), AllFiles: files}
 	var err error
 	if pkg.Manifest, err = parseManifest(manifest, pkg.Files); err != nil {
 		return nil, fmt.Errorf("%s: %w", ManifestName, err)
@@ -122,7 +122,8 @@ func sortedByPath(files []File) []File {
 	return slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 }
 
-func withoutSignature(files []File) []File {
+// WithoutSignature returns a copy of files that lacks the signature.
+func WithoutSignature(files []File) []File {
 	return slices.DeleteFunc(slices.Clone(files), func(file File) bool { return file.Path == SignatureName })
 }
 

@@ -62,7 +62,8 @@ type indexReader struct {
 
 func (r *indexReader) ReadAt(p []byte, offset int64) (int, error) {
 	if !r.done {
-		if r.left -= len(p); r.left < 0 {
+		r.left -= len(p)
+		if r.left < 0 {
 			return 0, tooLarge("the zip's list of files is over %d MiB; a package has at most %d files", maxZipIndexBytes>>20, MaxFiles)
 		}
 	}

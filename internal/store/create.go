@@ -9,7 +9,7 @@ import (
 
 // Secret returns the installation's secret, or nil if the database holds no installation.
 func (s *Store) Secret(ctx context.Context) (secret []byte, err error) {
-	err = s.run(ctx, func(q *session) error {
+	err = s.run(ctx, func(q *querier) error {
 		if q.hasTables() {
 			secret = q.readPosition(s.name, approvals.Position{}).Secret
 		}
@@ -18,12 +18,12 @@ func (s *Store) Secret(ctx context.Context) (secret []byte, err error) {
 	return secret, err
 }
 
-// Found creates the installation, unless another node has. If fill is not nil, it
+// Create creates the installation, unless another node has. If fill is not nil, it
 // puts in what an earlier format held. All of that is one transaction, so the
 // database has either no installation or the whole of it.
-func (s *Store) Found(ctx context.Context, secret []byte, fill func(Filler) error) error {
-	return s.write(ctx, func(q *session) error {
-		q.exec(q.dialect.beforeFounding)
+func (s *Store) Create(ctx context.Context, secret []byte, fill func(Filler) error) error {
+	return s.write(ctx, func(q *querier) error {
+		q.exec(q.dialect.beforeSchema)
 		if q.hasTables() {
 			return nil
 		}
@@ -37,8 +37,8 @@ func (s *Store) Found(ctx context.Context, secret []byte, fill func(Filler) erro
 	})
 }
 
-// Filler adds to an installation that is being founded.
-type Filler struct{ q *session }
+// Filler adds to an installation that is being created.
+type Filler struct{ q *querier }
 
 // AddEvent adds a line to the audit trail.
 func (f Filler) AddEvent(e approvals.Event) error {
