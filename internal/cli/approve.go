@@ -41,7 +41,7 @@ People who have the earlier version open finish on it, for an hour at most, unle
 	cmd.Flags().StringVar(&flags.hash, "hash", "", "Approve without asking, if the version has this hash")
 	cmd.Flags().StringVar(&flags.fingerprint, "fingerprint", "", "With --hash: the key that must have signed it (default: it must be unsigned)")
 	cmd.Flags().BoolVar(&flags.stopOpenCopies, "stop-open-copies", false, "End the open sessions of earlier versions at once")
-	cmd.Flags().StringVar(&flags.replaceKey, "replace-key", "", "The publisher's remembered key, which this version's key is to replace")
+	cmd.Flags().StringVar(&flags.replaceKey, "replace-key", "", "Fingerprint of the publisher's remembered key, to replace with this version's key")
 	return cmd
 }
 

@@ -38,3 +38,12 @@ func TestARestoreOntoADamagedFileSaysWhatWorks(t *testing.T) {
 		succeed(t, "restore", backup, "--database", database)
 	}
 }
+
+func TestAnEmptyFlagDoesNotFallBackToAnotherDatabaseOrConsole(t *testing.T) {
+	_, backup := backedUp(t, "default")
+	t.Chdir(t.TempDir())
+	fail(t, "--database is empty", "restore", backup, "--replace", "--database", "")
+	fail(t, "--config is empty", "restore", backup, "--replace", "--config", "")
+	fail(t, "--console is empty", "revoke", notes, "--console", "")
+	fail(t, "--token-file is empty", "revoke", notes, "--token-file", "")
+}

@@ -22,7 +22,7 @@ func widgets(args ...string) outcome { return widgetsReading(strings.NewReader("
 
 func widgetsReading(stdin io.Reader, args ...string) outcome {
 	root, cmd := &cobra.Command{Use: "caddy", SilenceUsage: true}, &cobra.Command{Use: "widgets"}
-	addCommands(cmd)
+	addCommands(cmd, nil)
 	root.AddCommand(cmd)
 	var stdout, stderr strings.Builder
 	root.SetIn(stdin)

@@ -28,9 +28,30 @@ func (c *connection) decide(cmd *cobra.Command, id, action string, decision cons
 	return w, err
 }
 
-func decisionCommand(action, short string) *cobra.Command {
+const (
+	declineHelp = `
+Turns down the version that waits, and deletes it if it is an upload. A version that
+runs already keeps running.
+`
+	revokeHelp = `
+Withdraws a widget's approval, and stops its open copies. Its users' data is kept.
+It runs again only after a new approval. An approve line cannot be revoked: remove
+it from the Caddyfile, or 'disable' the widget.
+`
+	disableHelp = `
+Turns a widget off, and stops its open copies. Its approval and its users' data are
+kept, so 'enable' brings it back.
+`
+	rollbackHelp = `
+Runs an earlier approved version again, and ends the sessions of the one that it
+replaces. 'history' lists the versions that are kept, with their hashes. A version
+that has been revoked needs a new approval instead.
+`
+)
+
+func decisionCommand(action, short, long string) *cobra.Command {
 	var hash, fingerprint, reason string
-	cmd := withConsole(&cobra.Command{Use: action + " <id>", Short: short}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
+	cmd := withConsole(&cobra.Command{Use: action + " <id>", Short: short, Long: long}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
 		request := gate.Request{Reason: reason}
 		// An empty value, as from an unset variable, must not stand for any version.
 		if cmd.Flags().Changed("hash") {
@@ -48,13 +69,8 @@ func decisionCommand(action, short string) *cobra.Command {
 }
 
 func rollbackCommand() *cobra.Command {
-	cmd := decisionCommand("rollback", "Runs an earlier approved version again")
+	cmd := decisionCommand("rollback", "Runs an earlier approved version again", rollbackHelp)
 	cmd.Use += " --hash <hash>"
-	cmd.Long = `
-Runs an earlier approved version again, and ends the sessions of the one that it
-replaces. 'history' lists the versions that are kept, with their hashes. A version
-that has been revoked needs a new approval instead.
-`
 	cmd.Flag("hash").Usage = "The version to run again"
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if !cmd.Flags().Changed("hash") {

@@ -52,9 +52,9 @@ Give the URL of a dev server, such as Vite's, to keep its hot reload.
 	flags := cmd.Flags()
 	flags.IntVarP(&f.Port, "port", "p", defaultDevPort, "Port on loopback, or 0 for any; if the default is busy, the next free one")
 	flags.BoolVar(&f.noOpen, "no-open", false, "Do not open a browser")
-	flags.BoolVar(&f.OwnOrigins, "own-origins", false, "Start as a host with own_origins does, and not on an opaque origin")
+	flags.BoolVar(&f.OwnOrigins, "own-origins", false, "Give the widget an origin of its own, as the own_origins setting does")
 	flags.StringVar(&f.HostScript, "host-script", "", "Module whose default export gets the <widget-frame>, to set a host's methods and context")
-	flags.StringArrayVar(&f.secrets, "secret", nil, "A secret line, quoted: '<widget id> <origin> <header> <value>'")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "A header for net.fetch, as in a Caddyfile's secret line: '<widget id> <origin> <header> <value>'")
 	flags.BoolVar(&f.AllowTrusted, "allow-trusted", false, "Run a trusted widget, which has no sandbox")
 	flags.BoolVar(&f.AllowPrivateNetwork, "allow-private-network", false, "Run a widget that may fetch from localhost or an IP address")
 	return cmd

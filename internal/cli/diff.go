@@ -20,6 +20,10 @@ func diffCommand() *cobra.Command {
 	cmd := withConsole(&cobra.Command{
 		Use:   "diff <id>",
 		Short: "Compares a widget's newest version with its last approved one",
+		Long: `
+Prints the addresses that are new in a widget's newest version, and the changes to its
+files. Last come its new permissions, its signer and the command that approves it.
+`,
 	}, func(cmd *cobra.Command, c *connection, id string) (result, error) {
 		var d difference
 		err := c.callWidget(cmd.Context(), http.MethodGet, id, "/diff?file="+url.QueryEscape(file), nil, &d)
@@ -28,7 +32,7 @@ func diffCommand() *cobra.Command {
 		}
 		return d, err
 	})
-	cmd.Flags().StringVar(&file, "file", "", "Compare only this file, which may then be larger")
+	cmd.Flags().StringVar(&file, "file", "", "Compare only the file with this path, even one too large for the whole diff")
 	return cmd
 }
 

@@ -45,8 +45,8 @@ It is an approver's token, unless --api-key or --host-key makes it a program's.
 			return newToken(role, args[0], publishers)
 		}),
 	}
-	cmd.Flags().BoolVar(&apiKey, "api-key", false, "Make an API key, which uploads and lists")
-	cmd.Flags().BoolVar(&hostKey, "host-key", false, "Make a host key, which lists and opens users' sessions")
+	cmd.Flags().BoolVar(&apiKey, "api-key", false, "Make an API key, which uploads and lists widgets")
+	cmd.Flags().BoolVar(&hostKey, "host-key", false, "Make a host key, which opens sessions, and exports and erases users' data")
 	cmd.Flags().StringArrayVar(&publishers, "publisher", nil, "With --api-key or --host-key: limit it to this publisher's widgets (repeatable)")
 	return cmd
 }
