@@ -22,11 +22,12 @@ BENCH_PACKAGES := wrk=wrk util-linux=taskset nginx=nginx,/usr/sbin/nginx
 PORT     ?= 8080
 FUZZ     ?= .
 FUZZTIME ?= 30s
+SUITES   ?= trips crowd growth peers
 
 # The suites time things, so they must not compete for the CPU.
 .NOTPARALLEL:
 .PHONY: build widget-host demo check test setup lint test-go test-browser test-xcaddy test-install cross test-crash soak fuzz
-.PHONY: bench bench-console bench-calls bench-growth bench-storage bench-pages bench-browser bench-browser-storage bench-browser-crowd bench-browser-growth
+.PHONY: bench bench-console bench-calls bench-growth bench-storage bench-pages bench-browser
 
 # As xcaddy builds, so that the two share Go's cache, with or without a C compiler.
 GO_BUILD := CGO_ENABLED=0 go build -trimpath
@@ -102,16 +103,7 @@ bench-console bench-calls bench-growth bench-storage bench-pages: build
 	go run ./bench/installation -caddy bin/caddy -suite $(@:bench-%=%) $(BENCHFLAGS)
 
 bench-browser: build $(NODE_MODULES)
-	CADDY="$(CURDIR)/bin/caddy" node bench/browser/main.mjs $(BENCHFLAGS)
-
-bench-browser-storage: build $(NODE_MODULES)
-	CADDY="$(CURDIR)/bin/caddy" node bench/browser/storage.mjs $(BENCHFLAGS)
-
-bench-browser-crowd: build $(NODE_MODULES)
-	CADDY="$(CURDIR)/bin/caddy" node bench/browser/crowd.mjs $(BENCHFLAGS)
-
-bench-browser-growth: build $(NODE_MODULES)
-	CADDY="$(CURDIR)/bin/caddy" node bench/browser/growth.mjs $(BENCHFLAGS)
+	for suite in $(SUITES); do CADDY="$(CURDIR)/bin/caddy" node bench/browser/$$suite.mjs $(BENCHFLAGS) || exit; done
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -21,11 +21,19 @@ function pageOf(kilobytes, script) {
 }
 
 /** Runs in the host page. */
-async function timeComponents({ settings, count, records: length, variables }) {
+async function timeComponents({ settings, pieces, count, records: length, variables }) {
   document.body.style.cssText = Array.from({ length: variables }, (_, index) => `--v${index}: ${index}px`).join(";");
   const records = Array.from({ length }, (_, id) => ({ id, name: `Order ${id}`, tags: ["open", "paid"] }));
+  const streamOf = (rest) =>
+    new ReadableStream({
+      pull(controller) {
+        const { done, value } = rest.next();
+        return done ? controller.close() : controller.enqueue(value);
+      },
+    });
   const show = async () => {
     const element = Object.assign(document.createElement("remote-component"), { ...settings, timeout: 60_000 });
+    if (pieces) element.html = streamOf(pieces.values());
     const received = new Promise((got) => Object.assign(element, { props: { records, got } }));
     await new Promise((resolve, reject) => {
       element.addEventListener("ready", resolve);
@@ -65,7 +73,25 @@ async function timeFrames({ src, count, isEnclosed }) {
   return performance.now() - start;
 }
 
-/** Starts the servers. Each element has the `module` that defines it, and a function to `run` in a host page. */
+/** Runs in the host page. */
+async function timeMcpApp({ src, html }) {
+  const frame = Object.assign(document.createElement("iframe"), { src });
+  const resource = { jsonrpc: "2.0", method: "ui/notifications/sandbox-resource-ready", params: { html } };
+  const start = performance.now();
+  await new Promise((resolve) => {
+    window.onmessage = ({ data, source }) => {
+      if (data.method === "ui/notifications/sandbox-proxy-ready") source.postMessage(resource, "*");
+      if (data === "loaded") resolve();
+    };
+    document.body.append(frame);
+  });
+  return performance.now() - start;
+}
+
+/**
+ * Starts the servers. Each element has the `module` that defines it, and a function to `run` in a host page.
+ * `moreElements` are shown only one at a time.
+ */
 export async function startElements() {
   const bySize = (name, content) => Object.fromEntries(PAGE_SIZES.map((size) => [name(size), content(size)]));
   const pages = bySize(
@@ -86,9 +112,11 @@ export async function startElements() {
       ),
     )}\nfile_server`,
     shim: shimSite(),
+    mcp: "scf_origin {\ndomain sandbox.localhost\nmcp_apps {\nframe_ancestors http://localhost:*\n}\n}",
   };
   const gate = await startGate(packages, { sites });
-  const { host, components, plain, shim } = gate.origins;
+  const ownGate = await startGate(packages, { ownOrigins: true });
+  const { host, components, plain, shim, mcp } = gate.origins;
 
   const element = (name, module, run, more, grows = []) => ({
     name,
@@ -104,7 +132,10 @@ export async function startElements() {
     return element(`\`<remote-component>\` by ${mode}`, `${components}/rc-host.js`, timeComponents, more, grows);
   };
   const byUrl = (file) => ({ src: `${components}/${file}` });
-  const withSession = async (size) => ({ session: await gate.session(`bench.kb${size}`) });
+  const widget = (mode, from) => {
+    const more = async (size) => ({ session: await from.session(`bench.kb${size}`) });
+    return element(`\`<widget-frame>\`, ${mode}`, `${from.url}/_widgets/host.js`, timeWidgets, more);
+  };
 
   const elements = [
     frame("A plain `<iframe>`, until `load`", false),
@@ -112,23 +143,42 @@ export async function startElements() {
     component("URL", byUrl, ["records", "variables"]),
     component("`html`", (file) => ({ html: pages[file] })),
     component("shim", (file) => ({ ...byUrl(file), isolation: "scf", scf: { base: shimBase(shim) } })),
-    element("`<widget-frame>`", `${gate.url}/_widgets/host.js`, timeWidgets, withSession),
+    widget("opaque", gate),
+    widget("on its own origin", ownGate),
   ];
+  const moreElements = [
+    element(
+      "`<remote-component>` by `html`, streamed in pieces of 16 characters",
+      `${components}/rc-host.js`,
+      timeComponents,
+      (size) => ({
+        pieces: pages[`${size}.html`].match(/.{1,16}/g),
+      }),
+    ),
+    element("The MCP Apps proxy, until its view's `load`", undefined, timeMcpApp, (size) => ({
+      src: `${mcp.replace("127.0.0.1", `${"0".repeat(32)}.sandbox.localhost`)}/mcp-apps`,
+      html: pageOf(size, PLAIN_SCRIPT),
+    })),
+  ];
+  function stop() {
+    gate.stop();
+    ownGate.stop();
+  }
   // The host is on another site than what it shows.
-  return { elements, host: host.replace("127.0.0.1", "localhost"), stop: gate.stop };
+  return { elements, moreElements, host: host.replace("127.0.0.1", "localhost"), stop };
 }
 
 export async function* elementCases(page) {
-  const { elements, host, stop } = await startElements();
-  for (const { name, module, run, argumentFor, grows } of elements) {
+  const { elements, moreElements, host, stop } = await startElements();
+  for (const { name, module, run, argumentFor, grows } of [...elements, ...moreElements]) {
     for (const input of grows) {
-      async function time(scale) {
-        const argument = await argumentFor({ [input]: scale * USUAL[input] });
+      async function time(size) {
+        const argument = await argumentFor({ [input]: size });
         await page.goto(host);
         if (module) await page.evaluate((url) => import(url).then(() => {}), module);
         return page.evaluate(run, argument);
       }
-      yield { name, usual: `${USUAL[input].toLocaleString("en")} ${UNITS[input]}`, time };
+      yield { name, usual: USUAL[input], unit: UNITS[input], time };
     }
   }
   stop();
