@@ -31,7 +31,8 @@ func TestRootNamesWhatAPageLoads(t *testing.T) {
 	s.get("/routed/5", navigation).wantStatus(http.StatusOK).wantHeader("Link")
 	s.get("/strict/", navigation).wantStatus(http.StatusOK).wantHeader("Link")
 	// The host's own document would load them.
-	s.get("/w/", "Sec-Fetch-Dest: empty", "Origin: https://host.test", "Accept: text/html").wantInBody("rc-runtime").wantHeader("Link")
+	s.get("/w/", "Sec-Fetch-Dest: empty", "Origin: https://host.test", "Accept: text/html").wantInBody("rc-runtime").
+		wantHeader("Link").wantHeader("Rc-Preload", both).wantInHeader("Access-Control-Expose-Headers", "Rc-Preload")
 
 	// A 304 would leave the browser with the list that it has.
 	must(t, os.Remove(filepath.Join(own, "app.js")))

@@ -132,9 +132,10 @@ export async function startElements() {
     return element(`\`<remote-component>\` by ${mode}`, `${components}/rc-host.js`, timeComponents, more, grows);
   };
   const byUrl = (file) => ({ src: `${components}/${file}` });
-  const widget = (mode, from) => {
+  const ownScript = new URL("host.js", (await ownGate.session(`bench.kb${LEAST.kilobytes}`)).call_url).href;
+  const widget = (mode, from, script) => {
     const more = async (size) => ({ session: await from.session(`bench.kb${size}`) });
-    return element(`\`<widget-frame>\`, ${mode}`, `${from.url}/_widgets/host.js`, timeWidgets, more);
+    return element(`\`<widget-frame>\`, ${mode}`, script, timeWidgets, more);
   };
 
   const elements = [
@@ -143,8 +144,8 @@ export async function startElements() {
     component("URL", byUrl, ["records", "variables"]),
     component("`html`", (file) => ({ html: pages[file] })),
     component("shim", (file) => ({ ...byUrl(file), isolation: "scf", scf: { base: shimBase(shim) } })),
-    widget("opaque", gate),
-    widget("on its own origin", ownGate),
+    widget("opaque", gate, `${gate.url}/_widgets/host.js`),
+    widget("on its own origin", ownGate, ownScript),
   ];
   const moreElements = [
     element(

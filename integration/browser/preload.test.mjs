@@ -5,6 +5,7 @@ import http from "node:http";
 import path from "node:path";
 import { after, before, test } from "node:test";
 import { BROWSERS, reportingPage } from "./support/browsers.mjs";
+import { shimBase, shimSite } from "./support/components.mjs";
 import { approvedWidgets } from "./support/packages.mjs";
 import { makeFolder, until } from "./support/processes.mjs";
 import { serve, startCaddy } from "./support/servers.mjs";
@@ -28,7 +29,8 @@ const root = makeFolder();
 let caddy;
 before(async () => {
   const components = `remote_components {\nroot ${root}\nreport_violations\n}`;
-  caddy = await startCaddy({ components, gate: approvedWidgets({ "acme.app": APP }) });
+  const shim = shimSite("network public");
+  caddy = await startCaddy({ components, shim, gate: approvedWidgets({ "acme.app": APP }) });
 });
 after(() => caddy?.stop());
 
@@ -44,6 +46,17 @@ async function watch(target, waitsFor) {
     request.pipe(http.request(target + url, { method, headers, agent: false }, relay));
   });
   return { origin, take: () => asked.splice(0).sort() };
+}
+
+/** Runs in the host page. */
+async function reportThroughShim(script, src, base) {
+  await import(script);
+  const element = Object.assign(document.createElement("remote-component"), { src, isolation: "scf", scf: { base } });
+  return new Promise((resolve) => {
+    addEventListener("message", ({ data }) => data.report && resolve(data.report));
+    element.addEventListener("error", ({ detail }) => resolve(detail.message));
+    document.body.append(element);
+  });
 }
 
 for (const browser of BROWSERS) {
@@ -66,6 +79,13 @@ for (const browser of BROWSERS) {
       assert.equal(await page.reportFrom(`${site.origin}${base}mapped.html`), "1");
       assert.ok(site.take().length <= 1);
     }
+
+    const inShim = (src) =>
+      page.evaluate(reportThroughShim, `${caddy.origins.components}/rc-host.js`, src, shimBase(caddy.origins.shim));
+    assert.equal(await inShim(`${folder.origin}/${browser}/`), "1");
+    assert.deepEqual(folder.take(), all);
+    assert.equal(await inShim(`${folder.origin}/${browser}/mapped.html`), "1");
+    assert.ok(folder.take().length <= 1);
 
     fs.writeFileSync(path.join(root, browser, DEEP), "window.ran = 2");
     assert.equal(await page.reportFrom(`${folder.origin}/${browser}/`), "2");

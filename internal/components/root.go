@@ -103,8 +103,8 @@ func (h *Handler) sendFile(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 	if file.Body != nil && (!isPage || contentType == file.ContentType()) {
 		setFileHeaders(x, header, contentType)
 		version := x.Version()
-		if isPage && use.Navigates {
-			version += h.addLinks(x, w, r, published, file.Body)
+		if isPage {
+			version += h.addLinks(x, w, r, published, file.Body, use)
 		}
 		return respond.Body(w, r, h.Cache, file.Body, version)
 	}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/caddywidgets/caddy-widgets/internal/preload"
 	"github.com/caddywidgets/caddy-widgets/policy"
 )
 
@@ -43,9 +44,9 @@ func (x *Exchange) decideUpstreamCORS(h http.Header) {
 }
 
 // ExposePolicy lets a host that may read a response read its policy too, and
-// hold what it shows for the page to that.
+// hold what it shows for the page to that. The host may also read what the page loads.
 func ExposePolicy(h http.Header) {
-	const field, names = "Access-Control-Expose-Headers", "Content-Security-Policy, " + policy.SummaryField
+	const field, names = "Access-Control-Expose-Headers", "Content-Security-Policy, " + policy.SummaryField + ", " + preload.FetchedField
 	if !slices.Contains(h[field], names) {
 		h.Add(field, names)
 	}

@@ -17,6 +17,10 @@ const (
 	walkAgainAfter = time.Second
 )
 
+// FetchedField takes the place of Link for a host that fetches a page. The browser
+// would act on a Link header in the host's own document.
+const FetchedField = "Rc-Preload"
+
 // list is the outcome of one walk.
 type list struct {
 	place  Place // whose Page is only its folder, or empty if any will do
@@ -30,7 +34,7 @@ type header struct {
 	version string
 }
 
-// AddLinks names in h what the page loads, for a request that navigates to it. It
+// AddLinks names in h what the page loads, for a request that will show it. It
 // returns a text for the ETag: a browser that is answered 304 keeps the Link header
 // that it has, unless it gets another.
 //
@@ -48,8 +52,12 @@ func (f *File) AddLinks(h http.Header, r *http.Request, site Site) (version stri
 	case strings.Contains(agent, "AppleWebKit/") && !strings.Contains(agent, "Chrome/"):
 		return "" // WebKit gives later pages what it preloaded, without asking again, even if the request failed
 	}
+	field := "Link"
+	if site.IsFetched {
+		field = FetchedField
+	}
 	if chosen.links != "" {
-		h["Link"] = append(slices.Clip(h["Link"]), chosen.links)
+		h[field] = append(slices.Clip(h[field]), chosen.links)
 	}
 	return chosen.version
 }

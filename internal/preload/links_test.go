@@ -26,7 +26,7 @@ func (fs files) open(name string) *File {
 	return Parse(mime.TypeByExtension(path.Ext(name)), []byte(content))
 }
 
-func (fs files) at(page string) Site { return Site{Place{Page: page}, fs.open} }
+func (fs files) at(page string) Site { return Site{Place: Place{Page: page}, Open: fs.open} }
 
 func linksOf(page *File, site Site, agent string) (links, version string) {
 	h := http.Header{}
@@ -130,7 +130,7 @@ func TestAListIsKeptForASecond(t *testing.T) {
 		fs, opened := files{"/a.js": `import "./b.js"`, "/b.js": ""}, 0
 		page := Parse(pageType, []byte(`<script type=module src=/a.js></script>`))
 		ask := func(path string) (string, string) {
-			return linksOf(page, Site{Place{Page: path}, func(name string) *File { opened++; return fs.open(name) }}, "")
+			return linksOf(page, Site{Place: Place{Page: path}, Open: func(name string) *File { opened++; return fs.open(name) }}, "")
 		}
 		_, before := ask("/")
 		fs["/a.js"] = ""

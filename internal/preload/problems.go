@@ -43,7 +43,7 @@ func (p Package) Check(name string) []Problem {
 		c.base = "/"
 	}
 	place := Place{Page: escape(strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23").Replace(c.base + name)), IgnoresBase: !p.HasOwnOrigin}
-	w := walkFrom(page, Site{place, c.open})
+	w := walkFrom(page, Site{Place: place, Open: c.open})
 
 	c.checkAbsolutePaths(w.loads)
 	for _, l := range w.loads {

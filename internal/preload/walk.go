@@ -11,6 +11,9 @@ type Site struct {
 
 	// Open returns the file that a browser gets at a URL's decoded path, or nil.
 	Open func(path string) *File
+
+	// IsFetched says that a host fetches the page, to show it in a Safe Content Frame.
+	IsFetched bool
 }
 
 // Place is all that a page's Link header depends on, apart from the files.

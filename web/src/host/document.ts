@@ -15,18 +15,26 @@ export interface Provenance {
   origin?: string;
   /** The policies that it was served with. */
   policies?: string[];
+  /** What its server says that it loads, written as a Link header is. */
+  preloads?: string;
 }
 
 const HEADER_ONLY = /^\s*(frame-ancestors|sandbox|report-uri)\b/i;
+const PRELOAD = /<([^<>]+)>;rel=(modulepreload|preload);?(?:as=(script|style))?;?(crossorigin)?/g;
 
 const quote = (value: string): string => `"${value.replaceAll("&", "&amp;").replaceAll('"', "&quot;")}"`;
 const policyTag = (policy: string): string => `<meta http-equiv="Content-Security-Policy" content=${quote(policy)}>`;
+
+const preloadTags = (links: string): string =>
+  [...links.matchAll(PRELOAD)]
+    .map(([, href = "", rel, as = "script", cors = ""]) => `<link rel=${rel} as=${as} href=${quote(href)} ${cors}>`)
+    .join("");
 
 /** `script` runs first in the page. */
 export function writeDocument(
   html: string,
   reach: Reach | undefined,
-  { base, origin, policies = [] }: Provenance,
+  { base, origin, policies = [], preloads = "" }: Provenance,
   script = RUNTIME_SOURCE,
 ): string {
   const served = policies.map((policy) => policy.split(";").filter((directive) => !HEADER_ONLY.test(directive)));
@@ -37,8 +45,9 @@ export function writeDocument(
       (reach === "public" ? "" : '<meta http-equiv="x-dns-prefetch-control" content="off">') +
       `<script>${script}</script>` +
       (base ? `<base href=${quote(base)}>` : "") +
-      // Last, since they may forbid both an inline script and a base.
-      served.map((directives) => policyTag(directives.join(";").replace(/'self'/gi, self))).join(""),
+      // After the script and the base, since they may forbid both.
+      served.map((directives) => policyTag(directives.join(";").replace(/'self'/gi, self))).join("") +
+      preloadTags(preloads),
   );
 }
 

@@ -38,7 +38,8 @@ export async function contentFor(
   if (body.byteLength > MAX_DOCUMENT_BYTES)
     throw new RemoteComponentError("load", "is over 16 MiB. Move its assets into files.");
   if (signed) return [{ body, mimeType: ENVELOPE_TYPE }, UNCONFINED];
-  const provenance = { base: response.url, origin: url.origin, policies: policiesOf(response) };
+  const preloads = response.headers.get("rc-preload") ?? "";
+  const provenance = { base: response.url, origin: url.origin, policies: policiesOf(response), preloads };
   return [written(decodePage(response, body).replace(RUNTIME_TAG, ""), provenance), { reach }];
 }
 
