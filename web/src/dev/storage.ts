@@ -3,6 +3,7 @@
 import { reasonOf } from "../common/reason.ts";
 import { el, fill, literal } from "../console/dom.ts";
 import type { Session } from "../frame/session.ts";
+import { MAX_BATCH_CALLS } from "../frame/storage-batch.ts";
 import { byId } from "./page.ts";
 import { cut, preview } from "./preview.ts";
 
@@ -69,11 +70,18 @@ export class StorageView {
 
   async #delete(keys: string[]): Promise<void> {
     try {
-      for (const key of keys) await this.#call("storage.delete", { key });
+      for (let start = 0; start < keys.length; start += MAX_BATCH_CALLS) {
+        await this.#deleteBatch(keys.slice(start, start + MAX_BATCH_CALLS));
+      }
       this.#restart();
     } catch (error) {
       this.#fail(error);
     }
+  }
+
+  async #deleteBatch(keys: string[]): Promise<void> {
+    const writes = keys.map((key, index) => ({ number: index + 1, method: "storage.delete", params: { key } }));
+    await this.#call("storage.batch", { writer: crypto.randomUUID(), writes });
   }
 
   readonly #fail = (error: unknown): void =>

@@ -19,6 +19,7 @@ export class HostLink {
   readonly #events: HostEvent[] = [];
   /** The context as the widget has it, once it has said hello. */
   #told: Record<string, unknown> | undefined;
+  #isContextNew = false;
   #isSending = false;
 
   constructor(
@@ -58,11 +59,16 @@ export class HostLink {
   emit(event: HostEvent): void {
     if (!this.#told || !this.#isGranted(event.permission)) return;
     if (this.#events.push(event) > MAX_WAITING_EVENTS) this.#events.shift();
-    this.sendChanges();
+    this.#sendSoon();
+  }
+
+  contextChanged(): void {
+    this.#isContextNew = true;
+    this.#sendSoon();
   }
 
   /** Sends in a microtask at the soonest, so the host may set the context and its permissions in either order. */
-  sendChanges(): void {
+  #sendSoon(): void {
     if (!this.#told || this.#isSending) return;
     this.#isSending = true;
     this.#lease.confirmed().then(
@@ -73,11 +79,16 @@ export class HostLink {
 
   #send(): void {
     this.#isSending = false;
+    if (this.#isContextNew) this.#sendContext();
+    for (const { name, params } of this.#events.splice(0)) this.#notify(name, params);
+  }
+
+  #sendContext(): void {
+    this.#isContextNew = false;
     const context = this.#grantedContext();
     // Otherwise a widget could tell when a part that it may not see has changed.
     if (JSON.stringify(context) !== JSON.stringify(this.#told)) this.#notify("context", { context });
     this.#told = context;
-    for (const { name, params } of this.#events.splice(0)) this.#notify(name, params);
   }
 
   #grantedContext(): Record<string, unknown> {

@@ -93,7 +93,7 @@ export class Run {
   }
 
   contextChanged(): void {
-    this.#hostLink?.sendChanges();
+    this.#hostLink?.contextChanged();
   }
 
   close(): void {
