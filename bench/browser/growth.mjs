@@ -14,7 +14,6 @@ try {
   printHead(context, rounds, "What is timed", "Usual size", "Usual, ms", "Ten times, ms", "Growth");
   // Each case has `time(size)`, which returns milliseconds and throws unless all that it asked for is shown.
   for (const cases of [elementCases, widgetCases, consoleCases, devCases]) {
-    if (process.env.ONLY && !cases.name.match(process.env.ONLY)) continue; // TEMP
     for await (const { name, usual, unit, time } of cases(page)) {
       await time(usual); // fills the caches
       const [small, large] = (await takeTurns(rounds, [usual, 10 * usual], time)).map(median);
