@@ -3,7 +3,8 @@ import net from "node:net";
 import { listen } from "../../integration/browser/support/servers.mjs";
 
 /** A browser that takes longer than `silenceMs` to act on a delivery may be charged a trip too many. */
-export async function startLockstep(serverPort, silenceMs) {
+export async function startLockstep(silenceMs) {
+  let serverPort;
   const held = [];
   let trips = 0;
   let bytes = 0;
@@ -29,6 +30,9 @@ export async function startLockstep(serverPort, silenceMs) {
 
   return {
     port: await listen(relay),
+    leadTo(port) {
+      serverPort = port;
+    },
     isIdle: () => held.length === 0,
     /** Returns what has been delivered since the last call. */
     takeCount() {

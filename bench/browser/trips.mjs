@@ -1,14 +1,14 @@
 // Counts the round trips until an app is ready, over HTTP/2 with TLS, and prints a Markdown table for each browser.
 import assert from "node:assert/strict";
 import { createHash, X509Certificate } from "node:crypto";
-import { once } from "node:events";
 import fs from "node:fs";
-import https from "node:https";
+import http2 from "node:http2";
 import path from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BROWSERS, reportingPage } from "../../integration/browser/support/browsers.mjs";
 import { bundle } from "../../integration/browser/support/bundle.mjs";
+import { shimSite } from "../../integration/browser/support/components.mjs";
 import { approvedWidgets, widgetsCommand } from "../../integration/browser/support/packages.mjs";
 import { makeFolder, until } from "../../integration/browser/support/processes.mjs";
 import { startTlsCaddy } from "../../integration/browser/support/sandbox.mjs";
@@ -36,46 +36,50 @@ function makeApp(levels, { start = "", listsImports = false } = {}) {
   };
 }
 
-// A subject has the `sites` that serve an app of some depth, and `describe`, which returns what its host page needs.
+// A subject has the `sites` that serve an app, and `describe`, which returns what its host page needs. Both get the relay's port.
+
+const KEEP_ASSETS = 'header /assets/* Cache-Control "max-age=31536000, immutable"';
 
 const plainFrame = (name, listsImports) => ({
   name,
   sites: (levels) => ({
-    "app.test": `root * ${makeFolder(makeApp(levels, { listsImports }))}
+    "app.localhost": `root * ${makeFolder(makeApp(levels, { listsImports }))}
       header / Cache-Control no-cache
-      header /assets/* Cache-Control "max-age=31536000, immutable"
+      ${KEEP_ASSETS}
       encode
       file_server`,
   }),
-  describe: () => ({ tag: "iframe", settings: { src: "https://app.test/" } }),
+  describe: (port) => ({ tag: "iframe", settings: { src: `https://app.localhost:${port}/` } }),
 });
 
-const component = (name, settings) => ({
+const component = (name, { isolation = "none", header = "" } = {}) => ({
   name,
-  sites: (levels) => ({
-    "app.test": `remote_components {\nroot ${makeFolder(makeApp(levels))}\n}`,
-    "*.sandbox.test": `scf_origin {
-      domain sandbox.test
-      shim {\nframe_ancestors http://localhost:*\nresources https://app.test\n}
-    }`,
+  sites: (levels, port) => ({
+    "app.localhost": `${header}\nremote_components {\nroot ${makeFolder(makeApp(levels))}\n}`,
+    "*.sandbox.localhost": shimSite(`resources https://app.localhost:${port}`),
   }),
-  describe: () => ({
-    script: "https://app.test/rc-host.js",
+  describe: (port) => ({
+    script: `https://app.localhost:${port}/rc-host.js`,
     tag: "remote-component",
-    settings: { src: "https://app.test/", timeout: VISIT_TIMEOUT_MS, ...settings },
+    settings: {
+      src: `https://app.localhost:${port}/`,
+      isolation,
+      scf: { base: `https://sandbox.localhost:${port}` },
+      timeout: VISIT_TIMEOUT_MS,
+    },
   }),
 });
 
 const hostKey = widgetsCommand("token", "host", "--host-key");
 
-const widget = (name, site, before, inside) => ({
+const widget = (name, site, before = "", inside = "") => ({
   name,
-  sites(levels) {
+  sites(levels, port) {
     const app = makeApp(levels, { start: 'import { connect } from "/_widgets/sdk.js"; connect();' });
-    const gate = approvedWidgets({ "bench.app": app }).replace(/}$/, `origin https://${site}\n${inside}\n}`);
-    return { [site]: `${before}\n${gate}`, "console.test": `widget_console {\n${hostKey.line}\n}` };
+    const gate = approvedWidgets({ "bench.app": app }).replace(/}$/, `origin https://${site}:${port}\n${inside}\n}`);
+    return { [site]: `${before}\n${gate}`, "console.localhost": `widget_console {\n${hostKey.line}\n}` };
   },
-  async describe(caddy) {
+  async describe(_port, caddy) {
     const session = await openSession(caddy);
     return { script: new URL("host.js", session.call_url), tag: "widget-frame", settings: { session } };
   },
@@ -85,34 +89,40 @@ const SUBJECTS = [
   plainFrame("A plain `<iframe>`", false),
   plainFrame("The same, if its page lists every import", true),
   component("`<remote-component>` by URL"),
-  component("`<remote-component>` through the shim", { isolation: "scf", scf: { base: "https://sandbox.test" } }),
-  widget("`<widget-frame>`, opaque", "app.test", "", ""),
-  widget("`<widget-frame>` on its own origin", "*.app.test", "scf_origin {\ndomain app.test\n}", "own_origins"),
+  component("The same, if browsers may keep its files", { header: KEEP_ASSETS }),
+  component("`<remote-component>` through the shim", { isolation: "scf" }),
+  widget("`<widget-frame>`, opaque", "app.localhost"),
+  widget(
+    "`<widget-frame>` on its own origin",
+    "*.app.localhost",
+    "scf_origin {\ndomain app.localhost\n}",
+    "own_origins",
+  ),
 ];
 
 /** Does what a host's back end does, and so goes around the relay. */
 async function openSession({ port, rootCertificate }) {
-  const request = https.request(`https://127.0.0.1:${port}/api/widgets/bench.app/sessions`, {
-    method: "POST",
-    headers: { host: "console.test", authorization: `Bearer ${hostKey.token}` },
+  const client = http2.connect(`https://127.0.0.1:${port}`, {
+    servername: "console.localhost",
     ca: fs.readFileSync(rootCertificate),
   });
-  const [response] = await once(request.end('{"user": "one"}'), "response");
-  const session = await json(response);
+  const request = client.request({
+    ":method": "POST",
+    ":authority": "console.localhost",
+    ":path": "/api/widgets/bench.app/sessions",
+    authorization: `Bearer ${hostKey.token}`,
+  });
+  const session = await json(request.end('{"user": "one"}'));
+  client.close();
   assert.ok(session.token, session.error);
   return session;
 }
 
-/** Returns `caddy` as a browser is to find it, on another port. */
-function behind(port, caddy) {
-  // Chromium caches nothing from a server whose certificate it was merely told to overlook.
-  const issuer = fs.readFileSync(path.join(path.dirname(caddy.rootCertificate), "intermediate.crt"));
+/** Chromium caches nothing from a server whose certificate it was merely told to overlook, so this names the issuer. */
+function trustFlag({ rootCertificate }) {
+  const issuer = fs.readFileSync(path.join(path.dirname(rootCertificate), "intermediate.crt"));
   const key = new X509Certificate(issuer).publicKey.export({ type: "spki", format: "der" });
-  const flags = [
-    `--host-resolver-rules=MAP *.test 127.0.0.1:${port}, MAP * ~NOTFOUND, EXCLUDE localhost`,
-    `--ignore-certificate-errors-spki-list=${createHash("sha256").update(key).digest("base64")}`,
-  ];
-  return { ...caddy, port, flags };
+  return `--ignore-certificate-errors-spki-list=${createHash("sha256").update(key).digest("base64")}`;
 }
 
 /** Runs in the host page. It tells its server of each step, and the answer to the last starts the next visit. */
@@ -134,8 +144,9 @@ async function showApp({ script, tag, settings }) {
 
 /** Visits a host page in a new browser. Returns, for each visit, the counts of the `script` and of the `app`. */
 async function countVisits(browser, subject, levels, visits) {
-  const caddy = await startTlsCaddy(subject.sites(levels));
-  const relay = await startLockstep(caddy.port, silence);
+  const relay = await startLockstep(silence);
+  const caddy = await startTlsCaddy(subject.sites(levels, relay.port), "h2");
+  relay.leadTo(caddy.port);
   const asked = [];
   const host = await serve((request, response) => asked.push({ request, response }));
   const nextRequest = () => until(`${subject.name} in ${browser}`, () => asked.shift(), VISIT_TIMEOUT_MS);
@@ -154,11 +165,11 @@ async function countVisits(browser, subject, levels, visits) {
   }
 
   try {
-    await page.open(browser, behind(relay.port, caddy), `http://localhost:${host.port}/`);
+    await page.open(browser, { ...caddy, flags: [trustFlag(caddy)] }, `http://localhost:${host.port}/`);
     const counts = [];
     while (counts.length < visits) {
       const { response } = await nextRequest();
-      const script = `(${showApp})(${JSON.stringify(await subject.describe(caddy))})`;
+      const script = `(${showApp})(${JSON.stringify(await subject.describe(relay.port, caddy))})`;
       sendHtml(response, `<!doctype html><link rel="icon" href="data:,"><body><script>${script}</script>`);
       counts.push({ script: await countUntil("script"), app: await countUntil("ready") });
     }
