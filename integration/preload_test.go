@@ -50,6 +50,7 @@ func TestGateNamesWhatAPageLoads(t *testing.T) {
 	etag := s.get(s.addressOf(p), navigation).wantHeader("Link", want).etag()
 	s.get(s.addressOf(p), navigation, "If-None-Match: "+etag).wantStatus(http.StatusNotModified).wantHeader("Link", want)
 	s.get(s.addressOf(p)+"app.js", navigation).wantHeader("Link")
+	s.get(s.addressOf(p), "Sec-Fetch-Dest: empty", "Origin: https://host.test", "Accept: text/html").wantStatus(http.StatusOK).wantHeader("Link")
 }
 
 func TestGateSaysWhyAPagesScriptsDoNotRun(t *testing.T) {

@@ -55,7 +55,8 @@ func FuzzASignOnFinishesOnlyWithItsOwnStateAndCookie(f *testing.F) {
 	f.Add("", uint(0), uint(0), "")
 	f.Add("", uint(0), uint(0), "<b>Call 555-0100</b>")
 	f.Add("; a", uint(26), uint(0), "")
-	f.Add("9", uint(58), uint(0), "access_denied")
+	f.Add("9", uint(58), uint(0), "")
+	f.Add("", uint(0), uint(0), "access_denied")
 	f.Fuzz(func(t *testing.T, inserted string, at, removed uint, refusal string) {
 		otherState := splice(state, inserted, at, removed)
 		for _, sent := range [][2]string{
