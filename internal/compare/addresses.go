@@ -91,9 +91,12 @@ func addressesIn(text string) iter.Seq[string] {
 			}
 			scheme, size := schemeAtEnd(before), 0
 			start := len(before) - len(scheme)
-			if opener := before[max(start-1, 0):start]; strings.ContainsAny(opener, quotes) {
+			switch opener := before[max(start-1, 0):start]; {
+			case scheme == "" && !strings.Contains(hostOf(text[len(before):]), "."):
+				// This is no address, so what follows must not be skipped as its path.
+			case strings.ContainsAny(opener, quotes):
 				size = addressLength(rest, opener) // a user's name may have the other signs
-			} else if scheme != "" || opener == "(" || opener == "=" {
+			case scheme != "" || opener == "(" || opener == "=":
 				size = addressLength(rest, closers)
 			}
 			address := text[start : len(before)+len("//")+size]

@@ -336,6 +336,7 @@ func TestAnAddressDoesNotPassForTheKnownOneThatItBeginsWith(t *testing.T) {
 
 func FuzzTextAroundAQuotedAddressDoesNotHideIt(f *testing.F) {
 	f.Add(`get('https://api.test`, `')`)
+	f.Add(`get("'//",`, `)`)
 	f.Add(`/*"https://api.test/*/ =//a.b\/`, `ws://`)
 	f.Fuzz(func(t *testing.T, before, after string) {
 		for _, address := range []string{"https://new.test/a", "//new.test/a"} {
