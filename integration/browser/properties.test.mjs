@@ -31,7 +31,7 @@ async function load(file, names, globals = {}) {
 }
 
 test("a signed origin shows exactly what its key signed, or nothing", async () => {
-  const { admit } = await load("sandbox/signed.ts", "admit");
+  const { verifyContent } = await load("sandbox/signed.ts", "verifyContent");
   const ENVELOPE = "application/vnd.scf-signed+json";
   const [key, otherKey] = [1, 2].map((byte) => {
     const der = Buffer.concat([Buffer.from("302e020100300506032b657004220420", "hex"), Buffer.alloc(32, byte)]);
@@ -49,7 +49,7 @@ test("a signed origin shows exactly what its key signed, or nothing", async () =
     const body = Buffer.from(listOf(60, () => below(256)));
     const envelope = seal(mimeType, body, key);
     const show = (text, type = ENVELOPE) =>
-      admit(bufferOf(salt + round), { mimeType: type, body: bufferOf(text) }).then(
+      verifyContent(bufferOf(salt + round), { mimeType: type, body: bufferOf(text) }).then(
         (shown) => [shown.mimeType, Buffer.from(shown.body)],
         (error) => void assert.match(error.message, /envelope is malformed|signature is wrong|only signed documents/),
       );
@@ -115,7 +115,7 @@ test("a watch hears what a whole answer says, however it arrives, and takes any 
           resolve();
         };
         const url = new URL("https://widgets.test/_widgets/call");
-        watchers.push({ url, token: String(index), hear: note, hearOutage: () => note("outage") });
+        watchers.push({ url, token: String(index), onStatus: note, onOutage: () => note("outage") });
         watch({}, watchers[index]);
       }
     });
