@@ -24,16 +24,16 @@ function pageOf(kilobytes, script) {
 async function timeComponents({ settings, pieces, count, records: length, variables }) {
   document.body.style.cssText = Array.from({ length: variables }, (_, index) => `--v${index}: ${index}px`).join(";");
   const records = Array.from({ length }, (_, id) => ({ id, name: `Order ${id}`, tags: ["open", "paid"] }));
-  const streamOf = (rest) =>
-    new ReadableStream({
-      pull(controller) {
-        const { done, value } = rest.next();
-        return done ? controller.close() : controller.enqueue(value);
-      },
-    });
+  async function stream(controller) {
+    // The element would join the pieces that come before its frame is there.
+    controller.enqueue('<!doctype html><script>top.postMessage("open", "*")</script>');
+    await new Promise((resolve) => addEventListener("message", ({ data }) => data === "open" && resolve()));
+    for (const piece of pieces) await scheduler.postTask(() => controller.enqueue(piece));
+    controller.close();
+  }
   const show = async () => {
     const element = Object.assign(document.createElement("remote-component"), { ...settings, timeout: 60_000 });
-    if (pieces) element.html = streamOf(pieces.values());
+    if (pieces) element.html = new ReadableStream({ start: stream });
     const received = new Promise((got) => Object.assign(element, { props: { records, got } }));
     await new Promise((resolve, reject) => {
       element.addEventListener("ready", resolve);
@@ -127,11 +127,13 @@ export async function startElements() {
   });
   const frame = (name, isEnclosed) =>
     element(name, undefined, timeFrames, (size) => ({ src: `${plain}/${size}.html`, isEnclosed }));
+  const rcScript = `${components}/rc-host.js`;
   const component = (mode, settingsFor, grows) => {
     const more = (size) => ({ settings: settingsFor(`${size}.html`) });
-    return element(`\`<remote-component>\` by ${mode}`, `${components}/rc-host.js`, timeComponents, more, grows);
+    return element(`\`<remote-component>\` by ${mode}`, rcScript, timeComponents, more, grows);
   };
   const byUrl = (file) => ({ src: `${components}/${file}` });
+  const inPieces = (size) => ({ pieces: pages[`${size}.html`].match(/.{1,16}/g) });
   const ownScript = new URL("host.js", (await ownGate.session(`bench.kb${LEAST.kilobytes}`)).call_url).href;
   const widget = (mode, from, script) => {
     const more = async (size) => ({ session: await from.session(`bench.kb${size}`) });
@@ -148,14 +150,7 @@ export async function startElements() {
     widget("on its own origin", ownGate, ownScript),
   ];
   const moreElements = [
-    element(
-      "`<remote-component>` by `html`, streamed in pieces of 16 characters",
-      `${components}/rc-host.js`,
-      timeComponents,
-      (size) => ({
-        pieces: pages[`${size}.html`].match(/.{1,16}/g),
-      }),
-    ),
+    element("`<remote-component>` by a stream of 16-character pieces", rcScript, timeComponents, inPieces),
     element("The MCP Apps proxy, until its view's `load`", undefined, timeMcpApp, (size) => ({
       src: `${mcp.replace("127.0.0.1", `${"0".repeat(32)}.sandbox.localhost`)}/mcp-apps`,
       html: pageOf(size, PLAIN_SCRIPT),
