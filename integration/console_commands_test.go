@@ -23,10 +23,8 @@ func wantInOutput(t *testing.T, output string, parts ...string) {
 // checkConsoleExample follows the steps at the top of its Caddyfile.
 func checkConsoleExample(t *testing.T, s *server) {
 	for who, flag := range map[string]string{"reviewer": "--api-key=false", "ci": "--api-key"} {
-		var made struct{ Token, SHA256 string }
-		must(t, json.Unmarshal([]byte(s.mustRun("widgets", "token", who, flag, "--json")), &made))
-		writeFiles(t, s.dir, files{who + ".token": made.Token + "\n"})
-		s.env = append(s.env, strings.ToUpper(who)+"_SHA256="+made.SHA256)
+		line := s.mustRun("widgets", "token", who, flag, "--out", who+".token")
+		s.env = append(s.env, strings.ToUpper(who)+"_SHA256="+strings.Fields(line)[2])
 	}
 	s.env = append(s.env, fmt.Sprint("CADDY_WIDGETS_CONSOLE=http://console.localhost:", s.httpPort))
 	s.stop()

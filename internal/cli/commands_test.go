@@ -202,6 +202,25 @@ func TestTokenLineHoldsOnlyTheTokensHash(t *testing.T) {
 	}
 }
 
+func TestTokenIsSavedInANewPrivateFileAndNotPrinted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	printed := succeed(t, "token", "ops", "--out", "ops.token").stdout
+	fail(t, "already exists", "token", "ops", "--out", "ops.token")
+	saved, err := os.ReadFile("ops.token")
+	must(t, err)
+	if want := fmt.Sprintf("approver ops %x\n", sha256.Sum256([]byte(strings.TrimSpace(string(saved))))); printed != want {
+		t.Errorf("printed %q, want %q", printed, want)
+	}
+	info, err := os.Stat("ops.token")
+	must(t, err)
+	if info.Mode().Perm() != 0o600 {
+		t.Errorf("the file's mode is %v", info.Mode())
+	}
+	if got := fields(t, "token", "ops", "--out", "second.token"); got["token"] != "" {
+		t.Errorf("--json printed the token: %v", got)
+	}
+}
+
 func TestTokenIsForOneJobAndOnlyAnAPIKeyHasPublishers(t *testing.T) {
 	wantText(t, succeed(t, "token", "ci", "--api-key", "--publisher", "Globex", "--publisher", "acme").stdout, " acme globex\n")
 	fail(t, "a key does one job", "token", "ci", "--api-key", "--host-key")

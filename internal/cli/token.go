@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddywidgets/caddy-widgets/internal/console"
+	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
 // holderForm keeps a name to one Caddyfile token, with no placeholder in it.
@@ -20,6 +21,7 @@ func tokenCommand() *cobra.Command {
 	var (
 		apiKey, hostKey bool
 		publishers      []string
+		out             string
 	)
 	cmd := &cobra.Command{
 		Use:   "token <who>",
@@ -27,12 +29,13 @@ func tokenCommand() *cobra.Command {
 		Long: `
 Prints a new random token, and the widget_console line that admits it under the
 given name. The line holds only the token's SHA-256. The token is saved nowhere,
-so hand it to its holder now.
+so hand it to its holder now. With --out, it goes to a new file that only you can
+read, and only the line is printed.
 
 It is an approver's token, unless --api-key or --host-key makes it a program's.
 `,
 		Args: oneArg,
-		RunE: run(func(_ *cobra.Command, args []string) (result, error) {
+		RunE: run(func(cmd *cobra.Command, args []string) (result, error) {
 			role := console.Approver
 			switch {
 			case apiKey && hostKey:
@@ -42,12 +45,17 @@ It is an approver's token, unless --api-key or --host-key makes it a program's.
 			case hostKey:
 				role = console.HostKey
 			}
-			return newToken(role, args[0], publishers)
+			made, err := newToken(role, args[0], publishers)
+			if err != nil || !cmd.Flags().Changed("out") {
+				return made, err
+			}
+			return made.saveAs(out)
 		}),
 	}
 	cmd.Flags().BoolVar(&apiKey, "api-key", false, "Make an API key, which uploads and lists widgets")
 	cmd.Flags().BoolVar(&hostKey, "host-key", false, "Make a host key, which opens sessions, and exports and erases users' data")
 	cmd.Flags().StringArrayVar(&publishers, "publisher", nil, "With --api-key or --host-key: limit it to this publisher's widgets (repeatable)")
+	cmd.Flags().StringVarP(&out, "out", "o", "", "New file to save the token in, in place of printing it")
 	return cmd
 }
 
@@ -55,7 +63,7 @@ type token struct {
 	Role       console.Role `json:"role"`
 	Who        string       `json:"who"`
 	Publishers []string     `json:"publishers,omitempty"`
-	Token      string       `json:"token"`
+	Token      string       `json:"token,omitempty"`
 	SHA256     string       `json:"sha256"`
 	Line       string       `json:"line"`
 }
@@ -74,4 +82,16 @@ func newToken(role console.Role, who string, publishers []string) (token, error)
 	return token{role, who, publishers, secret, digest, line}, nil
 }
 
-func (t token) rows() [][]string { return [][]string{{"Token", t.Token}, {"Caddyfile", t.Line}} }
+// saveAs writes the token to a new file, and returns what is left to print.
+func (t token) saveAs(name string) (token, error) {
+	secret := t.Token
+	t.Token = ""
+	return t, widget.CreateSecretFile(name, []byte(secret+"\n"))
+}
+
+func (t token) rows() [][]string {
+	if t.Token == "" {
+		return [][]string{{t.Line}}
+	}
+	return [][]string{{"Token", t.Token}, {"Caddyfile", t.Line}}
+}

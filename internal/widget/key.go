@@ -53,18 +53,26 @@ func CreateKeyFile(name string) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := CreateSecretFile(name, data); err != nil {
+		return nil, err
+	}
+	return key, nil
+}
+
+// CreateSecretFile saves data in a new file that only its owner can read.
+func CreateSecretFile(name string, data []byte) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s already exists, and a key never replaces a file; choose another name", name)
+		return fmt.Errorf("%s already exists, and a new secret never replaces a file; choose another name", name)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_, err = file.Write(data)
 	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
-		return nil, errors.Join(err, os.Remove(name))
+		return errors.Join(err, os.Remove(name))
 	}
-	return key, nil
+	return nil
 }
 
 // ReadKey reads a key file.
