@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// runCaddy runs a command on a config, in an empty home, with the variables that the manual's Caddyfiles read.
+// runCaddy runs a command on a config, in an empty home, with the variables and the file that the manual's Caddyfiles read.
 func runCaddy(t *testing.T, command, config string) (output string, err error) {
 	t.Helper()
 	home, name := t.TempDir(), "Caddyfile"
@@ -49,6 +49,7 @@ func runCaddy(t *testing.T, command, config string) (output string, err error) {
 		name = "caddy.json"
 	}
 	must(t, os.WriteFile(filepath.Join(home, name), []byte(config), 0o600))
+	must(t, os.WriteFile(filepath.Join(home, "keys.caddy"), []byte("approver me "+strings.Repeat("1", 64)), 0o600))
 	self, err := os.Executable()
 	must(t, err)
 	cmd := exec.CommandContext(t.Context(), self, command, "--config", name)
