@@ -188,7 +188,7 @@ describe("the README's uses", () => {
     const frameProxy = (src) =>
       new Promise((resolve) => {
         const frame = document.body.appendChild(Object.assign(document.createElement("iframe"), { src }));
-        onmessage = ({ source, data }) => source === frame.contentWindow && resolve(data.method);
+        addEventListener("message", ({ source, data }) => source === frame.contentWindow && resolve(data.method));
       });
     const method = await page.evaluate(frameProxy, address.replace(/\$\{label\}/, "0".repeat(32)));
     assert.equal(method, "ui/notifications/sandbox-proxy-ready");
