@@ -86,7 +86,10 @@ func (i installed) warnOfReplaced(cmd *cobra.Command) {
 
 func upload(cmd *cobra.Command, c *connection, name string) (done installed, err error) {
 	var zip bytes.Buffer
-	pkg, err := withSource(name, func(src source) (*widget.Package, error) { return src.pack(cmd, &zip) })
+	pkg, err := withSource(name, func(src source) (*widget.Package, error) {
+		src.warnOfLitter(cmd) // but not of a host's permissions, since the server knows which it has
+		return widget.Pack(&zip, src)
+	})
 	if err != nil {
 		return done, err
 	}

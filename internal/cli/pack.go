@@ -36,10 +36,11 @@ func pack(cmd *cobra.Command, name, out string) (result, error) {
 	}
 	var zip bytes.Buffer
 	pkg, err := withSource(name, func(src source) (*widget.Package, error) {
-		pkg, err := src.pack(cmd, &zip)
+		pkg, err := widget.Pack(&zip, src)
 		if err != nil {
 			return nil, err
 		}
+		src.warn(cmd, pkg.Manifest)
 		out = cmp.Or(out, fmt.Sprintf("%s-%s.zip", pkg.Manifest.ID, pkg.Manifest.Version))
 		return pkg, src.checkOutside(out)
 	})

@@ -63,15 +63,6 @@ func openSource(name string) (source, error) {
 	return source{fsys, file, name, false}, nil
 }
 
-// pack writes the package as a zip.
-func (s source) pack(cmd *cobra.Command, zip io.Writer) (*widget.Package, error) {
-	pkg, err := widget.Pack(zip, s)
-	if err == nil {
-		s.warn(cmd, pkg.Manifest)
-	}
-	return pkg, err
-}
-
 // warn names what is allowed in a package, but may not be meant.
 func (s source) warn(cmd *cobra.Command, manifest widget.Manifest) {
 	s.warnOfLitter(cmd)
