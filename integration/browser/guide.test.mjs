@@ -1,6 +1,6 @@
 // The tutorial and the README's three uses work as they are written.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import https from "node:https";
 import path from "node:path";
@@ -49,7 +49,9 @@ function newReader() {
     }
     // The next command starts in the folder, and with the variables, that this one leaves.
     const script = `${command} && printf '\\0' && env -0`;
-    const [printed, ...variables] = execFileSync("sh", ["-c", script], { cwd, env, encoding: "utf8" }).split("\0");
+    const { status, stdout, stderr } = spawnSync("sh", ["-c", script], { cwd, env, encoding: "utf8" });
+    assert.deepEqual({ command, status, stderr }, { command, status: 0, stderr: "" });
+    const [printed, ...variables] = stdout.split("\0");
     env = Object.fromEntries(variables.filter(Boolean).map((variable) => variable.split(/=(.*)/s)));
     cwd = env.PWD;
     reader.printed = printed.trim();
@@ -109,7 +111,7 @@ test("the tutorial leads from an empty folder to an approved widget in the reade
   await approver.getByRole("navigation").getByRole("link", { name: "Waiting" }).click();
   await approver.getByRole("link", { name: "Notes" }).click();
   await approver.getByRole("listitem").filter({ hasText: "See your name" }).getByText("New").waitFor();
-  assert.equal(await widget.getByRole("heading").textContent(), "Notes");
+  assert.equal(await widget.getByRole("heading").textContent(), "My notes");
   await approver.getByRole("button", { name: "Approve", exact: true }).click();
   await widget.getByRole("heading", { name: "Notes for Ada" }).waitFor();
   await showsNote("Buy milk");
