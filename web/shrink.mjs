@@ -13,7 +13,7 @@ export async function shrink(source) {
   const regex = new RegExp(`^(${INTERNAL.trim().split(/\s+/).join("|")})$`);
   const { code } = await minify(source, {
     ecma: 2022,
-    compress: { passes: 3, unsafe_arrows: true },
+    compress: { passes: 3, unsafe_arrows: true, global_defs: { "NodeFilter.SHOW_TEXT": 4, "Number.NaN": Number.NaN } },
     mangle: { properties: { builtins: true, regex } },
     format: { ascii_only: true },
   });

@@ -61,6 +61,16 @@ export class Enclosure {
     this.frame.style.cssText = FILL;
   }
 
+  /** Passes on what the page in the frame posts to its parent. */
+  onMessage(listener: (event: MessageEvent<unknown>) => unknown, signal: AbortSignal): void {
+    const { frame } = this;
+    this.#view.addEventListener(
+      "message",
+      (event) => event.source && event.source === frame.contentWindow && listener(event),
+      { signal },
+    );
+  }
+
   /** Starts the load. Listen to the frame first. */
   show(): void {
     this.#view.document.body.append(this.frame);

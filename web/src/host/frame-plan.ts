@@ -5,7 +5,7 @@ import { randomToken, withNonce } from "../protocol/nonce.ts";
 import { askServer, type Confinement, staysWithin, UNCONFINED } from "./confinement.ts";
 import { explainSilence } from "./diagnose.ts";
 import { startingDocument, writeDocument } from "./document.ts";
-import type { Enclosed } from "./enclosure.ts";
+import type { Enclosed, Enclosure } from "./enclosure.ts";
 import type { HtmlStream } from "./html-stream.ts";
 import { networkPolicy, SELF } from "./network.ts";
 import { KEEP_ORIGIN, type Settings, withoutWaysOut } from "./settings.ts";
@@ -19,7 +19,7 @@ export interface FramePlan extends Enclosed {
   /** Empty for a document that has no URL to carry one. */
   nonce: string;
   /** For a frame that loads something else first. Returns a test of whether the document is on its way. */
-  start?(frame: HTMLIFrameElement, onRefusal: (reason: string) => void): (() => boolean) | undefined;
+  start?(enclosure: Enclosure, onRefusal: (reason: string) => void): (() => boolean) | undefined;
   confinement(): Promise<Confinement>;
   explainSilence(): string | Promise<string>;
 }
@@ -35,9 +35,9 @@ export async function planFrame(settings: Settings, signal: AbortSignal): Promis
   if (typeof html !== "object") return plan;
   return {
     ...plan,
-    start(frame, onRefusal) {
-      html.feed(frame, writeDocument("", reach, shim ? {} : { base: "about:srcdoc" }), signal);
-      return plan.start?.(frame, onRefusal);
+    start(enclosure, onRefusal) {
+      html.feed(enclosure, writeDocument("", reach, shim ? {} : { base: "about:srcdoc" }), signal);
+      return plan.start?.(enclosure, onRefusal);
     },
   };
 }
@@ -99,7 +99,8 @@ async function planShim(settings: Settings, shim: Shim, signal: AbortSignal): Pr
     destinations: [address.origin],
     origin: address.origin,
     nonce: "",
-    start: (frame, onRefusal) => deliver(frame, address.origin, { ...content, salt: shim.salt }, onRefusal, signal),
+    start: (enclosure, onRefusal) =>
+      deliver(enclosure, address.origin, { ...content, salt: shim.salt }, onRefusal, signal),
     confinement,
     explainSilence: () =>
       `nothing ran in the shim under ${shim.base.origin}. Check scf.base, this page's frame-src, ` +

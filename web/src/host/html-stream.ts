@@ -2,6 +2,7 @@
 
 import { reasonOf } from "../common/reason.ts";
 import { MAX_HTML_LENGTH } from "../protocol/messages.ts";
+import type { Enclosure } from "./enclosure.ts";
 import { STREAM_GREETING } from "./stream-greeting.ts";
 
 const streams = new WeakMap<ReadableStream, HtmlStream>();
@@ -34,12 +35,12 @@ export class HtmlStream {
     if (this.#followers.size === 0) this.#reader.cancel().catch(() => {});
   }
 
-  /** Answers the loader in `frame`, also if it starts again, with `prologue` and then the stream. */
-  feed(frame: HTMLIFrameElement, prologue: string, signal: AbortSignal): void {
+  /** Answers the loader in `enclosure`, also if it starts again, with `prologue` and then the stream. */
+  feed(enclosure: Enclosure, prologue: string, signal: AbortSignal): void {
     let port: MessagePort | undefined;
     const send = (piece: string | null): void => port?.postMessage(piece);
-    const onMessage = ({ source, data, ports }: MessageEvent): void => {
-      if (source !== frame.contentWindow || data !== STREAM_GREETING) return;
+    const onMessage = ({ data, ports }: MessageEvent): void => {
+      if (data !== STREAM_GREETING) return;
       [port] = ports;
       send(prologue + this.#text);
       this.ended.then(
@@ -47,7 +48,7 @@ export class HtmlStream {
         () => {},
       );
     };
-    addEventListener("message", onMessage, { signal });
+    enclosure.onMessage(onMessage, signal);
     this.#followers.add(send);
     signal.addEventListener("abort", () => this.#followers.delete(send));
   }

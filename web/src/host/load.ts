@@ -132,11 +132,8 @@ export class Load implements Remote {
     const enclosure = new Enclosure(outer, { ...plan, attributes }, onBlocked);
     this.#enclosure = enclosure;
     const { frame } = enclosure;
-    const onMessage = ({ source, origin, data }: MessageEvent<unknown>): void => {
-      if (source && source === frame.contentWindow && initializeRequest(data)) this.#onRequest(plan, origin, data);
-    };
-    addEventListener("message", onMessage, { signal });
-    const isOnItsWay = plan.start?.(frame, (reason) => this.#fail("load", `was refused by the shim: ${reason}`));
+    enclosure.onMessage(({ origin, data }) => initializeRequest(data) && this.#onRequest(plan, origin, data), signal);
+    const isOnItsWay = plan.start?.(enclosure, (reason) => this.#fail("load", `was refused by the shim: ${reason}`));
     const onLoad = (): void => {
       if (this.#isOnHostOrigin(frame)) this.#fail("security", "moved to this page's origin, so it was removed.");
       else this.#awaitHandshake(plan, isOnItsWay);

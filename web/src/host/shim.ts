@@ -2,18 +2,20 @@
 
 import { isObject } from "../rpc/shape.ts";
 import type { Content } from "../sandbox/content.ts";
+import type { Enclosure } from "./enclosure.ts";
 
 /**
- * Hands `message` to the shim once `frame` has loaded it, and passes on the shim's reason if it refuses.
+ * Hands `message` to the shim once the enclosed frame has loaded it, and passes on the shim's reason if it refuses.
  * The function that it returns says whether the shim is up, with the document still to come.
  */
 export function deliver(
-  frame: HTMLIFrameElement,
+  enclosure: Enclosure,
   origin: string,
   message: Content & { salt: string },
   onRefusal: (reason: string) => void,
   lifetime: AbortSignal,
 ): () => boolean {
+  const { frame } = enclosure;
   let shimIsUp = false;
   let loads = 0;
   const { port1, port2 } = new MessageChannel();
@@ -31,11 +33,7 @@ export function deliver(
 
   lifetime.addEventListener("abort", () => answered.abort(), { signal });
   signal.addEventListener("abort", () => port1.close());
-  addEventListener(
-    "message",
-    (event) => event.source === frame.contentWindow && event.origin === origin && hear(event.data),
-    { signal },
-  );
+  enclosure.onMessage((event) => event.origin === origin && hear(event.data), signal);
   frame.addEventListener("load", () => loads++ === 0 && send(), { signal: lifetime });
   port1.onmessage = ({ data }) => {
     answered.abort();

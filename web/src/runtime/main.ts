@@ -82,7 +82,7 @@ function connect(port: MessagePort, init: messages.Init, { events, props, overla
     if (!(event as PageTransitionEvent).persisted) channel.notify(messages.LEAVING, { hash: location.hash });
   });
   reportFocus(channel);
-  if (init.nativeTab !== true) reportTabAtEdges(channel);
+  if (!init.nativeTab) reportTabAtEdges(channel);
   handleLinks(channel, init);
   props.apply({ set: init.props, del: [] }, channel, report);
 

@@ -47,7 +47,12 @@ export class Ruler {
     // Containment changes how a page is laid out, so only one that may need it gets it.
     const contained = !releaseDeclaredHeights() || queriesContainers ? layout : undefined;
     this.#containers.set();
-    const [minContent = 0, maxContent = 0] = ["min-content", "max-content"].map((each) => boxAt(each).width);
+    // A width with a percentage in it counts as auto towards the root's narrowest and widest. So the body can keep
+    // its width meanwhile, and the browser need not lay the page out twice more.
+    this.#body.width = `max(1%,${getComputedStyle(document.body ?? root).width})`;
+    const minContent = boxAt("min-content").width;
+    const maxContent = boxAt("max-content").width;
+    this.#body.width = "";
     const extra = this.#containers.set(contained);
     const { height: flow } = boxAt(Math.abs(innerWidth - width) < 1 ? "" : `${width + extra}px`);
     const mayOverhang = root.scrollHeight > Math.max(flow, innerHeight) + 1 || (!fixed && innerHeight > flow + 1);

@@ -24,7 +24,7 @@ export class SizeReporter {
 
   constructor({ layout, shown }: Init, report: (size: Size) => void) {
     this.#layout = layout;
-    this.#hasUnusualHeight = shown !== true;
+    this.#hasUnusualHeight = !shown;
     this.#report = report;
   }
 

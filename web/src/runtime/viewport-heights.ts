@@ -92,7 +92,8 @@ function releaseSheet(sheet: CSSStyleSheet): boolean {
   let readable = true;
   for (const rule of rules) {
     if (rule instanceof CSSStyleRule) break; // imports come first
-    if (rule instanceof CSSImportRule && rule.styleSheet && !releaseSheet(rule.styleSheet)) readable = false;
+    const { styleSheet } = rule as Partial<CSSImportRule>;
+    if (styleSheet && !releaseSheet(styleSheet)) readable = false;
   }
   return readable;
 }
