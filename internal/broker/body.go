@@ -69,20 +69,7 @@ func explainReadError(err error) error {
 	return &rpcError{Code: codeNetwork, Message: fmt.Sprintf("the body did not arrive whole: %s", safefetch.Describe(err))}
 }
 
-// contextReader and contextWriter end a transfer that trickles, and would hold its
-// slots for good. Caddy's own timeouts end one that stalls.
-type contextReader struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (c contextReader) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.r.Read(p)
-}
-
+// contextWriter ends an answer that is read slowly, and would hold its slots for good.
 type contextWriter struct {
 	ctx context.Context
 	w   io.Writer

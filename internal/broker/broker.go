@@ -17,6 +17,7 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/identity"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
+	"github.com/caddywidgets/caddy-widgets/internal/spool"
 	"github.com/caddywidgets/caddy-widgets/internal/store"
 	"github.com/caddywidgets/caddy-widgets/internal/userdata"
 )
@@ -109,7 +110,7 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 		c.params = nil
 		c.memory.release()
 	}()
-	from := contextReader{c.Context(), c.Body}
+	from := spool.WithContext(c.Context(), c.Body)
 	body, readErr := b.readCall(c, from)
 	if readErr != nil { // a browser that is still sending would see a broken connection, and not why
 		_, _ = io.CopyN(io.Discard, from, 2*maxCallBytes)

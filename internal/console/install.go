@@ -34,7 +34,9 @@ func (c *Console) upload(call *call) (any, error) {
 	check := func(pkg *widget.Package) error { return call.checkPublisher(pkg.Manifest.ID) }
 	return c.install(call, check, func(zip io.Writer) error {
 		body := http.MaxBytesReader(call.w, call.Body, widget.MaxZipBytes)
-		_, err := io.Copy(zip, deadlineReader{body, time.Now().Add(uploadTimeout)})
+		ctx, cancel := context.WithTimeout(call.Context(), uploadTimeout)
+		defer cancel()
+		_, err := io.Copy(zip, spool.WithContext(ctx, body))
 		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 			return errZipTooLarge
 		} else if _, ours := errors.AsType[*os.PathError](err); err != nil && !ours {
@@ -42,20 +44,6 @@ func (c *Console) upload(call *call) (any, error) {
 		}
 		return err
 	})
-}
-
-// deadlineReader ends an upload that trickles, and would hold its turn for good.
-// Caddy's own timeouts end one that stalls.
-type deadlineReader struct {
-	r        io.Reader
-	deadline time.Time
-}
-
-func (d deadlineReader) Read(p []byte) (int, error) {
-	if time.Now().After(d.deadline) {
-		return 0, context.DeadlineExceeded
-	}
-	return d.r.Read(p)
 }
 
 // turn is a stage of an upload, for one holder or with none for all.

@@ -3,6 +3,7 @@
 package spool
 
 import (
+	"context"
 	"io"
 	"os"
 )
@@ -39,4 +40,20 @@ func Receive(write func(io.Writer) error) (*File, error) {
 func (f *File) Close() {
 	_ = f.file.Close() // nothing in it is needed any more
 	_ = os.Remove(f.file.Name())
+}
+
+// WithContext returns a reader that fails once ctx has ended. It stops a sender that trickles,
+// and would hold its turn for good. Caddy's own timeouts stop one that stalls.
+func WithContext(ctx context.Context, r io.Reader) io.Reader { return contextReader{ctx, r} }
+
+type contextReader struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (c contextReader) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.r.Read(p)
 }
