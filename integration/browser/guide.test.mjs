@@ -119,6 +119,7 @@ test("the tutorial leads from an empty folder to an approved widget in the reade
   followThrough("caddy widgets disable");
   await page.locator("widget-frame[data-status=stopped]").waitFor();
   followThrough("caddy widgets enable");
+  await page.locator("widget-frame[data-status=ready]").waitFor();
   await showsNote("Buy milk");
   assert.deepEqual(blocks, [], "every block is followed");
 });
@@ -187,13 +188,13 @@ describe("the README's uses", () => {
     await shown.getByText(/^https:\/\/\w{50}-h\d+\.usercontent\.test$/).waitFor();
 
     const [, address] = /`(.+)`/.exec(codeOf(sandbox, "jsx")[0]);
-    const frameProxy = (src) =>
-      new Promise((resolve) => {
-        const frame = document.body.appendChild(Object.assign(document.createElement("iframe"), { src }));
-        addEventListener("message", ({ source, data }) => source === frame.contentWindow && resolve(data.method));
-      });
-    const method = await page.evaluate(frameProxy, address.replace(/\$\{label\}/, "0".repeat(32)));
-    assert.equal(method, "ui/notifications/sandbox-proxy-ready");
+    const addFrame = (src) => {
+      addEventListener("message", ({ data }) => data.method && console.log(data.method));
+      document.body.append(Object.assign(document.createElement("iframe"), { src }));
+    };
+    const ready = page.waitForEvent("console", (line) => line.text() === "ui/notifications/sandbox-proxy-ready");
+    await page.evaluate(addFrame, address.replace(/\$\{label\}/, "0".repeat(32)));
+    await ready;
   });
 
   test("an approved widget runs in a session", async () => {
