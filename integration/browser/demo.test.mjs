@@ -163,7 +163,7 @@ describe("the demo", () => {
     await page.goto(printed.link);
     await page.getByRole("link", { name: "Focus timer" }).click();
     await shows(page.locator(".permissions .added"), "net:https://log.acme.example");
-    await shows(page.locator(".lines .added"), "await fetch(");
+    await shows(page.locator(".lines .added"), "await client.net.fetch(");
     await page.getByRole("button", { name: "Approve" }).click();
     await shows(page, "1.1.0 is running.");
     await page.goto(await page.getByRole("link", { name: "Open the running version" }).getAttribute("href"));

@@ -1,10 +1,15 @@
+import { connect } from "../../../_widgets/sdk.js";
+
 const MINUTES = 25;
 const message = document.querySelector("p");
+const connecting = connect();
 let ticker;
 
-function finish() {
+async function finish() {
   clearInterval(ticker);
   message.textContent = "Time for a break.";
+  const client = await connecting;
+  await client.ui.toast("The round is over.");
 }
 
 document.querySelector("button").onclick = () => {

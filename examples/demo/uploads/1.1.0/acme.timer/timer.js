@@ -1,11 +1,16 @@
+import { connect } from "../../../_widgets/sdk.js";
+
 const MINUTES = 25;
 const message = document.querySelector("p");
+const connecting = connect();
 let ticker;
 
 async function finish() {
   clearInterval(ticker);
   message.textContent = "Time for a break.";
-  await fetch("https://log.acme.example/rounds", {
+  const client = await connecting;
+  await client.ui.toast("The round is over.");
+  await client.net.fetch("https://log.acme.example/rounds", {
     method: "POST",
     body: JSON.stringify({ minutes: MINUTES }),
   });
