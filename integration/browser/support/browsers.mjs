@@ -15,6 +15,19 @@ const CHROMIUM_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1",
 ];
 
+/** Each would start a renderer for a part of the window that no one sees. */
+const UNSEEN_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI";
+/** Playwright switches these off, but Chromium reads only the last such list. */
+const UNDRIVEN_FEATURES = [
+  "AvoidCorsURLLoaderRestartOnRedirect",
+  "AvoidUnnecessaryBeforeUnloadCheckSync",
+  "DestroyProfileOnBrowserClose",
+  "HttpsFirstBalancedModeAutoEnable",
+  "HttpsUpgrades",
+  "PaintHolding",
+  "ThirdPartyStoragePartitioning",
+].join();
+
 function chromiumProfile() {
   // Some distributions block third-party storage and preconnection by default, which would hide a leak.
   const preferences = {
@@ -31,7 +44,7 @@ export async function launchChromium(moreFlags = []) {
   const context = await chromium.launchPersistentContext(chromiumProfile(), {
     executablePath: chromiumProgram(),
     ignoreDefaultArgs: ["--hide-scrollbars"],
-    args: [...CHROMIUM_FLAGS, ...moreFlags],
+    args: [...CHROMIUM_FLAGS, `--disable-features=${UNSEEN_FEATURES},${UNDRIVEN_FEATURES}`, ...moreFlags],
   });
   context.setDefaultTimeout(20_000);
   return context;
@@ -49,8 +62,7 @@ function openInChromium(url, tls) {
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    // Each would start a renderer for a part of the window that no one sees.
-    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI",
+    `--disable-features=${UNSEEN_FEATURES}`,
     "--disable-popup-blocking",
     "--allow-loopback-in-peer-connection",
     `--user-data-dir=${profile}`,
@@ -90,6 +102,9 @@ async function openInFirefox(url, tls) {
     "browser.aboutwelcome.enabled": false,
     "browser.newtabpage.enabled": false,
     "browser.newtab.preload": false,
+    "dom.ipc.processPrelaunch.enabled": false,
+    // The next test's frame can then use the process of this one's.
+    "dom.ipc.processReuse.unusedGraceMs": 20_000,
   };
   const lines = Object.entries(prefs).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});`);
   const profile = makeFolder({ "user.js": lines.join("\n") });
