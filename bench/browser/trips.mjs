@@ -16,7 +16,7 @@ import { sendHtml, serve } from "../../integration/browser/support/servers.mjs";
 import { startLockstep } from "./lockstep.mjs";
 import { printRow, readCounts } from "./report.mjs";
 
-const { silence, depth, deeper } = readCounts({ silence: 500, depth: 3, deeper: 7 });
+const { silence, depth, deeper } = readCounts({ silence: 300, depth: 3, deeper: 7 });
 const VISIT_TIMEOUT_MS = 120 * silence;
 const REACT = await bundle('import { createRoot } from "react-dom/client"; window.createRoot = createRoot');
 
