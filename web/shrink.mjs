@@ -3,7 +3,7 @@ import { minify } from "terser";
 
 /** The properties to shorten. A name that a page, the host or the browser also knows must never be here. */
 const INTERNAL = `
-  abortServing accepts admits announce busyCode cancelMethod channel checkSoon current decodeError dialog dismissed element
+  abortServing accepts admits announce cancelMethod channel checkSoon current decodeError dialog dismissed element
   encodeError events fault functions handle ifStreaming isRequestId looping maxInFlight measure notifications notify
   options overhangs overlays owner parsed presentable progress property proxy publish refusalOf report request requests
   reveal run setLayout signals start wire`;

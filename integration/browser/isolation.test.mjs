@@ -151,6 +151,16 @@ describe("isolation", () => {
       [await visits("instance", "a"), await visits("instance", "b"), await visits("instance", "a")],
       ["1", "1", "2"],
     );
+    // An element whose salt is undefined takes the default, and does not fall back to sharing.
+    await rig.page.evaluate(
+      async ([url, base, page]) => {
+        (await import(url)).configure({ scf: { base, salt: "instance" } });
+        mount({ src: page, isolation: "scf", scf: { salt: undefined, base }, "instance-id": "c" });
+      },
+      [`${rig.widgets}/rc-host.js`, rig.scf.base, src],
+    );
+    await rig.status("ready");
+    assert.equal(await (await rig.frame()).evaluate(() => localStorage.length), 0);
   });
 
   test("a signed document runs on its key's origin, where another signer's and an unsigned page do not", async () => {

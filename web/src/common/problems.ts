@@ -24,7 +24,7 @@ const STACK_FRAME = /((?:https?|blob|about):\S*?):(\d+):(\d+)\)?$/m;
 
 /** `thrown` comes with an uncaught problem. A page that calls `document.open()` removes the listeners. */
 export function watchProblems(view: Window, report: Report): void {
-  listenForProblems(view, refining(report));
+  listenForProblems(view, withMessages(report));
 }
 
 /** Reports the browser's events as they are. Only this part must run in the page. */
@@ -50,7 +50,7 @@ export function listenForProblems(view: Window, report: Report): void {
 }
 
 /** Wraps `report`: writes each problem's message, finds the line of a rejection, and reports each request once. */
-export function refining(report: Report): Report {
+export function withMessages(report: Report): Report {
   const blocked = new Set<string>();
   return (problem, thrown) => {
     const { kind, message, url, directive } = problem;

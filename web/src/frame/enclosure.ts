@@ -1,16 +1,15 @@
 // A sandboxed widget's frame, inside a blank document of our own. No header stops a frame from navigating
 // itself in Firefox, but the frame-src of the document around it does.
 
-import { addPolicy, hostNonce } from "../common/policy.ts";
+import { addPolicy, FILL, hostNonce } from "../common/enclosure.ts";
 import { CONNECT, PROBLEM, PROTOCOL, REFOCUS, WANTS_PORT } from "../sdk/wire.ts";
 import { WidgetStop } from "./stop.ts";
 
 const SANDBOX = "allow-scripts allow-forms allow-downloads";
 const MARK = "data-widget-enclosure";
 const OFFER = "widget-frame-offer";
-const FILL = "position: fixed; inset: 0; width: 100%; height: 100%; border: 0";
 
-export interface Occupant {
+export interface EnclosedPage {
   readonly url: URL;
   readonly hasOwnOrigin: boolean;
   /** WebKit also tells of a load for a new fragment and for a blocked download. */
@@ -35,8 +34,8 @@ export function relayIfEnclosure(): void {
 }
 
 /** Starts to load the widget's page. Resolves once a port can be sent to it. */
-export async function enclose(outer: HTMLIFrameElement, parent: Element, occupant: Occupant): Promise<SendPort> {
-  const { url, hasOwnOrigin } = occupant;
+export async function enclose(outer: HTMLIFrameElement, parent: Element, enclosed: EnclosedPage): Promise<SendPort> {
+  const { url, hasOwnOrigin } = enclosed;
   // The frame would otherwise be able to lift its own sandbox.
   if (hasOwnOrigin && url.origin === window.origin) {
     throw new WidgetStop("load", "The widget's own origin is this page's; check the gate's origin setting.");
@@ -54,7 +53,7 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, occupan
     if (disposition !== "enforce" || effectiveDirective.startsWith("script")) return;
     // Firefox and WebKit report a link that downloads a blob in this way, and leave the page where it is.
     if (hasLoaded && blockedURI.startsWith("blob")) return;
-    occupant.stop(hasLoaded || originalPolicy.trim() === onlyOwn ? leftItsPage() : blockedByHost("frame-src", url));
+    enclosed.stop(hasLoaded || originalPolicy.trim() === onlyOwn ? leftItsPage() : blockedByHost("frame-src", url));
   });
 
   const inner = page.createElement("iframe");
@@ -65,12 +64,12 @@ export async function enclose(outer: HTMLIFrameElement, parent: Element, occupan
   inner.src = url.href;
   inner.addEventListener("load", () => {
     hasLoaded = true;
-    occupant.loaded();
+    enclosed.loaded();
   });
   view.addEventListener("message", ({ source, data }) => {
     if (source !== inner.contentWindow) return;
-    if (data?.type === WANTS_PORT) occupant.wantsPort();
-    else if (data?.type === PROBLEM) occupant.reports(data.problem);
+    if (data?.type === WANTS_PORT) enclosed.wantsPort();
+    else if (data?.type === PROBLEM) enclosed.reports(data.problem);
   });
   page.body.append(inner);
 

@@ -4,7 +4,7 @@ import { isProblem } from "../common/problem-shape.ts";
 import { type Problem, rateLimit, shortened } from "../common/problems.ts";
 import type { Connection } from "./connection.ts";
 import { explainSilence } from "./diagnose.ts";
-import { enclose, leftItsPage, type Occupant, type SendPort } from "./enclosure.ts";
+import { type EnclosedPage, enclose, leftItsPage, type SendPort } from "./enclosure.ts";
 import type { Lease } from "./lease.ts";
 import { WidgetStop } from "./stop.ts";
 
@@ -25,7 +25,7 @@ export interface PageOwner {
   stop(why: WidgetStop): void;
 }
 
-export class FramedPage implements Occupant {
+export class FramedPage implements EnclosedPage {
   readonly url: URL;
   readonly hasOwnOrigin: boolean;
   readonly #owner: PageOwner;

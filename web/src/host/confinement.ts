@@ -1,4 +1,4 @@
-// What a remote's own server forbids it. That policy does not reach by itself a document that the host shows.
+// The policy that a remote's own server gives it. The host must apply it to the documents that it shows for that remote.
 
 import { covers } from "../common/origins.ts";
 import { arrayOf, isObject, object, optional, string } from "../rpc/shape.ts";
@@ -9,10 +9,10 @@ export interface Confinement {
   /** The other servers that its own lets it reach. Undefined if the server does not say, or the host cannot read that. */
   reach: Reach | undefined;
   /** The folders that it must stay in, if it is an approved widget. */
-  homes?: string[];
+  packageFolders?: string[];
 }
 
-/** For a document that no server has a say in. */
+/** For a document that came from no server. */
 export const UNCONFINED: Confinement = { reach: "public" };
 
 const TIMEOUT_MS = 5000;
@@ -30,11 +30,12 @@ export function confinementOf({ headers, url }: Response): Confinement {
   } catch {
     // Its server does not say.
   }
-  if (closed(summary)) return { reach: summary, homes: summary.package?.map((path) => new URL(url).origin + path) };
+  if (closed(summary))
+    return { reach: summary, packageFolders: summary.package?.map((path) => new URL(url).origin + path) };
   return { reach: isObject(summary) && summary.network === "public" ? "public" : undefined };
 }
 
-/** Asks the page's server, so that the page cannot talk its way out. */
+/** Asks the page's server, since the page itself could lie about its policy. */
 export async function askServer(url: URL): Promise<Confinement> {
   const ask = (mode: RequestMode): Promise<Response | undefined> =>
     get(url, mode, AbortSignal.timeout(TIMEOUT_MS), "HEAD");
@@ -42,7 +43,7 @@ export async function askServer(url: URL): Promise<Confinement> {
   if (page?.ok) return confinementOf(page);
   // The gate lets anyone read, so only a server that withholds its answer is surely no gate.
   const isWithheld = !page && (await ask("no-cors"));
-  return { reach: undefined, homes: isWithheld ? undefined : [new URL(".", url).href] };
+  return { reach: undefined, packageFolders: isWithheld ? undefined : [new URL(".", url).href] };
 }
 
 /** Whether the server allows nothing that `allowed` lacks. */

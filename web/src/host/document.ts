@@ -22,12 +22,13 @@ export interface Provenance {
 const HEADER_ONLY = /^\s*(frame-ancestors|sandbox|report-uri)\b/i;
 const PRELOAD = /<([^<>]+)>;rel=(modulepreload|preload);?(?:as=(script|style))?;?(crossorigin)?/g;
 
-const quote = (value: string): string => `"${value.replaceAll("&", "&amp;").replaceAll('"', "&quot;")}"`;
-const policyTag = (policy: string): string => `<meta http-equiv="Content-Security-Policy" content=${quote(policy)}>`;
+const quoteAttribute = (value: string): string => `"${value.replaceAll("&", "&amp;").replaceAll('"', "&quot;")}"`;
+const policyTag = (policy: string): string =>
+  `<meta http-equiv="Content-Security-Policy" content=${quoteAttribute(policy)}>`;
 
 const preloadTags = (links: string): string =>
   [...links.matchAll(PRELOAD)]
-    .map(([, href = "", rel, as = "script", cors = ""]) => `<link rel=${rel} as=${as} href=${quote(href)} ${cors}>`)
+    .map(([, href = "", rel, as = "script", cors = ""]) => `<link rel=${rel} as=${as} href=${quoteAttribute(href)} ${cors}>`)
     .join("");
 
 /** `script` runs first in the page. */
@@ -44,7 +45,7 @@ export function writeDocument(
     (reach ? policyTag(networkPolicy(reach, origin ? [origin] : [])) : "") +
       (reach === "public" ? "" : '<meta http-equiv="x-dns-prefetch-control" content="off">') +
       `<script>${script}</script>` +
-      (base ? `<base href=${quote(base)}>` : "") +
+      (base ? `<base href=${quoteAttribute(base)}>` : "") +
       // After the script and the base, since they may forbid both.
       served.map((directives) => policyTag(directives.join(";").replace(/'self'/gi, self))).join("") +
       preloadTags(preloads),

@@ -11,15 +11,18 @@ export function create<Tag extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
-/** A constructed sheet works under a host's CSP that forbids inline styles. All elements share it. */
-export function lazySheet(css: string): () => CSSStyleSheet {
+/**
+ * Returns a function that adds `css` to a shadow tree, once. All trees share one constructed sheet, which works under
+ * a host's CSP that forbids inline styles.
+ */
+export function sharedStyles(css: string): (root: ShadowRoot) => void {
   let sheet: CSSStyleSheet | undefined;
-  return () => {
+  return ({ adoptedStyleSheets }) => {
     if (!sheet) {
       sheet = new CSSStyleSheet();
       sheet.replaceSync(css);
     }
-    return sheet;
+    if (!adoptedStyleSheets.includes(sheet)) adoptedStyleSheets.push(sheet);
   };
 }
 

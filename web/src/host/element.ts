@@ -122,7 +122,7 @@ export class RemoteComponentElement extends ElementBase {
     if (!isObject(given) || Object.keys(given).length > MAX_PROPS) {
       throw new TypeError(`props must be an object with at most ${MAX_PROPS} keys, such as {city: "Lisbon"}.`);
     }
-    // Frozen, so that `element.props.city = ...`, which would send nothing, fails aloud.
+    // Frozen, so that `element.props.city = ...`, which would send nothing, throws.
     this.#props = Object.freeze({ ...given });
     this.#queueUpdate();
   }
@@ -164,7 +164,7 @@ export class RemoteComponentElement extends ElementBase {
     if (!this.isConnected) return;
     const options = this.#options();
     // A page is not left to run under settings that have been changed, perhaps to confine it.
-    const keepsView = hasContent(options) && confinement(options) === confinement(this.#loaded);
+    const keepsView = hasContent(options) && securitySettings(options) === securitySettings(this.#loaded);
     this.#loaded = options;
     this.#stop(hasContent(options) && options.loading !== "lazy" ? "loading" : "idle");
     if (!keepsView) this.#stage.clear();
@@ -209,7 +209,8 @@ export class RemoteComponentElement extends ElementBase {
   #reloadIfChanged(): void {
     if (!this.isConnected) return;
     const [now, before] = [this.#options(), this.#loaded];
-    const isSame = now.src === before.src && now.html === before.html && confinement(now) === confinement(before);
+    const isSame =
+      now.src === before.src && now.html === before.html && securitySettings(now) === securitySettings(before);
     if (this.#status === "idle" || !isSame) this.reload();
   }
 
@@ -288,7 +289,7 @@ function hasContent({ src, html }: Options): boolean {
 }
 
 /** The settings that decide what a running page may do, as text. */
-function confinement(options: Options): string {
+function securitySettings(options: Options): string {
   const names = Object.keys(options).filter(
     (name) => !["src", "html", "timeout", "loading", "frameTitle"].includes(name),
   );

@@ -1,11 +1,9 @@
 // A blank document of the host's own, around a remote's frame. Only Chromium has a header that stops a page from
 // navigating its frame to another server, but in every browser the frame-src of the document around it does.
 
-import { addPolicy, hostNonce } from "../common/policy.ts";
+import { addPolicy, FILL, hostNonce } from "../common/enclosure.ts";
 import { RemoteComponentError } from "../protocol/errors.ts";
 import { create } from "./dom.ts";
-
-const FILL = "position: fixed; inset: 0; width: 100%; height: 100%; border: 0";
 
 /** A message's source is the window whose script posts it. */
 const RELAY = "postAsParent = (...args) => frames[0].postMessage(...args)";

@@ -1,8 +1,9 @@
 // An address or a file that a page hands to the host. Either can carry data out of a closed page, so a person decides.
 
+import { safeFileName, saveFile } from "../common/save-file.ts";
 import { RemoteComponentError } from "../protocol/errors.ts";
 import { MAX_URL_LENGTH } from "../protocol/remote-messages.ts";
-import { create, lazySheet } from "./dom.ts";
+import { create, sharedStyles } from "./dom.ts";
 import type { Stage } from "./stage.ts";
 
 export interface LinkDetail {
@@ -19,10 +20,8 @@ export type Exit = { publisher: string } & (
   | { type: "download"; detail: DownloadDetail; isAllowed: boolean }
 );
 
-const MAX_NAME_LENGTH = 200;
 /** So that the second half of a double click cannot land on the question. */
 const ARMING_MS = 500;
-const SAVING_MS = 60_000;
 
 /** Throws unless a browser may be sent to `text`. */
 export function readLink(text: string): URL {
@@ -35,18 +34,13 @@ export function readLink(text: string): URL {
   );
 }
 
-/** A name with no folder, and with no character that hides or reorders the others. It is cut at the front. */
+/** A download with no name of its own takes the last part of its address. */
 export function readFileName(given: string, url: unknown): string {
-  const name = given || (typeof url === "string" && URL.canParse(url) && new URL(url).pathname.split("/").pop()) || "";
-  return (
-    name
-      .slice(-MAX_NAME_LENGTH)
-      .replace(/[\p{C}/\\]/gu, "_")
-      .trim() || "download"
-  );
+  const inUrl = typeof url === "string" && URL.canParse(url) && new URL(url).pathname.split("/").pop();
+  return safeFileName(given || inUrl || "");
 }
 
-const sheet = lazySheet(`
+const addStyles = sharedStyles(`
 .question {
   inset: auto 16px 24px; margin: 0 auto; box-sizing: border-box; width: min(30em, 100vw - 32px); padding: 1em;
   border: 1px solid #8886; border-radius: 12px; box-shadow: 0 12px 32px #0004; color: CanvasText; background: Canvas;
@@ -60,19 +54,19 @@ const sheet = lazySheet(`
 `);
 
 export function takeExit(exit: Exit, stage: Stage): void {
-  if (exit.type === "download" && exit.isAllowed) save(exit.detail);
+  if (exit.type === "download" && exit.isAllowed) saveFile(exit.detail.name, exit.detail.file);
   else askAbout(exit, stage);
 }
 
-/** Asks the person, unless a question is open already: the address must not change under their hand. */
+/** Asks the person, unless a question is open already: the address must not change while they read it. */
 function askAbout(exit: Exit, { root, hasFocus, view }: Stage): void {
   if (root.querySelector(".question")) return;
-  const [wish, subject, verb] =
+  const [action, subject, verb] =
     exit.type === "link"
       ? ["open this address", exit.detail.url, "Open"]
       : ["save this file", exit.detail.name, "Save"];
   const [cancel, accept] = [create("button", {}, "Cancel"), create("button", { disabled: "" }, verb)];
-  const label = `${exit.publisher} wants to ${wish}:`;
+  const label = `${exit.publisher} wants to ${action}:`;
   const attributes = {
     class: "question",
     part: "question",
@@ -97,19 +91,12 @@ function askAbout(exit: Exit, { root, hasFocus, view }: Stage): void {
   accept.onclick = () => {
     close();
     if (exit.type === "link") open(exit.detail.url, "_blank", "noreferrer");
-    else save(exit.detail);
+    else saveFile(exit.detail.name, exit.detail.file);
   };
   setTimeout(() => accept.removeAttribute("disabled"), ARMING_MS);
 
-  if (!root.adoptedStyleSheets.includes(sheet())) root.adoptedStyleSheets.push(sheet());
+  addStyles(root);
   root.append(question);
   question.showPopover();
   if (hasFocus) cancel.focus();
-}
-
-function save({ name, file }: DownloadDetail): void {
-  // With its own type, the file could be opened as a page of the host's origin.
-  const href = URL.createObjectURL(new Blob([file], { type: "application/octet-stream" }));
-  create("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
 }

@@ -8,7 +8,7 @@ import { startingDocument, writeDocument } from "./document.ts";
 import type { Enclosed, Enclosure } from "./enclosure.ts";
 import type { HtmlStream } from "./html-stream.ts";
 import { networkPolicy, SELF } from "./network.ts";
-import { KEEP_ORIGIN, type Settings, withoutWaysOut } from "./settings.ts";
+import { KEEP_ORIGIN, type Settings, withoutEscapes } from "./settings.ts";
 import { deliver } from "./shim.ts";
 import { type Shim, shimUrl } from "./shim-address.ts";
 import { contentFor } from "./shim-content.ts";
@@ -22,6 +22,8 @@ export interface FramePlan extends Enclosed {
   start?(enclosure: Enclosure, onRefusal: (reason: string) => void): (() => boolean) | undefined;
   confinement(): Promise<Confinement>;
   explainSilence(): string | Promise<string>;
+  /** What to do about a page that tried to leave `destinations`. */
+  blockedMoveAdvice: string;
 }
 
 /** Throws a RemoteComponentError whose message follows the remote's name. */
@@ -54,6 +56,7 @@ async function planUrl(url: URL, settings: Settings, signal: AbortSignal): Promi
     nonce,
     confinement,
     explainSilence: () => explainSilence(url, settings.reach !== undefined, signal),
+    blockedMoveAdvice: "If its address redirects, point src at the final one.",
   };
 }
 
@@ -86,6 +89,7 @@ function planSrcdoc(html: string | HtmlStream, settings: Settings): FramePlan {
     confinement: async () => UNCONFINED,
     explainSilence: () =>
       `it inherits this page's CSP, which must allow inline scripts. Otherwise set isolation="scf".`,
+    blockedMoveAdvice: "A script or a form cannot load a page in place of html. Use a link, or location.hash.",
   };
 }
 
@@ -95,7 +99,7 @@ async function planShim(settings: Settings, shim: Shim, signal: AbortSignal): Pr
   address.hash = settings.url?.hash ?? "";
   const required = shim.signed && (await requirePolicy(settings, [SELF, settings.url?.origin ?? ""], confinement));
   return {
-    attributes: { ...required, sandbox: withoutWaysOut(settings.sandbox, served.reach).join(" "), src: address.href },
+    attributes: { ...required, sandbox: withoutEscapes(settings.sandbox, served.reach).join(" "), src: address.href },
     destinations: [address.origin],
     origin: address.origin,
     nonce: "",
@@ -105,5 +109,6 @@ async function planShim(settings: Settings, shim: Shim, signal: AbortSignal): Pr
     explainSilence: () =>
       `nothing ran in the shim under ${shim.base.origin}. Check scf.base, this page's frame-src, ` +
       "and that a signed document has the runtime.",
+    blockedMoveAdvice: "A script or a form cannot load a page in a Safe Content Frame. Use a link, or location.hash.",
   };
 }

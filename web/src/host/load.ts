@@ -15,21 +15,19 @@ import type { Settings } from "./settings.ts";
 
 /** How long a loaded frame may stay silent. */
 const MAX_SILENCE_MS = 3000;
-const BLOCK_NEWS_MS = 250;
+const VIOLATION_WAIT_MS = 250;
 /** How close to the viewport a lazy remote starts to load. */
 const LAZY_MARGIN = "400px";
 
 const FOREIGN_RUNTIME =
   "has a runtime that hears only its parent, which takes an inline script that this page's CSP refuses. " +
   "Give this page's scripts a nonce, or serve the remote with the runtime of this version.";
-const MOVES_IN_SHIM = "A script or a form cannot load a page in a Safe Content Frame. Use a link, or location.hash.";
-const REDIRECTS = "If its address redirects, point src at the final one.";
-const LOST = "moved to a page that has no runtime, such as an error page or a file. Check its links and forms.";
+const NO_RUNTIME = "moved to a page that has no runtime, such as an error page or a file. Check its links and forms.";
 
 export class Load implements Remote {
   readonly #holder: Holder;
   readonly #props = new SharedProps();
-  readonly #admitsError = rateLimit();
+  readonly #passesRateLimit = rateLimit();
   #settings: Settings;
   /** Ends with the frame. */
   #lifetime = new AbortController();
@@ -84,12 +82,12 @@ export class Load implements Remote {
 
   #startWhenNear(): void {
     const { signal } = this.#lifetime;
-    const onSighting = (entries: IntersectionObserverEntry[]): void => {
+    const onIntersection = (entries: IntersectionObserverEntry[]): void => {
       if (signal.aborted || !entries.some((entry) => entry.isIntersecting)) return;
       observer.disconnect();
       void this.#start();
     };
-    const observer = new IntersectionObserver(onSighting, { rootMargin: LAZY_MARGIN });
+    const observer = new IntersectionObserver(onIntersection, { rootMargin: LAZY_MARGIN });
     observer.observe(this.#holder.stage.element);
     signal.addEventListener("abort", () => observer.disconnect());
   }
@@ -99,7 +97,7 @@ export class Load implements Remote {
     const { html } = this.#settings;
     this.#holder.loading();
     try {
-      // A stream has all the time that it takes.
+      // A stream has no deadline until it ends.
       if (typeof html !== "object") this.#awaitReady();
       const mounted = this.#holder.stage.mount(() => this.#session?.resized());
       const [plan, outer] = await Promise.all([planFrame(this.#settings, signal), mounted]);
@@ -124,19 +122,18 @@ export class Load implements Remote {
 
   #mount(plan: FramePlan, outer: HTMLIFrameElement): void {
     const { signal } = this.#lifetime;
-    const { sandbox, allow, shim } = this.#settings;
+    const { sandbox, allow } = this.#settings;
     const attributes = { sandbox: sandbox.join(" "), allow, ...plan.attributes };
     const onBlocked = ({ code, message }: RemoteComponentError): unknown =>
-      signal.aborted ||
-      this.#fail(code, code === "security" ? `${message} ${shim ? MOVES_IN_SHIM : REDIRECTS}` : message);
+      signal.aborted || this.#fail(code, code === "security" ? `${message} ${plan.blockedMoveAdvice}` : message);
     const enclosure = new Enclosure(outer, { ...plan, attributes }, onBlocked);
     this.#enclosure = enclosure;
     const { frame } = enclosure;
     enclosure.onMessage(({ origin, data }) => initializeRequest(data) && this.#onRequest(plan, origin, data), signal);
-    const isOnItsWay = plan.start?.(enclosure, (reason) => this.#fail("load", `was refused by the shim: ${reason}`));
+    const isDelivering = plan.start?.(enclosure, (reason) => this.#fail("load", `was refused by the shim: ${reason}`));
     const onLoad = (): void => {
       if (this.#isOnHostOrigin(frame)) this.#fail("security", "moved to this page's origin, so it was removed.");
-      else this.#awaitHandshake(plan, isOnItsWay);
+      else this.#awaitHandshake(plan, isDelivering);
     };
     frame.addEventListener("load", onLoad, { signal });
     enclosure.show();
@@ -167,13 +164,13 @@ export class Load implements Remote {
     this.#readyTimer = undefined;
   }
 
-  #awaitHandshake(plan: FramePlan, isOnItsWay?: () => boolean): void {
+  #awaitHandshake(plan: FramePlan, isDelivering?: () => boolean): void {
     const { signal } = this.#lifetime;
     clearTimeout(this.#silenceTimer);
     this.#silenceTimer = setTimeout(async () => {
       this.#silenceTimer = undefined;
-      if (this.#session || isOnItsWay?.()) return;
-      const reason = this.#mismatch ?? (this.#sessionId ? `it ${LOST}` : await plan.explainSilence());
+      if (this.#session || isDelivering?.()) return;
+      const reason = this.#mismatch ?? (this.#sessionId ? `it ${NO_RUNTIME}` : await plan.explainSilence());
       if (!this.#session && !signal.aborted) this.#fail("load", `did not start: ${reason}`);
     }, MAX_SILENCE_MS);
   }
@@ -211,7 +208,7 @@ export class Load implements Remote {
   }
 
   #report(error: RemoteComponentError): void {
-    if (this.#admitsError(error.message)) this.#holder.error(error);
+    if (this.#passesRateLimit(error.message)) this.#holder.error(error);
   }
 
   #accept(plan: FramePlan, request: InitializeRequest): void {
@@ -247,10 +244,10 @@ export class Load implements Remote {
       const { signal } = this.#lifetime;
       const again =
         url && Object.assign(url instanceof PageChosenUrl ? new PageChosenUrl(url) : new URL(url), { hash });
-      setTimeout(() => signal.aborted || this.#restart(again), BLOCK_NEWS_MS);
+      setTimeout(() => signal.aborted || this.#restart(again), VIOLATION_WAIT_MS);
       return;
     }
-    // A recent load may be this page's or, if it overtook this news, the next one's. That gets its full time.
+    // A recent load event may be the next page's, which overtook this message. That page gets the whole wait.
     if (this.#silenceTimer) this.#awaitHandshake(plan);
     this.#closeSession();
     this.#awaitReady();

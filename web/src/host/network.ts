@@ -21,7 +21,8 @@ const HOST = /^[a-z\d-]+(\.[a-z\d-]+)*$/;
 const RESOURCE = /^(https?:\/\/[^/]*)((?:\/(?:[\w.~!$&'()+=:@-]|%[\da-f]{2})*)*)$/i;
 const DOT_SEGMENT = /\/(\.|%2e){1,2}(\/|$)/i;
 
-const quote = (text: string): string => JSON.stringify(text.slice(0, 200));
+/** Quotes the start of a setting's value, for an error message. */
+export const quote = (text: string): string => JSON.stringify(text.slice(0, 200));
 
 /** Splits a list at blanks and commas. */
 export function readList(setting: string, text: string): string[] {

@@ -1,5 +1,7 @@
 // The settings as a host gives them, and the defaults for all elements.
 
+import { checkDefaults, mergeDefaults } from "../common/defaults.ts";
+
 export interface ScfOptions {
   /** The shim's domain as an origin, such as "https://usercontent.example". */
   base?: string;
@@ -32,28 +34,16 @@ export interface Options extends Defaults {
   dangerouslyAllowSameOrigin?: boolean;
 }
 
-const CONFIGURABLE = [
-  "sandbox",
-  "allow",
-  "network",
-  "resources",
-  "isolation",
-  "scf",
-  "overlayOrigins",
-  "loading",
-  "timeout",
-];
-
 let defaults: Defaults = {};
 
-/** Merges into the earlier defaults. A misspelt name could be a protection, so it is refused. */
+/** Merges into the earlier defaults. */
 export function setDefaults(given: Defaults): void {
-  const unknown = Object.keys(given).find((name) => !CONFIGURABLE.includes(name));
-  if (unknown) throw new TypeError(`configure() has no setting "${unknown}"; use ${CONFIGURABLE.join(", ")}.`);
+  checkDefaults("configure()", given);
   defaults = { ...defaults, ...structuredClone(given) };
 }
 
 export function withDefaults(own: Options): Options {
-  const given = Object.entries(own).filter(([, value]) => value !== null && value !== undefined);
-  return { ...defaults, ...Object.fromEntries(given), scf: { ...defaults.scf, ...own.scf } };
+  const options = mergeDefaults<Options>(defaults, own);
+  // An absent scf and an empty one must compare as equal.
+  return { ...options, scf: options.scf ?? {} };
 }

@@ -11,13 +11,13 @@ export const refusal = (message: string): Error => new RemoteComponentError("ove
 
 export function overlaySettings(
   owner: Settings,
-  { reach, homes }: Confinement,
+  { reach, packageFolders }: Confinement,
   { src, html }: OpenParams["content"],
 ): Settings {
   if (owner.overlayOrigins.length === 0)
     throw refusal("This host has turned overlays off; draw it inside the component.");
   if ((src === undefined) === (html === undefined)) throw refusal("Give an overlay either src or html.");
-  const content = src === undefined ? ofHtml(owner, html, reach) : ofUrl(owner, src, homes);
+  const content = src === undefined ? ofHtml(owner, html, reach) : ofUrl(owner, src, packageFolders);
   try {
     return readSettings({ ...owner.options, allow: "", loading: "eager", ...content }, "about:blank");
   } catch (error) {
@@ -40,27 +40,27 @@ function ofHtml({ url, shim }: Settings, html: string | undefined, reach: Confin
   };
 }
 
-function ofUrl(owner: Settings, src: string, homes: string[] | undefined): Options {
+function ofUrl(owner: Settings, src: string, packageFolders: string[] | undefined): Options {
   if (!/^https?:\/\//i.test(src) || !URL.canParse(src))
     throw refusal("An overlay's src must be an absolute http or https URL.");
   const { origin, href } = new URL(src);
   const isOwn = origin === owner.url?.origin;
-  if (homes?.every((home) => !href.startsWith(home)))
-    throw refusal(`This page's overlays must be files in ${homes[0]}.`);
-  if (!mayAskFor(owner, origin)) {
+  if (packageFolders?.every((folder) => !href.startsWith(folder)))
+    throw refusal(`This page's overlays must be files in ${packageFolders[0]}.`);
+  if (!mayLoadForPage(owner, origin)) {
     throw refusal(`This host shows no overlays from ${origin}; it would have to list that in overlayOrigins.`);
   }
   return { src, html: undefined, ...(!isOwn && { publisherKey: undefined, dangerouslyAllowSameOrigin: false }) };
 }
 
 /** Whether the host loads an address on `origin` for a page. The page chooses the address, so that can carry its data. */
-export function mayAskFor({ overlayOrigins, url }: Settings, origin: string): boolean {
+export function mayLoadForPage({ overlayOrigins, url }: Settings, origin: string): boolean {
   return overlayOrigins.some(
     (entry) => entry === "any" || (entry === "same-origin" ? origin === url?.origin : covers(entry, origin)),
   );
 }
 
-/** Who the user is dealing with. A remote has no say in it. */
+/** The name that an overlay is shown under. A remote cannot choose it. */
 export function publisherOf(content: Settings, owner: Settings, ownersPublisher: string | undefined): string {
   const requester = ownersPublisher ?? owner.url?.host ?? "embedded content";
   return content.url && content.url.origin !== owner.url?.origin

@@ -1,8 +1,9 @@
 // Puts what a page reports into words that its author, or a model, can act on.
 
-import { type Problem, refining, shortened } from "../common/problems.ts";
+import { isProblem } from "../common/problem-shape.ts";
+import { type Problem, shortened, withMessages } from "../common/problems.ts";
 import { fromWireError, RemoteComponentError } from "../protocol/errors.ts";
-import { type ErrorParams, problem as isProblem } from "../protocol/remote-messages.ts";
+import type { ErrorParams } from "../protocol/remote-messages.ts";
 import type { Settings } from "./settings.ts";
 
 /** The `data` of a `runtime`, `resource` or `blocked` error. */
@@ -18,7 +19,7 @@ export interface ProblemData {
   setting?: "network" | "resources" | "inline_code";
 }
 
-const MUTED =
+const HIDDEN_DETAILS =
   " The browser hides the details of a script from another origin, which in an opaque page is every script. " +
   'Add crossorigin to its tag. For an inline script in Safari, add type="module" or set isolation="scf".';
 
@@ -27,7 +28,7 @@ export function pageErrors(
   settings: Settings,
   report: (error: RemoteComponentError) => void,
 ): (params: ErrorParams) => void {
-  const onProblem = refining((problem, cause) => report(Object.assign(explain(problem, settings), { cause })));
+  const onProblem = withMessages((problem, cause) => report(Object.assign(explain(problem, settings), { cause })));
   return ({ error, problem }) => {
     const wire = shortened(error);
     const cause = fromWireError(wire);
@@ -46,7 +47,11 @@ function explain(problem: Problem, settings: Settings): RemoteComponentError {
   const at = place.file ? ` (${Object.values(place).join(":")})` : "";
 
   if (kind === "uncaught") {
-    return new RemoteComponentError("runtime", message + at + (message.startsWith("Script error") ? MUTED : ""), place);
+    return new RemoteComponentError(
+      "runtime",
+      message + at + (message.startsWith("Script error") ? HIDDEN_DETAILS : ""),
+      place,
+    );
   }
   if (kind === "failed") {
     const advice = "Check that it exists, with all that it imports, and use the final URL if it redirects.";

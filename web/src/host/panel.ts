@@ -3,14 +3,14 @@
 import { autoUpdate, computePosition, flip, hide, offset, type Placement, shift } from "@floating-ui/dom";
 import type { OverlayKind, Theme } from "../protocol/messages.ts";
 import type { Appearance } from "../protocol/overlay-messages.ts";
-import { create, lazySheet } from "./dom.ts";
+import { create, sharedStyles } from "./dom.ts";
 import { Stage } from "./stage.ts";
 
 const MAX_LABEL_LENGTH = 200;
 const MAX_OFFSET_PX = 64;
 const EDGE_PX = 8;
 
-const sheet = lazySheet(`
+const addStyles = sharedStyles(`
 .panel {
   --rc-line: color-mix(in srgb, currentColor 18%, transparent);
   display: flex; flex-direction: column; box-sizing: border-box; width: max-content; padding: 0; overflow: hidden;
@@ -62,7 +62,7 @@ export class Panel {
         ? create("dialog", attributes, create("header", {}, this.#title, this.closeButton), ...body)
         : create("div", { ...attributes, popover: "manual", role: "dialog" }, ...body);
     this.element = element;
-    if (!owner.root.adoptedStyleSheets.includes(sheet())) owner.root.adoptedStyleSheets.push(sheet());
+    addStyles(owner.root);
     owner.root.append(element);
     this.update(appearance);
 

@@ -1,5 +1,6 @@
 // Decides whether a prop has changed.
 
+import { toBytes } from "../common/base64.ts";
 import { typeTag } from "../protocol/encode.ts";
 
 /** Compares two snapshots from `encode`. When in doubt they differ, which only costs a message. */
@@ -10,7 +11,7 @@ export function sameValue(a: unknown, b: unknown, pairs = new Map<object, object
   if (pairs.has(a) || pairs.has(b)) return pairs.get(a) === b;
   pairs.set(a, b).set(b, a);
 
-  if (a instanceof ArrayBuffer || ArrayBuffer.isView(a)) return sameBytes(bytesOf(a), bytesOf(b as typeof a));
+  if (a instanceof ArrayBuffer || ArrayBuffer.isView(a)) return sameBytes(toBytes(a), toBytes(b as typeof a));
   const ours = partsOf(a);
   const theirs = partsOf(b);
   if (!ours || ours.length !== theirs?.length) return false;
@@ -25,12 +26,6 @@ function partsOf(value: object): unknown[] | undefined {
   if (value instanceof Date) return [value.getTime()];
   if (value instanceof RegExp) return [value.source, value.flags];
   return undefined;
-}
-
-function bytesOf(value: ArrayBuffer | ArrayBufferView): Uint8Array {
-  return value instanceof ArrayBuffer
-    ? new Uint8Array(value)
-    : new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
 }
 
 function sameBytes(a: Uint8Array, b: Uint8Array): boolean {

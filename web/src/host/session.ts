@@ -8,7 +8,7 @@ import { Channel, handler } from "../rpc/channel.ts";
 import { readFileName, readLink } from "./exits.ts";
 import type { FramePlan } from "./frame-plan.ts";
 import type { Holder, StartRemote } from "./holder.ts";
-import { mayAskFor } from "./overlay-settings.ts";
+import { mayLoadForPage } from "./overlay-settings.ts";
 import { OverlayStack } from "./overlay-stack.ts";
 import { pageErrors } from "./page-errors.ts";
 import type { SharedProps } from "./props.ts";
@@ -156,7 +156,7 @@ export class Session {
     try {
       const url = readLink(address);
       const { shim, url: own } = this.#settings;
-      const isNextPage = inFrame && shim && url.origin === own?.origin && mayAskFor(this.#settings, url.origin);
+      const isNextPage = inFrame && shim && url.origin === own?.origin && mayLoadForPage(this.#settings, url.origin);
       if (isNextPage) this.#holder.goTo(url);
       else this.#holder.exit({ type: "link", publisher: this.#publisher, detail: { url: url.href } });
     } catch (error) {
@@ -177,7 +177,7 @@ export class Session {
   #onProgress(size: remote.Size): void {
     if (this.#state !== "loading") return;
     if (size.height > 0) this.#holder.streaming();
-    // Until there is something to see, the fallback or the last page is the better sight.
+    // The fallback or the last page stays in view until this page has a height.
     if (size.height === 0 && !this.#holder.stage.isShown) return;
     this.#holder.stage.resize(size);
     this.#holder.stage.showFrame();

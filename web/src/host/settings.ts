@@ -4,7 +4,7 @@ import { RemoteComponentError } from "../protocol/errors.ts";
 import { MAX_HTML_LENGTH } from "../protocol/messages.ts";
 import { withoutNonce } from "../protocol/nonce.ts";
 import { HtmlStream } from "./html-stream.ts";
-import { type Reach, readList, readOrigin, readReach, SELF } from "./network.ts";
+import { quote, type Reach, readList, readOrigin, readReach, SELF } from "./network.ts";
 import type { Options } from "./options.ts";
 import { readShim, type Shim } from "./shim-address.ts";
 
@@ -42,7 +42,7 @@ export function readSettings(options: Options, base: string): Settings {
   if (options.publisherKey !== undefined && !(isolated && source.url)) {
     throw new RemoteComponentError("security", 'Only the shim checks a publisher-key; set isolation="scf" and src.');
   }
-  const sandbox = withoutWaysOut(readSandbox(options.sandbox ?? DEFAULT_SANDBOX), reach)
+  const sandbox = withoutEscapes(readSandbox(options.sandbox ?? DEFAULT_SANDBOX), reach)
     // A srcdoc would have the host's origin.
     .filter((token) => token !== KEEP_ORIGIN || isolated || source.url !== undefined);
   const keepsOrigin = sandbox.includes(KEEP_ORIGIN);
@@ -71,12 +71,10 @@ export function readSettings(options: Options, base: string): Settings {
   };
 }
 
-/** No policy covers a popup, or where the host is sent. */
-export function withoutWaysOut(sandbox: string[], reach: Reach | undefined): string[] {
+/** A closed page gets no popups and cannot navigate the host, since no policy limits where those go. */
+export function withoutEscapes(sandbox: string[], reach: Reach | undefined): string[] {
   return typeof reach === "object" ? sandbox.filter((token) => !/^allow-(popups|top-navigation)/.test(token)) : sandbox;
 }
-
-const quote = (text: string): string => JSON.stringify(text.slice(0, 200));
 
 function readChoice(setting: string, given: string | undefined, choices: string[]): string | undefined {
   if (given === undefined || choices.includes(given)) return given;

@@ -28,8 +28,8 @@ export async function contentFor(
 
   const { url } = settings;
   const response = await download(url, signal);
-  const { reach = "public", homes } = confinementOf(response);
-  if (homes) {
+  const { reach = "public", packageFolders } = confinementOf(response);
+  if (packageFolders) {
     const what = 'is an approved widget, which gets no origin or storage. Set isolation="none" for it.';
     throw new RemoteComponentError("security", what);
   }

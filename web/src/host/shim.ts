@@ -22,7 +22,7 @@ export function deliver(
   // Once the document runs, it could speak in the shim's name.
   const answered = new AbortController();
   const { signal } = answered;
-  const hear = (data: unknown): void => {
+  const onShimMessage = (data: unknown): void => {
     if (isObject(data) && data.type === "ready") shimIsUp = true;
     if (isObject(data) && data.type === "error") onRefusal(String(data.message).slice(0, 500));
   };
@@ -33,11 +33,11 @@ export function deliver(
 
   lifetime.addEventListener("abort", () => answered.abort(), { signal });
   signal.addEventListener("abort", () => port1.close());
-  enclosure.onMessage((event) => event.origin === origin && hear(event.data), signal);
+  enclosure.onMessage((event) => event.origin === origin && onShimMessage(event.data), signal);
   frame.addEventListener("load", () => loads++ === 0 && send(), { signal: lifetime });
   port1.onmessage = ({ data }) => {
     answered.abort();
-    hear(data);
+    onShimMessage(data);
   };
   return () => shimIsUp && loads === 1;
 }

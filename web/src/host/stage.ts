@@ -3,7 +3,7 @@
 import type { Layout, Theme } from "../protocol/messages.ts";
 import type { Size } from "../protocol/remote-messages.ts";
 import { containersAround, describeContainer } from "./containers.ts";
-import { create, lazySheet } from "./dom.ts";
+import { create, sharedStyles } from "./dom.ts";
 import { SENSOR_CSS, ThemeWatcher } from "./theme.ts";
 
 const MAX_SIZE_PX = 1_000_000;
@@ -12,7 +12,7 @@ export const TOLERANCE_PX = 0.01;
 // A loading frame is clipped, not undisplayed, so that it lays out at its real width. Its height is one that
 // content is unlikely to have, which lets the runtime recognize 100vh in a style sheet that it cannot read.
 // The strut gives the element the content's narrowest and widest width, as a flex row or a table needs them.
-const sheet = lazySheet(`
+const addStyles = sharedStyles(`
 :host { display: flex; flex-direction: column }
 :host([hidden]), slot[hidden] { display: none }
 slot { display: block }
@@ -44,7 +44,7 @@ export class Stage {
   constructor(element: HTMLElement) {
     this.element = element;
     this.root = element.attachShadow({ mode: "open" });
-    this.root.adoptedStyleSheets = [sheet()];
+    addStyles(this.root);
     this.root.append(this.#fallback, this.#strut, this.#box, this.#sensor);
   }
 
@@ -131,7 +131,7 @@ export class Stage {
     return new ThemeWatcher(this.element, this.#sensor, onChange, signal);
   }
 
-  /** A browser gives a frame an opaque ground if its colour scheme differs from that of the document around it. */
+  /** A browser gives a frame an opaque background if its colour scheme differs from that of the document around it. */
   paint({ inherited }: Theme): void {
     this.#frame?.contentDocument?.documentElement.style.setProperty("color-scheme", inherited["color-scheme"] ?? "");
   }

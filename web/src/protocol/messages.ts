@@ -139,17 +139,14 @@ const init = object({
 export type Init = Shaped<typeof init>;
 
 export const jsonrpc = oneOf("2.0");
-export const sessionId = stringOfLength(8, 64);
 
 export const initializeResult = object({
   jsonrpc,
-  id: sessionId,
   result: object({ nonce: string, protocol: oneOf(PROTOCOL), init }),
 });
 
 export const initializeRefusal = object({
   jsonrpc,
-  id: sessionId,
   error: object({ code: integer, message: string, data: object({ name: string, message: string, nonce: string }) }),
 });
 

@@ -1,9 +1,11 @@
 // What a remote says about itself. Only a host checks these, so the runtime imports just the types.
 
-import { anything, finite, integer, nonNegative, object, oneOf, optional, type Shaped, string } from "../rpc/shape.ts";
-import { INITIALIZE, jsonrpc, sessionId, wireError } from "./messages.ts";
+import { anything, integer, nonNegative, object, oneOf, type Shaped, string, stringOfLength } from "../rpc/shape.ts";
+import { INITIALIZE, jsonrpc, wireError } from "./messages.ts";
 
 export const MAX_URL_LENGTH = 8192;
+
+const sessionId = stringOfLength(8, 64);
 
 export const initializeRequest = object({
   jsonrpc,
@@ -29,16 +31,6 @@ export const sizeParams = object({ size });
 /** `problem` is our addition. */
 export const errorParams = object({ error: wireError, problem: anything });
 export type ErrorParams = Shaped<typeof errorParams>;
-
-export const problem = object({
-  kind: oneOf("uncaught", "failed", "blocked"),
-  message: string,
-  file: optional(string),
-  line: optional(finite),
-  column: optional(finite),
-  url: optional(string),
-  directive: optional(string),
-});
 
 export const focusExitParams = object({ direction: oneOf("next", "previous") });
 export type Direction = Shaped<typeof focusExitParams>["direction"];

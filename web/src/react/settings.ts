@@ -1,19 +1,7 @@
 // The element's properties, and how they are brought up to date.
 
 import type { RemoteComponentElement } from "caddy-widgets";
-
-/** The settings that a provider can give. */
-export const DEFAULTABLE = [
-  "sandbox",
-  "allow",
-  "network",
-  "resources",
-  "isolation",
-  "scf",
-  "overlayOrigins",
-  "loading",
-  "timeout",
-] as const;
+import { DEFAULTABLE } from "../common/defaults.js";
 
 // The content is last, so that it is never assigned after a setting was refused.
 export const SETTINGS = [

@@ -12,8 +12,6 @@ export type Fault = "unknown-method" | "invalid-params" | "duplicate-id" | "busy
 export interface Dialect {
   /** How many of the peer's requests are served at once. */
   maxInFlight: number;
-  /** The error code for one request more than that. Default: -32000. */
-  busyCode?: number;
   /** Default: an integer. */
   isRequestId?: Shape<number | string>;
   /** The answer to a malformed request. Default: it is dropped. */
@@ -58,7 +56,6 @@ interface Pending {
 const INVALID_REQUEST = -32600;
 const METHOD_NOT_FOUND = -32601;
 const INVALID_PARAMS = -32602;
-const SERVER_ERROR = -32000;
 
 export class Channel {
   readonly #port: MessagePort;
@@ -168,18 +165,19 @@ export class Channel {
 
   async #serve(id: number | string, method: string, params: unknown): Promise<void> {
     const dialect = this.#dialect;
-    const refuse = (code: number, kind: Fault, message: string): void =>
-      this.#send({ id, error: { ...dialect.encodeError(dialect.fault(kind, message)), code } });
+    const refuse = (kind: Fault, message: string, code?: number): void => {
+      const error = dialect.encodeError(dialect.fault(kind, message));
+      this.#send({ id, error: { ...error, code: code ?? error.code } });
+    };
     const served = find(method, this.#handlers.requests);
 
     if (this.#serving.has(id)) {
-      return refuse(INVALID_REQUEST, "duplicate-id", `Request ${id} is in flight; use a new id.`);
+      return refuse("duplicate-id", `Request ${id} is in flight; use a new id.`, INVALID_REQUEST);
     }
-    if (!served) return refuse(METHOD_NOT_FOUND, "unknown-method", `${method.slice(0, 100)} is not supported.`);
-    if (!served.accepts(params)) return refuse(INVALID_PARAMS, "invalid-params", `${method} has malformed params.`);
+    if (!served) return refuse("unknown-method", `${method.slice(0, 100)} is not supported.`, METHOD_NOT_FOUND);
+    if (!served.accepts(params)) return refuse("invalid-params", `${method} has malformed params.`, INVALID_PARAMS);
     if (this.#serving.size >= dialect.maxInFlight) {
-      const code = dialect.busyCode ?? SERVER_ERROR;
-      return refuse(code, "busy", `${dialect.maxInFlight} calls are in flight; wait for one to finish.`);
+      return refuse("busy", `${dialect.maxInFlight} calls are in flight; wait for one to finish.`);
     }
 
     const serving = new AbortController();

@@ -17,7 +17,7 @@ const AFTER_EVERY_TABINDEX = 2 ** 31;
 const MAX_REMEMBERED = 16;
 const MAX_FOCUS_ATTEMPTS = 40;
 const FOCUS_RETRY_MS = 25;
-const LATE_NEWS_MS = MAX_FOCUS_ATTEMPTS * FOCUS_RETRY_MS;
+const REGAIN_MS = MAX_FOCUS_ATTEMPTS * FOCUS_RETRY_MS;
 
 const remembered: HTMLElement[] = [];
 let holding = new AbortController();
@@ -54,7 +54,7 @@ export function takeFocus(channel: Channel, { target, focusVisible }: FocusParam
   else if (target !== "restore") channel.notify(FOCUS_EXIT, { direction: target === "last" ? "previous" : "next" });
 }
 
-/** The host's request can overtake the browser's news that the host had the focus, which leaves nothing here focused. */
+/** The browser may tell this frame late that the host had the focus, and so blur the element. This focuses it again. */
 function holdFocus(element: HTMLElement, options: FocusOptions): void {
   focusWhenPossible(element, options);
   holding.abort();
@@ -62,10 +62,10 @@ function holdFocus(element: HTMLElement, options: FocusOptions): void {
   holding = current;
   const regain = (): unknown => document.hasFocus() && activeElement() === document.body && element.focus(options);
   addEventListener("focus", () => setTimeout(regain), { signal: current.signal });
-  setTimeout(() => current.abort(), LATE_NEWS_MS);
+  setTimeout(() => current.abort(), REGAIN_MS);
 }
 
-/** It can also overtake the news that this frame is no longer inert. */
+/** Retries, since the browser may also tell this frame late that it is no longer inert. */
 function focusWhenPossible(element: HTMLElement, options: FocusOptions, attempt = 1): void {
   element.focus(options);
   const active = activeElement();

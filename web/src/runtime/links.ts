@@ -11,12 +11,8 @@ export function handleLinks(channel: Channel, { src, links }: Init): void {
   const nativeTargets: unknown[] = links;
   const ask = ({ href }: URL, inFrame?: boolean): void => channel.notify(LINK, { url: href, inFrame });
 
-  function follow(link: Element, event: Event): void {
-    const href = link.getAttribute("href") ?? (link as SVGAElement).href.baseVal;
-    const url = URL.canParse(href, document.baseURI) && new URL(href, document.baseURI);
-    if (event.defaultPrevented || !url || url.protocol === "javascript:") return;
+  const onClick = onLinkClick((event, link, href, url, target) => {
     const name = link.getAttribute("download");
-    const target = link.getAttribute("target") || document.querySelector("base")?.target || "_self";
     const inFrame = target === "_self";
     const isWeb = url.protocol.startsWith("http");
 
@@ -42,17 +38,15 @@ export function handleLinks(channel: Channel, { src, links }: Init): void {
       window.open(url, "_blank", "noopener");
     }
     event.preventDefault();
-  }
-
-  const watch = onLinkClick(follow);
-  addEventListener("click", watch, true);
+  });
+  addEventListener("click", onClick, true);
 
   // Scripts save files through a link that is in no document, whose clicks never reach the window.
   const anchors = HTMLAnchorElement.prototype as unknown as Record<string, (...args: unknown[]) => unknown>;
   for (const method of ["click", "dispatchEvent"]) {
     const native = anchors[method];
     anchors[method] = function (this: Element, ...args) {
-      if (!this.isConnected) this.addEventListener("click", watch, { capture: true, once: true });
+      if (!this.isConnected) this.addEventListener("click", onClick, { capture: true, once: true });
       return native?.apply(this, args);
     };
   }

@@ -15,7 +15,7 @@ const FILL_SLOT = "height:100%;height:stretch";
 const NEAR_THE_TOP = "body>*,body>*>*,body>*>*>*,body>*>*>*>*";
 const MAX_PROBED = 200;
 
-export class Ruler {
+export class PageMeasurer {
   readonly #root = addRule(":root", AUTO_HEIGHT);
   readonly #body = addRule("body");
   readonly #containers = new Containers();

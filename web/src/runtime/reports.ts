@@ -1,4 +1,4 @@
-// Tells the host of the page's problems, those from before the handshake included. The host cuts and words them.
+// Tells the host of the page's problems, those from before the handshake included. The host writes their messages.
 
 import { listenForProblems, type Problem } from "../common/problems.ts";
 import { toWireError } from "../protocol/errors.ts";

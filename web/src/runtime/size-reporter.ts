@@ -3,7 +3,7 @@
 import type { Init, Layout } from "../protocol/messages.ts";
 import type { Size } from "../protocol/remote-messages.ts";
 import { GrowthGuard } from "./growth-guard.ts";
-import { Ruler } from "./measure.ts";
+import { PageMeasurer } from "./measure.ts";
 import { releaseComputedHeights, releaseDeclaredHeights } from "./viewport-heights.ts";
 
 /** A mutation is measured at once, and those that follow it at this pace. */
@@ -11,7 +11,7 @@ const RECHECK_MS = 50;
 const MENU_EVENTS = ["pointerover", "pointerout", "focusin", "focusout", "change", "transitionend", "animationend"];
 
 export class SizeReporter {
-  readonly #ruler = new Ruler();
+  readonly #measurer = new PageMeasurer();
   readonly #heightGuard = new GrowthGuard(() => this.#check());
   readonly #widthGuard = new GrowthGuard(() => this.#check());
   readonly #mutations = new MutationObserver(() => this.checkSoon());
@@ -54,7 +54,7 @@ export class SizeReporter {
     new ResizeObserver(() => this.#check()).observe(document.documentElement);
     // A menu can open by CSS alone.
     const ifOverhanging = (): unknown =>
-      (this.#ruler.overhangs || document.documentElement.scrollHeight > innerHeight) && checkSoon();
+      (this.#measurer.overhangs || document.documentElement.scrollHeight > innerHeight) && checkSoon();
     for (const type of MENU_EVENTS) addEventListener(type, ifOverhanging, true);
     addEventListener("toggle", checkSoon, true);
   }
@@ -65,7 +65,10 @@ export class SizeReporter {
 
   #measure(): Size {
     const { height, capped } = this.#layout;
-    const size = this.#ruler.measure(this.#layout, !this.#heightGuard.looping && (height !== null || capped === true));
+    const size = this.#measurer.measure(
+      this.#layout,
+      !this.#heightGuard.looping && (height !== null || capped === true),
+    );
     // Measuring edits style attributes, which must not ask for another measurement.
     this.#mutations.takeRecords();
     this.#checkedAt = performance.now();

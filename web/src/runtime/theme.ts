@@ -14,7 +14,7 @@ export class PageTheme {
   readonly #body = addRule("body");
   readonly #variables = addSheet();
   /** The attributes of <html> that came from the host. Any other value is the page's own. */
-  readonly #lent = new Map<string, string>();
+  readonly #inherited = new Map<string, string>();
   #theme: Theme;
 
   constructor(theme: Theme) {
@@ -38,9 +38,9 @@ export class PageTheme {
       !rootFontSize.endsWith("px") || getComputedStyle(document.documentElement).fontSize === rootFontSize;
     if (rootIsOurs && fontSize !== rootFontSize) this.#body.setProperty("font-size", fontSize);
 
-    this.#lend("lang", lang);
+    this.#inherit("lang", lang);
     // An attribute that the page did not render disturbs its hydration, and ltr is the default.
-    this.#lend("dir", direction === "rtl" ? direction : "");
+    this.#inherit("dir", direction === "rtl" ? direction : "");
     replaceFonts(theme.fonts);
     this.#keepReadable(inherited.color ?? "");
   }
@@ -64,10 +64,10 @@ export class PageTheme {
     }
   }
 
-  #lend(name: string, value: string): void {
+  #inherit(name: string, value: string): void {
     const root = document.documentElement;
-    if (root.hasAttribute(name) && root.getAttribute(name) !== this.#lent.get(name)) return;
-    this.#lent.set(name, value);
+    if (root.hasAttribute(name) && root.getAttribute(name) !== this.#inherited.get(name)) return;
+    this.#inherited.set(name, value);
     if (value) root.setAttribute(name, value);
     else root.removeAttribute(name);
   }

@@ -78,7 +78,6 @@ const isRequestId = (id: unknown): id is number | string => string(id) || finite
 
 export const dialect: Dialect = {
   maxInFlight: MAX_IN_FLIGHT,
-  busyCode: CODES.limit_exceeded,
   isRequestId,
   refusalOf(message) {
     const isRequest = isRequestId(message.id) && !("result" in message || "error" in message);
