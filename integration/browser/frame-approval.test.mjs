@@ -109,6 +109,10 @@ for (const browser of BROWSERS) {
         assert.equal(await call(), 401);
         assert.equal(await idle.stopped(), "unapproved");
         t.diagnostic(`stopped after ${Date.now() - lostAt} ms`);
+        assert.match(
+          await idle.element(({ error }) => error.message),
+          loss === "replace" ? /needs a new one/ : /turned off/,
+        );
         assert.equal(await idle.element(({ shadowRoot }) => shadowRoot.querySelector("iframe:not([hidden])")), null);
       });
     }

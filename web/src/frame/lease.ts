@@ -13,7 +13,11 @@ const MAX_RENEWAL_MS = 20 * 60_000;
 const RENEWAL_RETRY_MS = 15_000;
 
 const UNREACHABLE = "The widget server cannot be reached.";
-const CHANGED = "The widget was changed or turned off.";
+const STOP_MESSAGES = {
+  ended: "The widget was changed or turned off.",
+  // The widget still runs. It was replaced or turned off and on, or the user's data was erased.
+  reopenable: "The widget's session was ended, so it needs a new one.",
+};
 
 export interface LeaseListener {
   /** With no reason, the widget may go on. */
@@ -90,7 +94,7 @@ export class Lease implements Caller, Watcher {
     const before = this.#status;
     this.#status = status;
     if (status.state === "ended" || status.state === "reopenable") {
-      this.#stop(new WidgetStop("unapproved", CHANGED));
+      this.#stop(new WidgetStop("unapproved", STOP_MESSAGES[status.state]));
     } else if (status.state !== "expired") {
       this.#permissions = status.permissions ?? [];
       this.#wait?.settle();

@@ -28,7 +28,10 @@ const policyTag = (policy: string): string =>
 
 const preloadTags = (links: string): string =>
   [...links.matchAll(PRELOAD)]
-    .map(([, href = "", rel, as = "script", cors = ""]) => `<link rel=${rel} as=${as} href=${quoteAttribute(href)} ${cors}>`)
+    .map(
+      ([, href = "", rel, as = "script", cors = ""]) =>
+        `<link rel=${rel} as=${as} href=${quoteAttribute(href)} ${cors}>`,
+    )
     .join("");
 
 /** `script` runs first in the page. */
