@@ -24,7 +24,8 @@ func (s *server) goroutines() (stacks []string) {
 	profile := s.admin(http.MethodGet, "/debug/pprof/goroutine?debug=2", "").wantStatus(http.StatusOK).body
 	for stack := range strings.SplitSeq(profile, "\n\n") {
 		// Caddy's file storage leaves one asleep for five seconds after each lock.
-		if !strings.Contains(stack, "keepLockfileFresh") {
+		// After a slow write, pgx leaves one reading until that connection is next used.
+		if !strings.Contains(stack, "keepLockfileFresh") && !strings.Contains(stack, "/bgreader.") {
 			stacks = append(stacks, stack)
 		}
 	}
