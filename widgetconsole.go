@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
@@ -16,7 +16,6 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/consoleserver"
 	"github.com/caddywidgets/caddy-widgets/internal/installation"
 	"github.com/caddywidgets/caddy-widgets/internal/sso"
-	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
 // WidgetConsole is the page and the API on which widgets are uploaded and
@@ -85,7 +84,7 @@ func (wc *WidgetConsole) Provision(ctx caddy.Context) error {
 	if err != nil {
 		return err
 	}
-	if settings.SSO, err = wc.provider(); err != nil {
+	if settings.SSO, err = wc.provider(ctx.Logger()); err != nil {
 		return err
 	}
 	app, err := guardedApp(ctx)
@@ -121,17 +120,18 @@ func (wc *WidgetConsole) settings() (settings console.Settings, err error) {
 }
 
 // provider replaces placeholders, and so is not for `caddy adapt`, which may run without the server's variables.
-func (wc *WidgetConsole) provider() (_ *sso.Provider, err error) {
+func (wc *WidgetConsole) provider(logger *zap.Logger) (_ *sso.Provider, err error) {
 	if wc.OIDC == nil {
 		return nil, nil
 	}
 	oidc := *wc.OIDC
 	for name, setting := range map[string]*string{"issuer": &oidc.Issuer, "client_id": &oidc.ClientID, "client_secret": &oidc.ClientSecret} {
-		if *setting, err = caddy.NewReplacer().ReplaceOrErr(*setting, true, true); err != nil {
-			// Caddy's message would quote what stands in braces, which may be part of the secret.
-			return nil, fmt.Errorf("oidc: %s has a placeholder that is empty or unknown; set its variable, or check its file", name)
+		if *setting, _, err = installation.Expand(*setting); err != nil {
+			return nil, fmt.Errorf("oidc: %s %w", name, err)
 		}
-		*setting = strings.TrimSpace(string(widget.Text([]byte(*setting)))) // a file may have a byte order mark, or end in a line break
+	}
+	if oidc.ClientSecret != "" && oidc.ClientSecret == wc.OIDC.ClientSecret {
+		installation.WarnOfWrittenSecret(logger, "client_secret")
 	}
 	return sso.New(oidc)
 }

@@ -225,3 +225,18 @@ func TestAnotherKeyThatTakesOverAnIDGetsNoSecretOrIdentity(t *testing.T) {
 	opened.fetch(fetchOf(api.origin, identify))
 	api.wantSeen(t, "X-Api-Key", apiSecret)
 }
+
+func TestEachSecretThatIsWrittenOutGetsAWarning(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.env = []string{"SECRET=" + apiSecret}
+	for value, want := range map[string]int{"{env.SECRET}": 0, "{$SECRET}": 4} {
+		gate := block("widget_approval", "database postgres://app:"+value+"@db.test/app",
+			"secret acme.notes https://api.test X-Api-Key "+value, block("agents https://app.test/agents", "token "+value))
+		oidc := block("oidc", "issuer https://login.test", "client_id widgets", "client_secret "+value, "emails a@b.test")
+		output := s.mustRun("validate", "--config", s.configFile(withConsoleLine(s.caddyfile("", consoleSites(gate)), oidc)))
+		if got := strings.Count(output, "a secret is written out"); got != want || strings.Contains(output, apiSecret) {
+			t.Errorf("%s: want %d warnings and no secret in %s", value, want, output)
+		}
+	}
+}

@@ -93,7 +93,7 @@ func (s *Set) Join(ctx caddy.Context, settings Settings) (in *Installation, err 
 		return nil, err
 	}
 	if in.Agents != nil {
-		in.Broker.Agents, err = in.Agents.client()
+		in.Broker.Agents, err = in.Agents.client(in.Logger)
 	}
 	return in, err
 }
@@ -104,7 +104,7 @@ func (in *Installation) findDatabase(s *Set) (err error) {
 		return err
 	}
 	if store.HasPassword(in.Database) {
-		in.Logger.Warn("database has a password, which the admin API and the saved config will show; write it as a placeholder such as {env.DATABASE_URL}")
+		WarnOfWrittenSecret(in.Logger, "database")
 	}
 	if files, ok := in.storage.(*certmagic.FileStorage); ok {
 		if in.place.StorageDir, err = filepath.Abs(files.Path); err != nil {

@@ -4,10 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/caddyserver/caddy/v2"
-	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
@@ -60,20 +56,13 @@ func readSecrets(secrets []Secret, complete func(Secret, safefetch.Secret) (safe
 // loadSecrets replaces the placeholders.
 func (in *Installation) loadSecrets() (map[approvals.ID][]safefetch.Secret, error) {
 	return readSecrets(in.Secrets, func(s Secret, parsed safefetch.Secret) (safefetch.Secret, error) {
-		var parts []string // what the placeholders stand for
-		value, err := caddy.NewReplacer().ReplaceFunc(s.Value, func(_ string, found any) (any, error) {
-			// An editor may have saved a file with a byte order mark and a line end.
-			text := strings.TrimSpace(strings.TrimPrefix(caddy.ToString(found), "\ufeff"))
-			parts = append(parts, text)
-			return text, nil
-		})
-		if err != nil || slices.Contains(parts, "") {
-			return parsed, errors.New("its value has a placeholder that is empty or unknown; set its variable, or check that its file can be read")
+		value, parts, err := Expand(s.Value)
+		if err != nil {
+			return parsed, fmt.Errorf("its value %w", err)
 		}
 		if len(parts) == 0 {
 			parts = []string{value}
-			in.Logger.Warn("a secret is written out in the config, which the admin API and the saved config will show; write it as a placeholder such as {env.API_KEY}, not {$API_KEY}",
-				zap.String("id", s.Widget))
+			WarnOfWrittenSecret(in.Logger, "secret "+s.Widget)
 		}
 		return parsed.WithValue(value, parts...)
 	})

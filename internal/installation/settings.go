@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/caddyserver/caddy/v2"
+	"go.uber.org/zap"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
@@ -59,13 +60,15 @@ type Agents struct {
 	Token string `json:"token,omitempty"`
 }
 
-func (a Agents) client() (*broker.Agents, error) {
-	repl := caddy.NewReplacer()
-	token, err := repl.ReplaceOrErr(a.Token, true, false)
+func (a Agents) client(logger *zap.Logger) (*broker.Agents, error) {
+	token, parts, err := Expand(a.Token)
 	if err != nil {
-		return nil, fmt.Errorf("agents: token: %w; set it, or leave the token out", err)
+		return nil, fmt.Errorf("agents: token %w", err)
 	}
-	return broker.NewAgents(repl.ReplaceKnown(a.URL, ""), token)
+	if token != "" && len(parts) == 0 {
+		WarnOfWrittenSecret(logger, "agents token")
+	}
+	return broker.NewAgents(caddy.NewReplacer().ReplaceKnown(a.URL, ""), token)
 }
 
 var wildcardOrigin = regexp.MustCompile(`^https?://\*\.[^/*]+$`)
@@ -115,9 +118,9 @@ func ParseDatabase(setting string) (store.Location, error) {
 	if setting == "" {
 		return store.Location{}, nil
 	}
-	text, err := caddy.NewReplacer().ReplaceOrErr(setting, true, true)
-	if err != nil { // it would quote what stands in braces, which may be part of a password
-		return store.Location{}, errors.New("database has a placeholder that is empty or unknown; set its variable, or write a password's braces as %7B and %7D")
+	text, _, err := Expand(setting)
+	if err != nil {
+		return store.Location{}, fmt.Errorf("database %w; write a password's braces as %%7B and %%7D", err)
 	}
 	return store.ParseLocation(text)
 }
