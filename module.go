@@ -101,9 +101,9 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 }
 
 // finishProvisioning does what needs every handler of the config.
-func (a *App) finishProvisioning() error {
+func (a *App) finishProvisioning(ctx caddy.Context) error {
 	// A database's file may lie in the folder of any site, on any server.
-	a.sites.HideEverywhere(a.installations.DatabaseFiles())
+	a.sites.HideEverywhere(ctx.FileSystems(), a.installations.DatabaseFiles())
 	return a.consoles.Connect()
 }
 

@@ -129,21 +129,32 @@ func TestValidateOpensNoDatabaseAndNoPasswordIsShown(t *testing.T) {
 func TestADatabaseFileIsNeverServed(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	www := folderOf(t, files{"acme/other.db": "public"})
+	www := folderOf(t, files{"acme/other.db": "public", "state.db": "public"})
 	database := filepath.Join(www, "acme", "state.db")
+	link := filepath.Join(s.dir, "link")
+	if err := os.Symlink(www, link); err != nil {
+		t.Fatal(err)
+	}
 	s.start(s.caddyfile("", consoleSites(gateOn(database))+
 		block("http://stock.test", "root * "+www, "file_server")+
+		block("http://linked.test", "root * "+link, "file_server")+
+		block("http://*.v.test", "scf_origin {\ndomain v.test\npublisher acme\n}", "file_server {\nroot "+www+"\n}")+
 		block("http://folder.test", "remote_components {\nroot "+www+"\n}")+
 		block("http://*.w.test", "scf_origin {\ndomain w.test\nroot "+www+"\n}", "file_server")))
 	s.install(newPackage("acme.notes"))
 
-	for host, dir := range map[string]string{"folder.test": "/acme/", scfhash.Publisher("acme") + ".w.test": "/"} {
+	for host, dir := range map[string]string{
+		"folder.test": "/acme/", "stock.test": "/acme/", "linked.test": "/acme/",
+		scfhash.Publisher("acme") + ".v.test": "/acme/", scfhash.Publisher("acme") + ".w.test": "/",
+	} {
 		s.get(dir+"other.db", "Host: "+host).wantBody("public")
 		for _, name := range []string{"state.db", "state.db-wal", "state.db-shm", "state.db.lock"} {
 			s.get(dir+name, "Host: "+host).wantStatus(http.StatusNotFound)
 		}
 	}
-	s.get("/acme/state.db-wal", "Host: stock.test").wantStatus(http.StatusOK) // so there was something to hide
+	s.get("/state.db", "Host: stock.test").wantBody("public")
+	other := serve(t, "root * "+www+"\nfile_server") // it has no such database, so this is what there was to hide
+	other.get("/acme/state.db-wal").wantStatus(http.StatusOK)
 	if refusal := s.tryReload(s.site(gateBlock(www, fmt.Sprintf("database %q", database)))); !strings.Contains(refusal, "inside root") {
 		t.Errorf("the refusal is %q", refusal)
 	}

@@ -156,20 +156,3 @@ func asMissing(err error) error {
 	}
 	return fs.ErrNotExist
 }
-
-// FS is the machine's file system as Caddy's file_server sees it, by whole paths.
-// It returns the folder whose rules apply to a path, if that is inside it.
-type FS func(path string) Folder
-
-// Open implements fs.FS.
-func (folderOf FS) Open(name string) (fs.File, error) {
-	open, folder := os.Open, folderOf(name)
-	if local, inside := Within(folder.Dir, name); inside {
-		open, name = folder.Open, filepath.ToSlash(local)
-	}
-	file, err := open(name)
-	if err != nil {
-		return nil, err
-	}
-	return file, nil
-}

@@ -29,10 +29,10 @@ type Guards struct {
 
 // New returns guards that call onProvisioned once all routes of the config are
 // provisioned, which is in time for caddy validate and before any request.
-func New(observer *observe.Observer, onProvisioned func() error) *Guards {
+func New(observer *observe.Observer, onProvisioned func(caddy.Context) error) *Guards {
 	g := &Guards{observer: observer, announced: map[caddy.Module]*Rules{}, blocks: map[*caddyhttp.RouteList]bool{}}
 	g.servers = undocumented.NewServers(func(ctx caddy.Context) error {
-		if err := onProvisioned(); err != nil {
+		if err := onProvisioned(ctx); err != nil {
 			return err
 		}
 		return g.insertAnnouncements(ctx)

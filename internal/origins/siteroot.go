@@ -45,9 +45,10 @@ func (p *publisher) placeholder(name string) (any, bool) {
 // root. folderOf says which folder a path is confined to.
 func (h *Handler) registerFileSystem(ctx caddy.Context, id string, folderOf func(path string) string) string {
 	name := fmt.Sprintf("%s%p %q", fileSystemPrefix, h, id)
-	ctx.FileSystems().Register(name, folder.FS(func(path string) folder.Folder {
-		return h.folderAt(folderOf(path))
-	}))
+	ctx.FileSystems().Register(name, folder.FS{
+		FolderOf: func(path string) folder.Folder { return h.folderAt(folderOf(path)) },
+		Outside:  ctx.FileSystems().Default,
+	})
 	return name
 }
 

@@ -61,12 +61,17 @@ func (s Site) Hide(ctx caddy.Context, paths []string) (err error) {
 	return nil
 }
 
-// HideEverywhere keeps every site from publishing files, which are absolute.
-// Call it once all handlers are provisioned.
-func (r *Registry) HideEverywhere(files []string) {
+// HideEverywhere keeps every site from publishing files, which are absolute, even
+// with a plain file_server. Call it once all handlers are provisioned.
+func (r *Registry) HideEverywhere(fileSystems caddy.FileSystems, files []string) {
+	if len(files) == 0 {
+		return
+	}
 	for _, b := range r.blocks {
 		b.hide(files)
 	}
+	// file_server's own hide comes after it has opened a file, and closing a database drops this process's locks on it.
+	fileSystems.Register("default", folder.Without{FS: fileSystems.Default(), Files: files})
 }
 
 func (b *block) hide(files []string) {
