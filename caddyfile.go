@@ -2,27 +2,19 @@ package widgets
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
-	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/dustin/go-humanize"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/broker"
 	"github.com/caddywidgets/caddy-widgets/internal/catalog"
 	"github.com/caddywidgets/caddy-widgets/internal/console"
-	"github.com/caddywidgets/caddy-widgets/internal/filecache"
-	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/grammar"
 	"github.com/caddywidgets/caddy-widgets/internal/installation"
 	"github.com/caddywidgets/caddy-widgets/internal/origins"
@@ -53,12 +45,7 @@ func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			_, err := scripts.NewRuntime(setting, "")
 			return err
 		}),
-		"cache_size": grammar.Text("<size>", new(string), func(size string) (err error) {
-			if rc.CacheSize, err = humanize.ParseBytes(size); err != nil || rc.CacheSize == 0 || rc.CacheSize > math.MaxInt64 {
-				return fmt.Errorf("cache_size %q is not a size above zero; write one such as 256MiB", size)
-			}
-			return nil
-		}),
+		"cache_size": grammar.Size("cache_size", "256MiB", &rc.CacheSize),
 	}).ParseDirective(d)
 }
 
@@ -86,8 +73,8 @@ func (rc *RemoteComponents) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	var parsedDomain string
 	// The domain may come after the lines that must be held to it.
-	embedders := map[*policy.Settings]caddyfile.Token{}
-	err := policyGrammar(&s.Settings, func() { embedders[&s.Settings] = d.Token() }).With(grammar.Block{
+	ancestorLines := map[*policy.Settings]caddyfile.Token{}
+	err := policyGrammar(&s.Settings, func() { ancestorLines[&s.Settings] = d.Token() }).With(grammar.Block{
 		"domain": grammar.Text("<domain>", &s.Domain, func(domain string) (err error) {
 			if !strings.Contains(domain, "{") { // a placeholder is checked once it is known
 				parsedDomain, err = origins.ParseDomain(domain)
@@ -103,7 +90,7 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 				return err
 			}
 			var p Publisher
-			err := policyGrammar(&p.Settings, func() { embedders[&p.Settings] = d.Token() }).
+			err := policyGrammar(&p.Settings, func() { ancestorLines[&p.Settings] = d.Token() }).
 				With(grammar.Block{"root": grammar.Text("<dir>", &p.Root, nil)}).ParseBlock(d)
 			if s.Publishers == nil {
 				s.Publishers = map[string]Publisher{}
@@ -114,13 +101,13 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		"shim": {Usage: "{ ... }", HasBlock: true, Set: func([]string) error {
 			s.Shim = new(Shim)
 			settings := &s.Shim.Settings
-			err := policyGrammar(settings, func() { embedders[settings] = d.Token() }).ParseBlock(d)
+			err := policyGrammar(settings, func() { ancestorLines[settings] = d.Token() }).ParseBlock(d)
 			return cmp.Or(err, settings.ValidateShim())
 		}},
 		"mcp_apps": {Usage: "{ ... }", HasBlock: true, Set: func([]string) error {
 			s.MCPApps = new(MCPApps)
 			var settings policy.Settings
-			shared := policyGrammar(&settings, func() { embedders[&settings] = d.Token() })
+			shared := policyGrammar(&settings, func() { ancestorLines[&settings] = d.Token() })
 			err := grammar.Block{
 				"frame_ancestors":   shared["frame_ancestors"],
 				"network":           shared["network"],
@@ -138,7 +125,7 @@ func (s *SCFOrigin) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		_, err := origins.ParseDomain("")
 		return d.WrapErr(err)
 	}
-	for settings, line := range embedders {
+	for settings, line := range ancestorLines {
 		if err := origins.CheckOutside(parsedDomain, *settings); err != nil {
 			return grammar.ErrorAt(line, err)
 		}
@@ -209,14 +196,7 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 			}
 			return err
 		}),
-		"storage_quota": grammar.Text("<size>", new(string), func(value string) error {
-			size, err := humanize.ParseBytes(value)
-			if err != nil || size == 0 || size > math.MaxInt64 {
-				return fmt.Errorf("storage_quota %q is not a size; write one such as 1GiB", value)
-			}
-			wa.StorageQuota = int64(size)
-			return nil
-		}),
+		"storage_quota": grammar.Size("storage_quota", "1GiB", &wa.StorageQuota),
 		"max_staleness": grammar.Text("<duration>", new(string), func(value string) error {
 			duration, err := caddy.ParseDuration(value)
 			if err != nil {
@@ -317,7 +297,8 @@ func oidcGrammar(oidc *OIDC) grammar.Block {
 //
 //	permission scf_origin
 func (*PublisherPermission) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
-	if d.Next(); d.NextArg() || d.NextBlock(0) {
+	d.Next()
+	if d.NextArg() || d.NextBlock(0) {
 		return d.Err("permission scf_origin has no settings: it asks the scf_origin directives")
 	}
 	return nil
@@ -343,110 +324,17 @@ func policyGrammar(s *policy.Settings, sawAncestors func()) grammar.Block {
 			return s.Validate()
 		}}
 	}
+	inlineCode := grammar.Toggle("inline_code", &s.InlineCode)
+	inlineCode.MinArgs = 1
 	return grammar.Block{
-		"network":         originList("public|none|<origin>...", &s.Network, nil),
-		"resources":       originList("<url>...", &s.Resources, nil),
-		"frame_ancestors": originList("any|none|<origin>...", &s.FrameAncestors, sawAncestors),
-		"opaque":          grammar.Flag(func() { s.Opaque = new(true) }),
-		"inline_code": grammar.Text("on|off", new(string), func(value string) error {
-			s.InlineCode = new(strings.EqualFold(value, "on"))
-			if !*s.InlineCode && !strings.EqualFold(value, "off") {
-				return fmt.Errorf("inline_code %q is not understood; write inline_code on|off", value)
-			}
-			return nil
-		}),
+		"network":                originList("public|none|<origin>...", &s.Network, nil),
+		"resources":              originList("<url>...", &s.Resources, nil),
+		"frame_ancestors":        originList("any|none|<origin>...", &s.FrameAncestors, sawAncestors),
+		"opaque":                 grammar.Flag(func() { s.Opaque = new(true) }),
+		"inline_code":            inlineCode,
 		"unsafe_service_workers": grammar.Flag(func() { s.UnsafeServiceWorkers = new(true) }),
 		"report_violations":      grammar.Flag(func() { s.ReportViolations = new(true) }),
 	}
-}
-
-// The functions below make routes of the directives.
-
-func parseSCFOrigin(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
-	s := new(SCFOrigin)
-	matcher, err := parseHandler(h, s)
-	return h.NewRoute(matcher, s), err
-}
-
-func parseRemoteComponents(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
-	rc := &RemoteComponents{Hide: h.Caddyfiles()}
-	matcher, err := parseHandler(h, rc)
-	if err != nil || matcher == nil {
-		return h.NewRoute(matcher, rc), err
-	}
-	// The pages that match load the built-in scripts, which may not.
-	runtime, err := scripts.NewRuntime(rc.Runtime, rc.RuntimeBase)
-	if err != nil {
-		return nil, err
-	}
-	paths := runtime.Paths()
-	if rc.ReportViolations != nil {
-		paths = append(paths, policy.ReportPath(rc.RuntimeBase))
-	}
-	scriptsMatcher := caddy.ModuleMap{"path": caddyconfig.JSON(paths, nil)}
-	return append(h.NewRoute(matcher, rc), h.NewRoute(scriptsMatcher, rc)...), nil
-}
-
-func parseWidgetApproval(h httpcaddyfile.Helper) ([]httpcaddyfile.ConfigValue, error) {
-	wa := new(WidgetApproval)
-	matcher, err := parseHandler(h, wa)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := installation.Settings(wa.InstallationSettings).Normalized()
-	if err = cmp.Or(err, checkAddressable(matcher)); err != nil {
-		return nil, h.WrapErr(err)
-	}
-	// Provision would find this too, but could not name the line.
-	key := "widget_approval " + settings.Name
-	if settings.Root, err = filepath.Abs(settings.Root); err != nil || strings.Contains(wa.Root, "{") {
-		return h.NewRoute(matcher, wa), err // only Provision can tell which folder it is
-	}
-	if earlier, ok := h.State[key].(installation.Settings); ok {
-		if err := earlier.MustEqual(settings); err != nil {
-			return nil, h.WrapErr(err)
-		}
-	}
-	h.State[key] = settings
-	return h.NewRoute(matcher, wa), nil
-}
-
-// checkAddressable refuses a path matcher that no widget's address can match.
-func checkAddressable(matcher caddy.ModuleMap) error {
-	var paths []string
-	if json.Unmarshal(matcher["path"], &paths) != nil || len(paths) == 0 {
-		return nil //nolint:nilerr // it has no path matcher
-	}
-	for _, path := range paths {
-		if first := gate.ParseAddress(path).ID; strings.ContainsAny(string(first), "*.{") || first == "_widgets" || first == "agentmux" {
-			return nil
-		}
-	}
-	return fmt.Errorf("a widget's address starts with its id, so none matches %s; to serve under a prefix, put widget_approval inside handle_path %[1]s", paths[0])
-}
-
-func parseWidgetConsole(h httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
-	wc := new(WidgetConsole)
-	return wc, wc.UnmarshalCaddyfile(h.Dispenser)
-}
-
-// parseHandler reads a directive into handler, and returns its matcher.
-func parseHandler(h httpcaddyfile.Helper, handler caddyfile.Unmarshaler) (caddy.ModuleMap, error) {
-	h.Next()
-	directive := h.Val()
-	// Caddy takes a folder for a path matcher, which would leave the site unprotected.
-	if h.NextArg() {
-		if arg := h.Val(); strings.HasPrefix(arg, "/") && !strings.Contains(arg, "*") && !filecache.IsPage(arg) {
-			return nil, h.Errf("%s would apply to the one URL %q and leave the rest of the site as it is; "+
-				"for a folder write root %[2]s inside its block, and for the URLs under it write %[1]s %[3]s/*", directive, arg, strings.TrimSuffix(arg, "/"))
-		}
-		h.Prev()
-	}
-	matcher, err := h.ExtractMatcherSet()
-	if err != nil {
-		return nil, h.WrapErr(err)
-	}
-	return matcher, handler.UnmarshalCaddyfile(h.Dispenser)
 }
 
 // Interface guards

@@ -44,7 +44,8 @@ func (s *scanner) next() (kind html.TokenType, whole bool) {
 
 // seek goes on from an offset. The tokenizer is kept if its last token ended there.
 func (s *scanner) seek(at int) {
-	if s.at = at; s.tokenized != at {
+	s.at = at
+	if s.tokenized != at {
 		s.release()
 	}
 }

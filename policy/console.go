@@ -23,6 +23,6 @@ func Console() *Policy {
 		{"Cross-Origin-Opener-Policy", "same-origin"},
 		{"Cross-Origin-Resource-Policy", "same-origin"},
 	}}
-	p.takeFingerprint()
+	p.setFingerprint()
 	return p
 }

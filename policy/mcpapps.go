@@ -128,7 +128,7 @@ func (a *Apps) Grant(declared Declaration) Grant {
 	if a.reports {
 		grant.Policy.addReporting("")
 	}
-	grant.Policy.takeFingerprint()
+	grant.Policy.setFingerprint()
 	return grant
 }
 

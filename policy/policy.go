@@ -53,7 +53,7 @@ type Policy struct {
 	fields         []field
 	ancestors      sources
 	serviceWorkers bool
-	own            bool // the page is ours, so no embedder may set its policy
+	own            bool // the page is ours, so no host may set its policy
 	closedPage     bool // it comes from New, with a closed network
 	allowsRedirect bool // its allowlist lets browsers follow redirects
 	reports        bool
@@ -102,7 +102,7 @@ func pagePolicy(r rules, opts Options, runtime runtimeSources) *Policy {
 	if r.reports {
 		p.addReporting(opts.ReportBase)
 	}
-	p.takeFingerprint()
+	p.setFingerprint()
 	return p
 }
 
@@ -112,7 +112,7 @@ var (
 	originOnly   = field{"Referrer-Policy", "strict-origin"}
 )
 
-func (p *Policy) takeFingerprint() {
+func (p *Policy) setFingerprint() {
 	sum := sha256.Sum256(fmt.Append(nil, p.csp, p.fields, p.ancestors))
 	p.fingerprint = base64.RawURLEncoding.EncodeToString(sum[:9])
 }

@@ -23,7 +23,7 @@ func (p *Policy) Reporting(base string) *Policy {
 	reporting := *p
 	if !p.reports {
 		reporting.addReporting(base)
-		reporting.takeFingerprint()
+		reporting.setFingerprint()
 	}
 	return &reporting
 }

@@ -45,7 +45,7 @@ func NewShim(s Settings, inlineScripts ...string) (*Policy, error) {
 	}
 	p := pagePolicy(r, Options{}, own)
 	p.fields = append(p.fields, agentCluster, originOnly)
-	p.takeFingerprint()
+	p.setFingerprint()
 	return p, nil
 }
 
@@ -70,6 +70,6 @@ func Inert(script string) *Policy {
 	csp.add("sandbox", []string{"allow-scripts", "allow-same-origin"})
 	p := &Policy{csp: csp.String(), fields: []field{noSniff, agentCluster, originOnly}}
 	p.closeConnections(nil)
-	p.takeFingerprint()
+	p.setFingerprint()
 	return p
 }

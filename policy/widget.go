@@ -85,7 +85,7 @@ func (w *Widget) closed(csp directives, reachable []resource, folders []Location
 	if w.publisher {
 		p.fields = append(p.fields, agentCluster)
 	}
-	p.takeFingerprint()
+	p.setFingerprint()
 	return p
 }
 

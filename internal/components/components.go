@@ -65,7 +65,7 @@ func New(ctx caddy.Context, config Config) (h *Handler, err error) {
 		}
 	}
 	h.folderAt = h.Site.Folders(h.fixedRoot)
-	return h, cmp.Or(h.Site.Hide(ctx, h.Hide), h.Site.CheckEmbedders(h.Policy))
+	return h, cmp.Or(h.Site.Hide(ctx, h.Hide), h.Site.CheckAncestors(h.Policy))
 }
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.

@@ -29,7 +29,8 @@ func (h *Handler) addLinks(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 				return h.Cache.Parsed(h.Scripts[script])
 			}
 			path, ok := strings.CutPrefix(path, removed+"/")
-			if path = added + "/" + path; !ok || h.Site.IsWidgetPath(path) {
+			path = added + "/" + path
+			if !ok || h.Site.IsWidgetPath(path) {
 				return nil
 			}
 			switch file, err := published.Find(context.WithoutCancel(r.Context()), path, h.Cache, &h.Runtime.Tag, true); {

@@ -2,7 +2,6 @@ package devserver
 
 import (
 	"bytes"
-
 	"context"
 	"encoding/json"
 	"errors"
@@ -171,8 +170,9 @@ func (b *backend) checkAllowed(pkg *widget.Package) error {
 	for _, permission := range pkg.Manifest.Permissions {
 		origin, _ := permission.Origin()
 		// These are the only grants that net.fetch lets reach an address that is not public.
-		_, notAddress := netip.ParseAddr(strings.Trim(origin.Host, "[]"))
-		if (origin.Host == "localhost" || notAddress == nil) && !b.opts.AllowPrivateNetwork {
+		_, err := netip.ParseAddr(strings.Trim(origin.Host, "[]"))
+		mayBePrivate := origin.Host == "localhost" || err == nil
+		if mayBePrivate && !b.opts.AllowPrivateNetwork {
 			return fmt.Errorf("this widget asks for %s, which may be this machine or its network; if you trust it with that, start again with --allow-private-network", permission)
 		}
 	}

@@ -117,7 +117,7 @@ var temporary = regexp.MustCompile(`^(\.#.*|#.*#|4913|\..*\.(sw[a-p]|swx|kate-sw
 // workingFolder is a folder without what tools keep in it, and without a signature, which the first edit would break.
 type workingFolder struct {
 	fs.FS
-	unfit []string // what was left out, and would keep the folder from being packed
+	leftOut []string // what was left out, and would keep the folder from being packed
 }
 
 func (w *workingFolder) Open(name string) (fs.File, error) {
@@ -130,19 +130,19 @@ func (w *workingFolder) Open(name string) (fs.File, error) {
 
 func (w *workingFolder) leavesOut(name string) bool {
 	if widget.PrivateIn(name) != "" || name == "node_modules" {
-		w.unfit = append(w.unfit, name)
+		w.leftOut = append(w.leftOut, name)
 		return true
 	}
 	return name == widget.SignatureName || widget.LitterIn(name) != "" || temporary.MatchString(path.Base(name))
 }
 
 func (w *workingFolder) note() string {
-	if len(w.unfit) == 0 {
+	if len(w.leftOut) == 0 {
 		return ""
 	}
-	slices.Sort(w.unfit)
+	slices.Sort(w.leftOut)
 	return fmt.Sprintf("Left out: %s. A package is every file in its folder, so move the widget to a folder of its own before you pack it.",
-		widget.NamesIn(w.unfit, func(name string) string { return name }))
+		widget.NamesIn(w.leftOut, func(name string) string { return name }))
 }
 
 type filteredFolder struct {

@@ -40,8 +40,8 @@ func newProxy(to *DevServer, port string, onSocket func(socket)) *proxy {
 	return &proxy{to: to, port: port, opaqueHost: secretHost, onSocket: onSocket}
 }
 
-// adopt makes a session load its files from the dev server.
-func (p *proxy) adopt(session *gate.Session) error {
+// redirectSession makes a session load its files from the dev server.
+func (p *proxy) redirectSession(session *gate.Session) error {
 	address := "http://" + p.opaqueHost
 	if session.OwnOrigin {
 		address = session.URL
@@ -71,12 +71,12 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) bool {
 	if !ok || strings.HasPrefix(r.URL.Path, "/_widgets/") || strings.HasPrefix(r.URL.Path, "/agentmux/") {
 		return false
 	}
-	confinement := known.(*policy.Policy).For(r)
+	widgetPolicy := known.(*policy.Policy).For(r)
 	refuse := func(status int, reason string) {
-		confinement.Apply(w.Header())
+		widgetPolicy.Apply(w.Header())
 		http.Error(w, reason, status)
 	}
-	if confinement.Refuses(r) {
+	if widgetPolicy.Refuses(r) {
 		refuse(http.StatusForbidden, respond.NoServiceWorkers)
 		return true
 	}
@@ -91,7 +91,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) bool {
 			}
 		},
 		ModifyResponse: func(response *http.Response) error {
-			confinement.Apply(response.Header)
+			widgetPolicy.Apply(response.Header)
 			if response.StatusCode == http.StatusSwitchingProtocols && r.Header.Get("Origin") != pageOrigin(p.port) {
 				p.onSocket(socket{"ws://" + r.Host + r.URL.RequestURI(), response.Header.Get("Sec-WebSocket-Protocol")})
 			}

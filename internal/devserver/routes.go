@@ -114,7 +114,7 @@ func (s *Server) openSession(w http.ResponseWriter, r *http.Request) {
 	}
 	session, err := s.backend.openSession(r.Context(), user)
 	if err == nil && s.proxy != nil {
-		err = s.proxy.adopt(session)
+		err = s.proxy.redirectSession(session)
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusConflict)

@@ -5,11 +5,11 @@ import (
 	"sync"
 )
 
-// fewestNewcomers is enough for the files of a few pages.
-const fewestNewcomers = 64
+// minRecentMisses is enough for the files of a few pages.
+const minRecentMisses = 64
 
-// newcomers remembers the keys that a full cache has lately turned away.
-type newcomers struct {
+// recentMisses remembers the keys that a full cache has lately turned away.
+type recentMisses struct {
 	sync.Mutex
 	seed maphash.Seed
 	seen map[uint64]struct{}
@@ -17,14 +17,14 @@ type newcomers struct {
 
 // Admits reports whether a file that is not held is worth keeping. Once the
 // cache is full, it has to be asked for twice within a short while. Otherwise,
-// with more files in use than fit, each would be packed with care and dropped
+// with more files in use than fit, each would be compressed and then dropped
 // before its next use.
 func (c *Cache) Admits(key Key) bool {
 	if !c.full.Load() {
 		return true
 	}
-	n := &c.newcomers
-	hash, most := maphash.Comparable(n.seed, key), max(fewestNewcomers, c.bodies.EstimatedSize()/2)
+	n := &c.recentMisses
+	hash, most := maphash.Comparable(n.seed, key), max(minRecentMisses, c.bodies.EstimatedSize()/2)
 	n.Lock()
 	defer n.Unlock()
 	if _, again := n.seen[hash]; again {

@@ -60,7 +60,8 @@ func NewBody(name string, content []byte, runtime *normalize.Runtime) (*Body, er
 		if err != nil {
 			return nil, err
 		}
-		if content = page; charset != "" {
+		content = page
+		if charset != "" {
 			contentType = unique.Make(contentType + "; charset=" + charset).Value()
 		}
 	}

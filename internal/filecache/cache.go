@@ -24,15 +24,15 @@ import (
 )
 
 const (
-	largestFile    = 32 << 20
-	smallestShared = 256 << 10
+	maxFileBytes   = 32 << 20
+	minSharedBytes = 256 << 10
 
 	// entryOverhead stands for an entry's key and bookkeeping, so that empty files count too.
 	entryOverhead = 768
 
 	// Go lets the heap grow to twice what is live before it collects, and then
 	// is slow to give memory back.
-	costOfAByte = 2.5
+	memoryPerByte = 2.5
 )
 
 // Key names the bytes of a file, by its stamp or by its digest.
@@ -63,8 +63,8 @@ type Cache struct {
 	negotiate   Negotiator
 	compressors compressors
 
-	full      atomic.Bool
-	newcomers newcomers
+	full         atomic.Bool
+	recentMisses recentMisses
 
 	// A large body is shared for as long as a response holds it, even if it is
 	// not kept. Otherwise each slow client could have a copy made.
@@ -74,11 +74,11 @@ type Cache struct {
 // New returns a cache that costs the process up to size bytes.
 func New(size uint64, negotiate Negotiator) *Cache {
 	c := &Cache{negotiate: negotiate, counts: stats.NewCounter(), compressors: newCompressors()}
-	c.newcomers.seed, c.newcomers.seen = maphash.MakeSeed(), map[uint64]struct{}{}
+	c.recentMisses.seed, c.recentMisses.seen = maphash.MakeSeed(), map[uint64]struct{}{}
 	c.bodies = otter.Must(&otter.Options[Key, *Body]{
 		MaximumWeight: size,
 		Weigher: func(key Key, body *Body) uint32 {
-			return uint32(costOfAByte * float64(body.size()+len(key.Dir)+len(key.Name)+entryOverhead))
+			return uint32(memoryPerByte * float64(body.size()+len(key.Dir)+len(key.Name)+entryOverhead))
 		},
 		OnDeletion: func(e otter.DeletionEvent[Key, *Body]) {
 			if e.WasEvicted() {
@@ -95,7 +95,8 @@ func (c *Cache) evicted(body *Body) {
 	if c.Fits(int64(len(body.plain.bytes))) {
 		c.full.Store(true)
 	}
-	if c.counts.RecordEviction(0); c.OnEviction != nil {
+	c.counts.RecordEviction(0)
+	if c.OnEviction != nil {
 		c.OnEviction()
 	}
 }
@@ -126,7 +127,7 @@ func (c *Cache) Close() {
 
 // Fits reports whether a file is small enough not to crowd the others out.
 func (c *Cache) Fits(size int64) bool {
-	return size <= largestFile && uint64(size) <= c.size.Load()/8
+	return size <= maxFileBytes && uint64(size) <= c.size.Load()/8
 }
 
 // Held returns the body that key names if it is in memory, or else nil.
@@ -189,7 +190,7 @@ func (c *Cache) load(u use, read func() ([]byte, error)) (*Body, error) {
 	} else if body.encodings != nil {
 		body.encodings = fastEncodings
 	}
-	if len(content) >= smallestShared || !c.Fits(int64(len(content))) {
+	if len(content) >= minSharedBytes || !c.Fits(int64(len(content))) {
 		held := weak.Make(body)
 		c.inUse.Store(u, held)
 		runtime.AddCleanup(body, func(u use) { c.inUse.CompareAndDelete(u, held) }, u)

@@ -89,7 +89,7 @@ func TestLiveMemoryStaysWithinHalfTheSize(t *testing.T) {
 		}
 		c.bodies.CleanUp()
 		if held := live() - before; held > size/2 || held < size/4 {
-			t.Errorf("files of %d bytes hold %d, want about %.0f", fileSize, held, size/costOfAByte)
+			t.Errorf("files of %d bytes hold %d, want about %.0f", fileSize, held, size/memoryPerByte)
 		}
 		runtime.KeepAlive(c)
 	}
@@ -100,7 +100,7 @@ func TestNoFileMayCrowdOutTheOthers(t *testing.T) {
 	if !c.Fits(100) || c.Fits(101) {
 		t.Error("want room for an eighth of the cache, and no more")
 	}
-	if c.Resize(1 << 40); !c.Fits(largestFile) || c.Fits(largestFile+1) {
+	if c.Resize(1 << 40); !c.Fits(maxFileBytes) || c.Fits(maxFileBytes+1) {
 		t.Error("want room for the largest file, and no more")
 	}
 }
@@ -117,8 +117,8 @@ func TestBodyTooLargeToKeepIsSharedWhileInUse(t *testing.T) {
 func TestLargeBodyThatAFullCacheTurnsAwayIsSharedWhileInUse(t *testing.T) {
 	c := newTestCache(t, 64<<20)
 	c.full.Store(true)
-	held := mustLoad(t, c, Key{Name: "a"}, strings.Repeat("x", smallestShared))
-	clear(c.newcomers.seen)
+	held := mustLoad(t, c, Key{Name: "a"}, strings.Repeat("x", minSharedBytes))
+	clear(c.recentMisses.seen)
 	if c.Held(Key{Name: "a"}) != nil || mustLoad(t, c, Key{Name: "a"}, "read again") != held {
 		t.Error("want the body out of the cache, yet shared")
 	}
@@ -148,7 +148,7 @@ func TestEachRuntimeGetsItsOwnPage(t *testing.T) {
 
 func TestLargeFilesAvoidBrotli(t *testing.T) {
 	c := newTestCache(t, 64<<20)
-	for size, best := range map[int]string{largestForBrotli: "br", largestForBrotli + 1: "zstd"} {
+	for size, best := range map[int]string{maxBrotliBytes: "br", maxBrotliBytes + 1: "zstd"} {
 		body := mustLoad(t, c, Key{Dir: best, Name: "a.js"}, strings.Repeat("x", size))
 		if coding := get(t, c, body, http.Header{"Accept-Encoding": body.encodings.names[:]}).Header().Get("Content-Encoding"); coding != best {
 			t.Errorf("%d bytes: got %q, want %s", size, coding, best)

@@ -16,11 +16,11 @@ import (
 
 const (
 	codings            = 3
-	smallestCompressed = 256
+	minCompressedBytes = 256
 
 	// A request waits while its file is compressed. Brotli packs best, but
 	// beyond this size only its weak levels are quick enough.
-	largestForBrotli = 512 << 10
+	maxBrotliBytes = 512 << 10
 )
 
 // encodings are the codings in which a body is offered, best first.
@@ -41,9 +41,9 @@ var (
 
 func encodingsFor(contentType string, size int) *encodings {
 	switch {
-	case size < smallestCompressed || !IsCompressible(contentType):
+	case size < minCompressedBytes || !IsCompressible(contentType):
 		return nil
-	case size <= largestForBrotli:
+	case size <= maxBrotliBytes:
 		return smallFileEncodings
 	default:
 		return largeFileEncodings
@@ -83,8 +83,8 @@ func newCompressors() compressors {
 	return compressors{semaphore.NewWeighted(cores), semaphore.NewWeighted(cores)}
 }
 
-// in returns the body in the coding at a place in its encodings. Of all who ask, one compresses it.
-func (b *Body) in(place int, c compressors) (_ *form, isNew bool, err error) {
+// compressedForm returns the body in the coding at a place in its encodings. Of all who ask, one compresses it.
+func (b *Body) compressedForm(place int, c compressors) (_ *form, isNew bool, err error) {
 	lazy := &b.compressed[place]
 	if lazy.made.Load() {
 		return &lazy.form, false, nil
@@ -106,7 +106,7 @@ func (b *Body) in(place int, c compressors) (_ *form, isNew bool, err error) {
 
 func (c compressors) compress(content []byte, encoders *sync.Pool) ([]byte, error) {
 	slots := c.small
-	if len(content) > largestForBrotli {
+	if len(content) > maxBrotliBytes {
 		slots = c.large
 	}
 	// Others may be waiting for the result, so the end of one request does not stop this.

@@ -20,7 +20,7 @@ func (c *Cache) Send(w http.ResponseWriter, r *http.Request, body *Body, version
 	}
 	etag := body.etag(coding, version)
 	var sent *form
-	if !hasOnly(r, etag) {
+	if !hasCurrentCopy(r, etag) {
 		var err error
 		if sent, err = c.form(body, place); err != nil {
 			return err
@@ -74,9 +74,9 @@ func (b *Body) etag(coding, version string) string {
 	return opening + string(b.tag[:]) + dot + coding + "." + version + `"`
 }
 
-// hasOnly reports a browser that asks whether its one copy is still good, and
+// hasCurrentCopy reports a browser that asks whether its one copy is still good, and
 // it is. That is the commonest request of all, and needs no body compressed.
-func hasOnly(r *http.Request, etag string) bool {
+func hasCurrentCopy(r *http.Request, etag string) bool {
 	copies := r.Header["If-None-Match"]
 	return len(copies) == 1 && strings.TrimPrefix(copies[0], "W/") == strings.TrimPrefix(etag, "W/") && len(r.Header["If-Match"]) == 0
 }
@@ -106,7 +106,7 @@ func (c *Cache) form(body *Body, place int) (*form, error) {
 	if place < 0 {
 		return &body.plain, nil
 	}
-	compressed, isNew, err := body.in(place, c.compressors)
+	compressed, isNew, err := body.compressedForm(place, c.compressors)
 	if isNew {
 		c.counts.RecordMisses(1)
 		c.reweigh(body)

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"github.com/dustin/go-humanize"
 )
 
 // Block is the subdirectives of a block, by name.
@@ -33,6 +35,18 @@ func Text(usage string, value *string, check func(string) error) Subdirective {
 		}
 		return nil
 	}}
+}
+
+// Size is a subdirective whose argument is a number of bytes, written as example is.
+func Size[T int64 | uint64](name, example string, value *T) Subdirective {
+	return Text("<size>", new(string), func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size == 0 || size > math.MaxInt64 {
+			return fmt.Errorf("%s %q is not a size above zero; write one such as %s", name, text, example)
+		}
+		*value = T(size)
+		return nil
+	})
 }
 
 // Flag is a subdirective with no argument.

@@ -78,7 +78,7 @@ func (x *Exchange) Header() http.Header { return x.header }
 func (x *Exchange) WriteHeader(status int) {
 	switch {
 	case x.committed:
-	case x.isIntruding(status):
+	case x.isForeignAnswer(status):
 		clear(x.header)
 		_ = respond.Refuse(x, http.StatusNotFound, "This origin serves only a widget's own files.") // it never fails
 		x.replacedBody = true
@@ -96,8 +96,8 @@ func (x *Exchange) WriteHeader(status int) {
 	x.ResponseWriter.WriteHeader(status)
 }
 
-// isIntruding reports content or a redirect from another handler, on a widget's own origin.
-func (x *Exchange) isIntruding(status int) bool {
+// isForeignAnswer reports content or a redirect from another handler, on a widget's own origin.
+func (x *Exchange) isForeignAnswer(status int) bool {
 	// A report is answered with no content.
 	return x.OwnOrigin != "" && x.sender == anyHandler && status < http.StatusBadRequest && status != http.StatusNoContent
 }

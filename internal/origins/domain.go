@@ -20,24 +20,24 @@ func ParseDomain(text string) (string, error) {
 
 // CheckOutside refuses a frame ancestor under domain.
 func CheckOutside(domain string, settings policy.Settings) error {
-	embedders, err := settings.Embedders()
-	for _, embedder := range embedders {
-		if embedder.IsUnder(domain) {
-			return fmt.Errorf("frame_ancestors %s is under the domain %s, where remote code runs; give the host application a domain of its own", embedder, domain)
+	ancestors, err := settings.Embedders()
+	for _, ancestor := range ancestors {
+		if ancestor.IsUnder(domain) {
+			return fmt.Errorf("frame_ancestors %s is under the domain %s, where remote code runs; give the host application a domain of its own", ancestor, domain)
 		}
 	}
 	return err
 }
 
-func (h *Handler) checkEmbedders(settings policy.Settings) error {
+func (h *Handler) checkAncestors(settings policy.Settings) error {
 	if err := CheckOutside(h.domain, settings); err != nil {
 		return err
 	}
-	embedders, _ := settings.Embedders() // checked above
-	for _, embedder := range embedders {
-		if embedder.SharesSiteWith(h.domain) {
+	ancestors, _ := settings.Embedders() // checked above
+	for _, ancestor := range ancestors {
+		if ancestor.SharesSiteWith(h.domain) {
 			h.warnOnce("a host is on the same site as the publishers: their pages can set cookies for it, "+
-				"and their requests to it carry its SameSite cookies; use a domain that is registered apart", embedder.String())
+				"and their requests to it carry its SameSite cookies; use a domain that is registered apart", ancestor.String())
 		}
 	}
 	return nil

@@ -79,7 +79,7 @@ func (s *Set) Add(ctx caddy.Context, config Config) (h *Handler, err error) {
 		return nil, err
 	}
 	h.folderAt = h.Site.Folders("")
-	h.Site.AddEmbedderCheck(h.checkEmbedders)
+	h.Site.AddAncestorCheck(h.checkAncestors)
 	return h, h.Site.Hide(ctx, nil)
 }
 
@@ -129,4 +129,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		return h.passToGate(x, w, r, next)
 	}
 	return next.ServeHTTP(w, r)
+}
+
+func refuseMethod(observer *observe.Observer, w http.ResponseWriter) error {
+	w.Header().Set("Allow", "GET, HEAD")
+	return observer.Refuse(observe.SCFOrigin, w, http.StatusMethodNotAllowed, "Only GET and HEAD are served.")
 }

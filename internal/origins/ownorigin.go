@@ -7,7 +7,6 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddywidgets/caddy-widgets/internal/guard"
-	"github.com/caddywidgets/caddy-widgets/internal/observe"
 	"github.com/caddywidgets/caddy-widgets/internal/respond"
 	"github.com/caddywidgets/caddy-widgets/policy"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
@@ -34,8 +33,7 @@ func (h *Handler) findOwnOrigin(host string) (p *publisher, label string) {
 func (h *Handler) passToGate(x *guard.Exchange, w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	isReport := r.Method == http.MethodPost && path.Base(x.Asked.Path) == policy.ReportName // for remote_components
 	if !respond.IsRead(r) && !isReport || len(r.Header["Upgrade"]) > 0 {
-		w.Header().Set("Allow", "GET, HEAD")
-		return h.Observer.Refuse(observe.SCFOrigin, w, http.StatusMethodNotAllowed, "Only GET and HEAD are served.")
+		return refuseMethod(h.Observer, w)
 	}
 	guard.Target{Path: "/"}.PutIn(r.URL)
 	return next.ServeHTTP(w, r)

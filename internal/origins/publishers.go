@@ -83,7 +83,7 @@ func (h *Handler) publisherInRoot(id string) (label string, p *publisher) {
 }
 
 func (h *Handler) newRules(settings policy.Settings) (*guard.Rules, error) {
-	if err := h.checkEmbedders(settings); err != nil {
+	if err := h.checkAncestors(settings); err != nil {
 		return nil, err
 	}
 	return guard.NewRules(settings, policy.Options{Publisher: true}, "")

@@ -37,7 +37,7 @@ func (h *Handler) newSandboxes() (sb *sandboxes, err error) {
 	sb = &sandboxes{domain: h.domain, scripts: h.Scripts, cache: h.Cache, observer: h.Observer, log: observe.NewSampledLog(h.logger)}
 	if h.Shim != nil {
 		if sb.shim, err = sandbox.NewShim(h.domain, *h.Shim); err == nil {
-			err = h.checkEmbedders(*h.Shim)
+			err = h.checkAncestors(*h.Shim)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("shim: %w", err)
@@ -45,7 +45,7 @@ func (h *Handler) newSandboxes() (sb *sandboxes, err error) {
 	}
 	if h.MCPApps != nil {
 		if sb.proxy, err = sandbox.NewProxy(h.domain, *h.MCPApps); err == nil {
-			err = h.checkEmbedders(policy.Settings{FrameAncestors: h.MCPApps.FrameAncestors})
+			err = h.checkAncestors(policy.Settings{FrameAncestors: h.MCPApps.FrameAncestors})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("mcp_apps: %w", err)
@@ -85,8 +85,7 @@ func (sb *sandboxes) serve(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 	case !isPage && script == nil:
 		err = sb.observer.Refuse(observe.SCFOrigin, w, http.StatusNotFound, sandboxNotFound)
 	case !respond.IsRead(r):
-		w.Header().Set("Allow", "GET, HEAD")
-		err = sb.observer.Refuse(observe.SCFOrigin, w, http.StatusMethodNotAllowed, "Only GET and HEAD are served.")
+		err = refuseMethod(sb.observer, w)
 	case script != nil:
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		w.Header().Set("Content-Type", script.ContentType)
@@ -106,7 +105,9 @@ func (sb *sandboxes) serveShim(x *guard.Exchange, w http.ResponseWriter, r *http
 	if refusal := sb.shim.Check(x.Asked.RawQuery); refusal != nil {
 		return sb.refuse(w, refusal)
 	}
-	return sb.send(x, w, r, sb.shim.Body, sb.shim.Policy)
+	x.EnforceOnly(sb.shim.Policy)
+	w.Header().Set("Content-Type", sb.shim.Body.ContentType)
+	return respond.Body(w, r, sb.cache, sb.shim.Body, sb.shim.Policy.Fingerprint())
 }
 
 func (sb *sandboxes) serveProxy(x *guard.Exchange, w http.ResponseWriter, r *http.Request) error {
@@ -119,12 +120,6 @@ func (sb *sandboxes) serveProxy(x *guard.Exchange, w http.ResponseWriter, r *htt
 	}
 	x.EnforceOnly(grant.Policy)
 	return sendUncached(w, http.StatusOK, sb.proxy.Page(grant))
-}
-
-func (sb *sandboxes) send(x *guard.Exchange, w http.ResponseWriter, r *http.Request, body *filecache.Body, p *policy.Policy) error {
-	x.EnforceOnly(p)
-	w.Header().Set("Content-Type", body.ContentType)
-	return respond.Body(w, r, sb.cache, body, p.Fingerprint())
 }
 
 func (sb *sandboxes) refuse(w http.ResponseWriter, refusal *sandbox.Refusal) error {

@@ -73,7 +73,8 @@ func newTag(element atom.Atom, z *html.Tokenizer) *tag {
 	t := &tag{element, map[string]string{}}
 	for more := true; more; {
 		var name, value []byte
-		if name, value, more = z.TagAttr(); !t.has(string(name)) {
+		name, value, more = z.TagAttr()
+		if !t.has(string(name)) {
 			t.attributes[string(name)] = string(value)
 		}
 	}

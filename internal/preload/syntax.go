@@ -61,7 +61,8 @@ func simplify(code []byte) (simple []byte, cost, importAt int) {
 	var scopes scopeCounter
 	afterSpecifier, inAttributes := false, false
 	for s.next() {
-		if cost += scopes.cost(s); cost > maxScriptCost || s.isTooNew() {
+		cost += scopes.cost(s)
+		if cost > maxScriptCost || s.isTooNew() {
 			return nil, 0, -1
 		}
 		if importAt < 0 && len(s.open) == 0 && (s.isSpecifier() || s.token == js.ExportToken) {

@@ -97,7 +97,8 @@ func walkFrom(page *File, site Site) *walk {
 
 // follow adds what ref names in the file at an address, unless it is there already.
 func (w *walk) follow(ref reference, in address, from *load) {
-	if w.references++; w.references > maxFollowed || len(w.loads) >= maxReferences {
+	w.references++
+	if w.references > maxFollowed || len(w.loads) >= maxReferences {
 		return
 	}
 	l := &load{reference: ref, from: from, inPage: from == nil && !ref.isSpecifier}

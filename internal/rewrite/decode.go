@@ -84,7 +84,8 @@ type limitedDecoder struct {
 
 func (d *limitedDecoder) Read(p []byte) (int, error) {
 	n, err := d.src.Read(p)
-	if d.left -= n; d.left < 0 {
+	d.left -= n
+	if d.left < 0 {
 		return 0, undecodable(d.coding, errTooLarge)
 	}
 	if err != nil && err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end

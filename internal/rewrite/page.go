@@ -58,7 +58,8 @@ func (w *Writer) editAtOnce(first []byte) (unsent []byte, ok bool) {
 	}
 	w.describePage(edit.Charset, true, len(edit.Prologue)-edit.Replaced)
 	w.mode, w.start = passing, edit.Prologue
-	if unsent = first[edit.Replaced:]; w.source.length < 0 { // with no length, encode goes by the first write
+	unsent = first[edit.Replaced:]
+	if w.source.length < 0 { // with no length, encode goes by the first write
 		n := min(len(unsent), enoughToStart)
 		w.start, unsent = append(w.start, unsent[:n]...), unsent[n:]
 	}
@@ -85,7 +86,8 @@ func (w *Writer) copyPage(body io.Reader) error {
 
 	verbatim := page.Verbatim && len(w.source.codings) == 0
 	w.describePage(page.Charset, verbatim, page.Growth)
-	if w.start = page.Start; verbatim {
+	w.start = page.Start
+	if verbatim {
 		w.mode = passing
 		return nil
 	}
@@ -136,7 +138,8 @@ func (b pageBody) Write(p []byte) (int, error) {
 	if w.sent {
 		return w.out.Write(p)
 	}
-	if w.start = append(w.start, p...); len(w.start) >= enoughToStart {
+	w.start = append(w.start, p...)
+	if len(w.start) >= enoughToStart {
 		w.sendStart()
 	}
 	return len(p), w.err

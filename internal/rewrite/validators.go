@@ -90,7 +90,8 @@ func (r *request) translateValidators(version string) {
 	if !r.wantsPage && !strings.Contains(offered, "~rc") {
 		return
 	}
-	if r.set("If-Modified-Since"); offered == "" {
+	r.set("If-Modified-Since")
+	if offered == "" {
 		return
 	}
 	var tags []string

@@ -107,7 +107,7 @@ func (s Site) Folders(ownRoot string) func(dir string) folder.Folder {
 		})
 		return newHiddenPaths(slices.Concat(s.own().privateFiles, otherPackages, s.own().packageDirs), s.server().storageDir)
 	})
-	return func(dir string) folder.Folder { return hidden().in(dir) }
+	return func(dir string) folder.Folder { return hidden().folderAt(dir) }
 }
 
 // hiddenPaths are never served. Caddy's storage is among them, if it is a folder:
@@ -124,8 +124,8 @@ func newHiddenPaths(paths []string, storageDir string) hiddenPaths {
 	return hiddenPaths{append(slices.Clip(paths), storageDir), paths, storageDir + string(filepath.Separator)}
 }
 
-// in returns dir with what is hidden in it. The storage does not hide a folder that is served from inside it.
-func (h hiddenPaths) in(dir string) folder.Folder {
+// folderAt returns dir with what is hidden in it. The storage does not hide a folder that is served from inside it.
+func (h hiddenPaths) folderAt(dir string) folder.Folder {
 	if h.storagePrefix != "" && strings.HasPrefix(dir, h.storagePrefix) {
 		return folder.Folder{Dir: dir, Hidden: h.allButStorage}
 	}

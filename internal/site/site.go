@@ -20,7 +20,7 @@ type Registry struct {
 
 // block is a server, a site block, or a block inside one.
 type block struct {
-	embedderChecks []func(policy.Settings) error // of the scf_origin handlers directly in this block
+	ancestorChecks []func(policy.Settings) error // of the scf_origin handlers directly in this block
 
 	// These come from this block or from any inside it.
 	widgets              []Widgets
@@ -117,20 +117,20 @@ func (s Site) AllowServiceWorkers() {
 // MayAllowServiceWorkers reports that scf_origin must leave the refusal to a later handler.
 func (s Site) MayAllowServiceWorkers() bool { return s.own().allowsServiceWorkers }
 
-// AddEmbedderCheck has check judge the frame_ancestors of the block's later handlers.
-func (s Site) AddEmbedderCheck(check func(policy.Settings) error) {
-	s.own().embedderChecks = append(s.own().embedderChecks, check)
+// AddAncestorCheck has check judge the frame_ancestors of the block's later handlers.
+func (s Site) AddAncestorCheck(check func(policy.Settings) error) {
+	s.own().ancestorChecks = append(s.own().ancestorChecks, check)
 }
 
 // IsUnderOrigins reports whether an scf_origin comes before the handler.
 func (s Site) IsUnderOrigins() bool {
-	return slices.ContainsFunc(s.blocks, func(b *block) bool { return len(b.embedderChecks) > 0 })
+	return slices.ContainsFunc(s.blocks, func(b *block) bool { return len(b.ancestorChecks) > 0 })
 }
 
-// CheckEmbedders holds a handler's frame_ancestors to the scf_origin handlers before it.
-func (s Site) CheckEmbedders(settings policy.Settings) error {
+// CheckAncestors holds a handler's frame_ancestors to the scf_origin handlers before it.
+func (s Site) CheckAncestors(settings policy.Settings) error {
 	for _, b := range s.blocks {
-		for _, check := range b.embedderChecks {
+		for _, check := range b.ancestorChecks {
 			if err := check(settings); err != nil {
 				return err
 			}

@@ -15,7 +15,7 @@ import (
 
 // isAPIPath reports a path that the handler answers whatever widgets it has.
 func isAPIPath(path string) bool {
-	return path == gate.CallPath || path == identity.KeysPath || scripts.AtGate[path] != ""
+	return path == gate.CallPath || path == identity.KeysPath || scripts.AtGate(path) != ""
 }
 
 // endsInAPIPath is isAPIPath under any prefix.
@@ -30,7 +30,7 @@ func (h *Handler) serveAPI(x *guard.Exchange, w http.ResponseWriter, r *http.Req
 	if err != nil {
 		return err
 	}
-	if body := h.Scripts[scripts.AtGate[r.URL.Path]]; body != nil {
+	if body := h.Scripts[scripts.AtGate(r.URL.Path)]; body != nil {
 		if !respond.IsRead(r) {
 			return respond.MethodNotAllowed(w)
 		}

@@ -77,9 +77,8 @@ func (ps *policies) build(key policyKey, address *gate.Address) (*policy.Policy,
 		ancestors = key.outer.Settings.FrameAncestors
 	}
 	var opts policy.Options
-	var runtimePaths []string
 	if key.runtime != nil {
-		opts, runtimePaths = key.runtime.PolicyOptions, key.runtime.LoadablePaths()
+		opts = key.runtime.PolicyOptions
 	}
 	opts.Publisher = key.hasPublisher
 	widget, err := policy.NewWidget(ancestors, opts)
@@ -87,26 +86,34 @@ func (ps *policies) build(key policyKey, address *gate.Address) (*policy.Policy,
 		return nil, err
 	}
 
-	var folders, files []policy.Location
+	var p *policy.Policy
+	if key.isOwnOrigin {
+		p = widget.OwnOrigin()
+	} else {
+		p = widget.Confine(ps.locations(key, address))
+	}
+	if key.outer != nil && key.outer.Policy.Reports() {
+		p = p.Reporting(opts.ReportBase)
+	}
+	return p, nil
+}
+
+// locations returns what a version on an opaque origin may load: its own folder, and the built-in files.
+func (ps *policies) locations(key policyKey, address *gate.Address) (folders, files []policy.Location) {
+	var runtimePaths []string
+	if key.runtime != nil {
+		runtimePaths = key.runtime.LoadablePaths()
+	}
 	for _, mount := range ps.mounts(key, address) {
 		folders = append(folders, policy.Location{Origin: mount.Origin, Path: mount.Path + address.Base()})
-		for _, path := range slices.Sorted(maps.Keys(scripts.AtGate)) {
-			if scripts.AtGate[path] != scripts.WidgetFrame { // that one is the host's
-				files = append(files, policy.Location{Origin: mount.Origin, Path: mount.Path + path})
-			}
+		for _, path := range slices.Sorted(maps.Keys(scripts.SDKFiles)) {
+			files = append(files, policy.Location{Origin: mount.Origin, Path: mount.Path + path})
 		}
 		for _, path := range runtimePaths {
 			files = append(files, policy.Location{Origin: mount.Origin, Path: path})
 		}
 	}
-	confined := widget.Confine(folders, files)
-	if key.isOwnOrigin {
-		confined = widget.OwnOrigin()
-	}
-	if key.outer != nil && key.outer.Policy.Reports() {
-		confined = confined.Reporting(opts.ReportBase)
-	}
-	return confined, nil
+	return folders, files
 }
 
 // mounts returns where browsers reach the handler: at the request's host, and

@@ -30,7 +30,7 @@ func (h *Handler) siteOf(x *guard.Exchange, r *http.Request, g *gate.Gate, page 
 		},
 		Open: func(path string) *preload.File {
 			path, ok := strings.CutPrefix(path, mount)
-			if script := scripts.AtGate[path]; ok && script != "" && script != scripts.WidgetFrame {
+			if script := scripts.SDKFiles[path]; ok && script != "" {
 				return h.Cache.Parsed(h.Scripts[script])
 			}
 			if name, inPackage := strings.CutPrefix(path, page.base); ok && inPackage && (x.Runtime == nil || x.Runtime.FileAt(path) == "") {

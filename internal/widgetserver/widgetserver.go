@@ -52,7 +52,7 @@ func New(config Config) (*Handler, error) {
 		return nil, errors.New("own_origins needs scf_origin in the same site; add scf_origin with the domain of the origin setting")
 	}
 	h.Site.AddWidgets(h, settings.Root)
-	return h, h.Site.CheckEmbedders(policy.Settings{FrameAncestors: settings.FrameAncestors})
+	return h, h.Site.CheckAncestors(policy.Settings{FrameAncestors: settings.FrameAncestors})
 }
 
 // Answers implements site.Widgets.
