@@ -48,9 +48,12 @@ func (s *Store) run(ctx context.Context, do func(*querier) error) error {
 	// SQLite's statements are short, and watching a context costs each a goroutine.
 	q := &querier{engine: e, ctx: context.WithoutCancel(ctx), runner: e.readers, timeout: statementTimeout}
 	if e.dialect.isRemote {
+		// An idle connection keeps its last context, so that must not lead to a request and its whole config.
 		var cancel context.CancelFunc
-		q.ctx, cancel = context.WithCancel(ctx)
+		q.ctx, cancel = context.WithCancel(context.Background())
 		defer cancel()
+		defer context.AfterFunc(ctx, cancel)()
+		q.err = ctx.Err() // AfterFunc would cancel only after a statement may have begun
 		q.watchdog = time.AfterFunc(q.timeout, cancel)
 		defer q.watchdog.Stop()
 	}
