@@ -215,8 +215,8 @@ func (wa *WidgetApproval) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 //	widget_console [<matcher>] {
 //		name     <name>
 //		approver <who> <sha256 of token>
-//		api_key  <who> <sha256 of token> [publishers <publisher>...]
-//		host_key <who> <sha256 of token> [publishers <publisher>...]
+//		api_key  <who> <sha256 of token> [<publisher>...]
+//		host_key <who> <sha256 of token> [<publisher>...]
 //		catalog  <index url> <public key>...
 //		oidc {
 //			issuer        <url>
@@ -233,11 +233,7 @@ func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		return grammar.Subdirective{Usage: form, MinArgs: 2, MaxArgs: math.MaxInt, Repeatable: true, Set: func(args []string) error {
 			c := Credential{Who: args[0], SHA256: args[1]}
 			if len(args) > 2 {
-				// Caddy drops a variable that is not set. Without this word, that would leave the key unlimited.
-				if args[2] != "publishers" || len(args) == 3 {
-					return fmt.Errorf("%s %s: a limit is the word publishers and at least one name; write %[1]s %[3]s", role, c.Who, form)
-				}
-				c.Publishers = args[3:]
+				c.Publishers = args[2:]
 			}
 			*list = append(*list, c)
 			return known.Add(role, c.Who, c.SHA256, c.Publishers)
@@ -246,8 +242,8 @@ func (wc *WidgetConsole) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	err := grammar.Block{
 		"name":     grammar.Text("<name>", &wc.Name, approvals.CheckName),
 		"approver": credential(console.Approver, "<who> <sha256 of token>", &wc.Approvers),
-		"api_key":  credential(console.APIKey, "<who> <sha256 of token> [publishers <publisher>...]", &wc.APIKeys),
-		"host_key": credential(console.HostKey, "<who> <sha256 of token> [publishers <publisher>...]", &wc.HostKeys),
+		"api_key":  credential(console.APIKey, "<who> <sha256 of token> [<publisher>...]", &wc.APIKeys),
+		"host_key": credential(console.HostKey, "<who> <sha256 of token> [<publisher>...]", &wc.HostKeys),
 		"oidc": {Usage: "{ ... }", HasBlock: true, Set: func([]string) error {
 			wc.OIDC = new(OIDC)
 			return oidcGrammar(wc.OIDC).ParseBlock(d)

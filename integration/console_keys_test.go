@@ -38,7 +38,7 @@ func TestALimitedKeyNeitherSeesNorChangesAnotherPublisher(t *testing.T) {
 	next := chart.revised("next").signedBy("acme")
 	s, _ := serveCatalog(t, next)
 	gate := gateBlock(packageRoot(t, folder, newPackage("Misnamed")))
-	s.reload(withConsoleLine(strings.Replace(s.config, "widget_approval", gate, 1), "api_key globex "+globexDigest+" publishers Globex initech"))
+	s.reload(withConsoleLine(strings.Replace(s.config, "widget_approval", gate, 1), "api_key globex "+globexDigest+" Globex initech"))
 	s.install(chart)
 	s.install(newPackage("globex-labs.clock"))
 	limited, unlimited := s.globexKey(), s.apiKey()
@@ -96,7 +96,7 @@ func TestALimitedKeyUsesOnlyItsOwnPartOfTheCatalog(t *testing.T) {
 	t.Parallel()
 	own := newPackage("globex.clock").signedBy("acme")
 	s, host := serveCatalog(t, own)
-	s.reload(withConsoleLine(s.config, "api_key globex "+globexDigest+" publishers globex"))
+	s.reload(withConsoleLine(s.config, "api_key globex "+globexDigest+" globex"))
 	s.globexKey().call("GET", "/api/catalog", "").wantInBody(own.id)
 	s.globexKey().call("POST", "/api/catalog/"+own.id+"/install", "").wantStatus(http.StatusCreated)
 
@@ -116,8 +116,8 @@ func TestAReloadChangesWhatAKeyMayDo(t *testing.T) {
 		line            string
 		upload, session int
 	}{
-		{"api_key globex %s publishers acme", http.StatusCreated, http.StatusForbidden},
-		{"api_key globex %s publishers globex", http.StatusForbidden, http.StatusForbidden},
+		{"api_key globex %s acme", http.StatusCreated, http.StatusForbidden},
+		{"api_key globex %s globex", http.StatusForbidden, http.StatusForbidden},
 		{"api_key globex %s", http.StatusCreated, http.StatusForbidden},
 		{"host_key globex %s", http.StatusForbidden, http.StatusCreated},
 	} {

@@ -51,7 +51,7 @@ func TestUsersDataIsExportedAndErasedAcrossWidgets(t *testing.T) {
 	t.Parallel()
 	onEachEngine(t, func(t *testing.T, database string) {
 		const user, private = "the-id-of-the-user", "words-of-the-user"
-		s := serveConsole(t, gateOn(database, agentsLine(t)), fmt.Sprintf("host_key limited %x publishers globex", sha256.Sum256([]byte("limited"))))
+		s := serveConsole(t, gateOn(database, agentsLine(t)), fmt.Sprintf("host_key limited %x globex", sha256.Sum256([]byte("limited"))))
 		for _, id := range []string{"globex.off", "acme.notes"} {
 			s.install(granted(id, "storage", "agents:send"))
 			s.openSession(id, user).result("storage.set", `{"key": "`+private+`", "value": [12345678901234567890, "<b>"]}`)
@@ -102,7 +102,7 @@ func TestUsersDataIsExportedAndErasedAcrossWidgets(t *testing.T) {
 func TestEraseEndsTheUsersOpenSessions(t *testing.T) {
 	t.Parallel()
 	const save = `{"key": "a", "value": 1}`
-	s := serveConsole(t, "widget_approval", fmt.Sprintf("host_key limited %x publishers globex", sha256.Sum256([]byte("limited"))))
+	s := serveConsole(t, "widget_approval", fmt.Sprintf("host_key limited %x globex", sha256.Sum256([]byte("limited"))))
 	s.install(granted("acme.notes", "storage"))
 	s.install(granted("globex.clock", "storage"))
 	notes, clock, others := s.openSession("acme.notes", "u1"), s.openSession("globex.clock", "u1"), s.openSession("globex.clock", "u2")

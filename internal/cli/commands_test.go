@@ -222,7 +222,7 @@ func TestTokenIsSavedInANewPrivateFileAndNotPrinted(t *testing.T) {
 }
 
 func TestTokenIsForOneJobAndOnlyAnAPIKeyHasPublishers(t *testing.T) {
-	wantText(t, succeed(t, "token", "ci", "--api-key", "--publisher", "Globex", "--publisher", "acme").stdout, " publishers acme globex\n")
+	wantText(t, succeed(t, "token", "ci", "--api-key", "--publisher", "Globex", "--publisher", "acme").stdout, " acme globex\n")
 	fail(t, "a key does one job", "token", "ci", "--api-key", "--host-key")
 	fail(t, "only a key can be limited", "token", "ci", "--publisher", "acme")
 	for _, publisher := range []string{"", "acme.notes", "acme globex", "{$X}"} {

@@ -78,10 +78,7 @@ func newToken(role console.Role, who string, publishers []string) (token, error)
 	}
 	secret := rand.Text()
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(secret)))
-	line := fmt.Sprintf("%s %s %s", role, who, digest)
-	if publishers != nil {
-		line += " publishers " + strings.Join(publishers, " ")
-	}
+	line := strings.Join(append([]string{string(role), who, digest}, publishers...), " ")
 	return token{role, who, publishers, secret, digest, line}, nil
 }
 
