@@ -17,7 +17,7 @@ TEST_PACKAGES := \
 	libnss3-tools=$(CERTUTIL),certutil \
 	webkit2gtk-driver=$(WEBKIT),MiniBrowser,$(firstword $(wildcard /usr/lib/*/webkit2gtk-4.1/MiniBrowser)) \
 	xvfb=$(XVFB),Xvfb
-BENCH_PACKAGES := wrk=wrk util-linux=taskset nginx=nginx,/usr/sbin/nginx
+BENCH_PACKAGES := nghttp2-client=h2load util-linux=taskset nginx=nginx,/usr/sbin/nginx
 
 PORT     ?= 8080
 FUZZ     ?= .

@@ -17,16 +17,17 @@ func TestAWrongAnswerIsNotTimed(t *testing.T) {
 	}))
 	defer origin.Close()
 	for name, c := range map[string]struct {
-		trial
+		server
 		target
 	}{
-		"right":  {trial{accept: plain}, target{want: "page"}},
-		"body":   {trial{accept: plain}, target{want: "other"}},
-		"coding": {trial{accept: gzipped}, target{want: "page"}},
-		"status": {trial{accept: plain}, target{path: "/missing", want: "page"}},
-		"no 304": {trial{accept: plain, revalidates: true}, target{want: "page"}},
+		"right":  {server{}, target{want: "page"}},
+		"body":   {server{}, target{want: "other"}},
+		"coding": {server{compresses: true}, target{want: "page"}},
+		"status": {server{}, target{path: "/missing", want: "page"}},
+		"no 304": {server{trial: trial{revalidates: true}}, target{want: "page"}},
 	} {
-		s := &server{ctx: t.Context(), trial: c.trial, address: origin.Listener.Addr().String(), accepts: true}
+		s := c.server
+		s.ctx, s.http1, s.address, s.client = t.Context(), true, origin.Listener.Addr().String(), &http.Transport{}
 		if _, _, err := s.verify(c.target); (err == nil) != (name == "right") {
 			t.Errorf("%s: %v", name, err)
 		}

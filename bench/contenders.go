@@ -2,16 +2,13 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/caddywidgets/caddy-widgets/internal/sandbox"
 	"github.com/caddywidgets/caddy-widgets/internal/scripts"
 	"github.com/caddywidgets/caddy-widgets/internal/widget"
 	"github.com/caddywidgets/caddy-widgets/scfhash"
@@ -55,6 +52,7 @@ func publishers(count int) contender {
 				return err
 			}
 		}
+		s.targets = s.targets[:1] // h2load asks only one host
 		return s.runCaddy("scf_origin {\ndomain %s\nroot site\n}\nremote_components", domain)
 	}
 }
@@ -82,28 +80,18 @@ func widgets(count int) contender {
 			if err != nil {
 				return err
 			}
-			s.targets = append(s.targets, target{host: hostOf(0), path: base + s.file.name, want: s.file.content})
+			s.targets = append(s.targets, target{path: base + s.file.name, want: s.file.content})
 		}
 		return nil
 	}
 }
 
-func shim(s *server) error {
-	const parent = "https://app.example"
-	s.targets = []target{{
-		host: scfhash.Shim("bench", []byte("salt"), parent) + "-h184756." + domain,
-		path: "/bench/shim.html?origin=" + url.QueryEscape(parent),
-		want: string(sandbox.ShimPage(domain)),
-	}}
-	return s.runCaddy("scf_origin {\ndomain %s\nshim {\nframe_ancestors %s\n}\n}", domain, parent)
-}
-
 // wrapping is a chain of stock handlers, with or without ours.
 func wrapping(handler string, wrapped bool) contender {
 	return func(s *server) error {
-		chain, want := "encode gzip\nroot * "+folderOf(0)+"\n"+handler, s.file.content
+		chain, want := "encode zstd gzip\nroot * "+folderOf(0)+"\n"+handler, s.file.content
 		if handler == "reverse_proxy" {
-			upstream, err := s.runNginx(s.loadCPU, "")
+			upstream, err := s.runNginx(s.loadCPU, "", "")
 			if err != nil {
 				return err
 			}
@@ -139,27 +127,22 @@ func fileServer(setting string) contender {
 }
 
 func respond(s *server) error {
-	s.targets = []target{{host: hostOf(0), path: "/" + s.file.name, want: "ok"}}
-	s.accepts, s.revalidates = false, false
+	s.targets = []target{{path: "/" + s.file.name, want: "ok"}}
+	s.compresses, s.revalidates = false, false
 	return s.runCaddy("respond ok")
 }
 
 // nginx compresses at its fastest level, and does not look at a file again for a minute.
 func nginx(s *server) (err error) {
-	s.address, err = s.runNginx(s.serverCPU, `
+	protocol := "ssl http2"
+	if s.http1 {
+		protocol = ""
+	}
+	s.address, err = s.runNginx(s.serverCPU, protocol, `
 		gzip on; gzip_comp_level 1; gzip_types text/javascript; gzip_vary on; gzip_static on;
 		sub_filter '<head>' '<head>`+runtimeTag()+`'; sub_filter_last_modified on;
 		add_header `+strings.Join(policyHeaders, "; add_header ")+";")
 	return errors.Join(err, s.publish(0, withRuntime(s.file)))
-}
-
-// askingFor leaves all but count of a contender's targets idle, once they are in its cache.
-func askingFor(count int, c contender) contender {
-	return func(s *server) error {
-		err := cmp.Or(c(s), s.prepare())
-		s.targets = s.targets[:min(count, len(s.targets))]
-		return err
-	}
 }
 
 // prepacked puts a compressed copy beside the file.

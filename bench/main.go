@@ -1,4 +1,4 @@
-// Command bench measures this module's handlers beside their peers, with wrk,
+// Command bench measures this module's handlers beside their peers, with h2load,
 // and prints Markdown tables. docs/performance.md has the method.
 package main
 
@@ -26,9 +26,9 @@ func main() {
 	o := options{only: regexp.MustCompile("")}
 	flag.StringVar(&o.caddy, "caddy", "bin/caddy", "the Caddy binary")
 	flag.TextVar(o.only, "only", o.only, "run the rows that match this `regexp`, such as 'files: 2 KB page'")
-	flag.IntVar(&o.rounds, "rounds", 9, "how often each server is timed; small files get 2 or 4 times as many")
+	flag.IntVar(&o.rounds, "rounds", 15, "how often each server is timed")
 	flag.StringVar(&o.serverCPU, "server-cpu", "0", "the core for the servers")
-	flag.StringVar(&o.loadCPU, "load-cpu", "1", "the core for wrk and the upstream")
+	flag.StringVar(&o.loadCPU, "load-cpu", "1", "the core for h2load and the upstream")
 	flag.Parse()
 
 	log.SetFlags(0)

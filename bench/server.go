@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,19 +23,24 @@ type server struct {
 	trial
 	ctx context.Context //nolint:containedctx // of its processes
 
-	dir       string
-	processes []*exec.Cmd // the last is the one that is timed
-	address   string
-	targets   []target
-	accepts   bool // it compresses as the request allows
+	dir        string
+	processes  []*exec.Cmd // the last is the one that is timed
+	address    string
+	targets    []target
+	compresses bool
+	client     *http.Transport
 }
 
 func start(ctx context.Context, o options, t trial, c contender) (_ *server, err error) {
-	s := &server{options: o, trial: t, ctx: ctx, accepts: true}
+	s := &server{options: o, trial: t, ctx: ctx, compresses: t.file.destination() != "image"}
 	if s.dir, err = os.MkdirTemp("", "bench-"); err != nil {
 		return nil, err
 	}
-	if err := c(s); err != nil {
+	s.client = &http.Transport{ForceAttemptHTTP2: true}
+	if s.client.TLSClientConfig, err = s.writeCertificate(); err == nil {
+		err = c(s)
+	}
+	if err != nil {
 		s.stop()
 		return nil, err
 	}
@@ -59,13 +65,13 @@ func (s *server) write(folder string, files ...file) error {
 
 // publish puts the trial's file, and its copies, in a publisher's folder, and adds them to the targets.
 func (s *server) publish(publisher int, want string) error {
-	folder, host := filepath.Join(s.dir, folderOf(publisher)), hostOf(publisher)
+	folder := filepath.Join(s.dir, folderOf(publisher))
 	err := s.write(folderOf(publisher), s.file)
-	s.targets = append(s.targets, target{host: host, path: "/" + s.file.name, want: want})
+	s.targets = append(s.targets, target{path: "/" + s.file.name, want: want})
 	for i := 1; i < s.copies && err == nil; i++ {
 		name := strconv.Itoa(i) + s.file.name
 		err = os.Link(filepath.Join(folder, s.file.name), filepath.Join(folder, name))
-		s.targets = append(s.targets, target{host: host, path: "/" + name, want: want})
+		s.targets = append(s.targets, target{path: "/" + name, want: want})
 	}
 	return err
 }
@@ -73,21 +79,26 @@ func (s *server) publish(publisher int, want string) error {
 func (s *server) runCaddy(format string, arguments ...any) (err error) {
 	s.address, err = s.run(s.serverCPU, func(address string) file {
 		_, port, _ := net.SplitHostPort(address)
-		return file{"Caddyfile", "{\nadmin off\ndefault_bind 127.0.0.1\n}\nhttp://:" + port + " {\n" + fmt.Sprintf(format, arguments...) + "\n}\n"}
+		site := s.scheme() + "://:" + port + " {\n"
+		if !s.http1 {
+			site += "tls " + certificateFile + " " + keyFile + "\n"
+		}
+		return file{"Caddyfile", "{\nadmin off\nauto_https off\ndefault_bind 127.0.0.1\n}\n" + site + fmt.Sprintf(format, arguments...) + "\n}\n"}
 	}, s.caddy, "run")
 	return err
 }
 
 // runNginx leaves sendfile off: over loopback it is slower, and with sub_filter far slower.
-func (s *server) runNginx(cpu, directives string) (address string, err error) {
+func (s *server) runNginx(cpu, protocol, directives string) (address string, err error) {
 	return s.run(cpu, func(address string) file {
 		return file{"nginx.conf", `daemon off; master_process off; pid nginx.pid;
 			events { multi_accept on; }
 			http {
 				access_log off; output_buffers 1 2m; keepalive_requests 1000000; open_file_cache max=1000;
 				client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-				types { text/html html; text/javascript js; }
-				server { listen ` + address + "; root " + folderOf(0) + "; " + directives + " }\n}\n"}
+				types { text/html html; text/javascript js; image/jpeg jpg; }
+				ssl_protocols TLSv1.3; ssl_certificate ` + certificateFile + `; ssl_certificate_key ` + keyFile + `;
+				server { listen ` + address + " " + protocol + "; root " + folderOf(0) + "; " + directives + " }\n}\n"}
 	}, "nginx", "-p", ".", "-c", "nginx.conf", "-e", "stderr")
 }
 

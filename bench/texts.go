@@ -18,6 +18,11 @@ type file struct{ name, content string }
 
 func (f file) isPage() bool { return filepath.Ext(f.name) == ".html" }
 
+// destination is what a browser says that it wants the file for.
+func (f file) destination() string {
+	return map[string]string{".html": "iframe", ".js": "script", ".jpg": "image"}[filepath.Ext(f.name)]
+}
+
 // texts are real ones, which come with Go.
 type texts struct {
 	prose  string // the language's specification, then the source of net/http

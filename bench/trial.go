@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,11 +18,21 @@ type trial struct {
 	size
 	file        file
 	copies      int // of the file under other names, if any
-	accept      string
 	revalidates bool
-	scripted    bool // wrk picks among all targets, which costs it time, so even one gets a script
+	http1       bool // without TLS, in place of HTTP/2 over TLS
+	spread      bool // requests fall at random on all targets
 
 	ours, peers []contender
+}
+
+// streamsEach is how many requests an HTTP/2 connection has in flight, as for a page and its assets.
+const streamsEach = 4
+
+func (t trial) scheme() string {
+	if t.http1 {
+		return "http"
+	}
+	return "https"
 }
 
 // measure has the contenders take turns, so that a slow spell of the machine falls on all of them.
@@ -41,7 +51,7 @@ func (t trial) measure(ctx context.Context, o options) (row, error) {
 	}
 
 	results := make([]result, len(servers))
-	for round := range o.rounds*t.repeats + 1 { // the first only warms up
+	for round := range o.rounds + 1 { // the first only warms up
 		for turn := range servers {
 			i := (round + turn) % len(servers)
 			sent, rate, err := servers[i].takeTurn()
@@ -57,42 +67,52 @@ func (t trial) measure(ctx context.Context, o options) (row, error) {
 	return row{name: t.name, ours: results[:len(t.ours)], peers: results[len(t.ours):], peakMemory: peak}, err
 }
 
-const script = `
-local requests = {}
-function init()
-	for line in io.lines(%q) do
-		local host, path = line:match("(%%S+) (%%S+)")
-		requests[#requests + 1] = "GET " .. path .. " HTTP/1.1\r\nHost: " .. host .. "\r\nAccept-Encoding: %s\r\n\r\n"
-	end
-	math.randomseed(os.time())
-end
-function request() return requests[math.random(#requests)] end
-`
-
-// prepare verifies every body, and lists the targets for wrk.
+// prepare verifies every body.
 func (s *server) prepare() error {
-	var list strings.Builder
 	for _, t := range s.targets {
 		if _, _, err := s.verify(t); err != nil {
 			return err
 		}
-		fmt.Fprintln(&list, t.host, t.path)
 	}
-	return s.write(".", file{"targets", list.String()}, file{"targets.lua", fmt.Sprintf(script, filepath.Join(s.dir, "targets"), s.accept)})
+	return nil
 }
 
 // takeTurn verifies one body again, and returns its size and how many requests are answered in a second.
 func (s *server) takeTurn() (sent int, rate float64, err error) {
 	t := s.targets[rand.N(len(s.targets))]
-	sent, etag, wrong := s.verify(t)
-	wrk := rig.Wrk{CPU: s.loadCPU, Connections: s.connections, Seconds: 1, Interrupt: s.turn}
-	arguments := []string{"--header", "Host: " + t.host, "--header", "Accept-Encoding: " + s.accept, "http://" + s.address + t.path}
-	if etag != "" {
-		arguments = append(arguments, "--header", "If-None-Match: "+etag)
+	sent, etag, err := s.verify(t)
+	if err != nil {
+		return 0, 0, err
 	}
-	if s.scripted {
-		wrk.Interrupt, arguments = 0, append(arguments, "--script", filepath.Join(s.dir, "targets.lua"))
+	load := rig.Load{
+		CPU: s.loadCPU, Connections: s.inFlight / streamsEach, Streams: streamsEach, Duration: s.turn,
+		Address: s.address, Header: rig.BrowserHeader(s.file.destination()), Status: http.StatusOK, BodySize: sent,
 	}
-	rate, err = wrk.Rate(s.ctx, arguments...)
-	return sent, rate, errors.Join(wrong, err)
+	if s.revalidates {
+		load.Status = http.StatusNotModified
+		load.Header.Set("If-None-Match", etag)
+	}
+	if s.http1 {
+		load.Connections, load.Streams = s.inFlight, 0
+	}
+	if s.copies > 0 {
+		load.BodySize = -1 // a file that is not in the cache is compressed less
+	}
+	origin := s.scheme() + "://" + hostOf(0)
+	if !s.spread {
+		rate, err = load.Rate(s.ctx, origin+t.path)
+		return sent, rate, err
+	}
+
+	// Each connection goes through the list from its start, so a second would find every file cached.
+	load.Connections, load.Streams = 1, s.inFlight
+	var list strings.Builder
+	for range 20_000 {
+		fmt.Fprintln(&list, origin+s.targets[rand.N(len(s.targets))].path)
+	}
+	if err := s.write(".", file{"targets", list.String()}); err != nil {
+		return 0, 0, err
+	}
+	rate, err = load.Rate(s.ctx, "--input-file", filepath.Join(s.dir, "targets"))
+	return sent, rate, err
 }

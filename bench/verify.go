@@ -6,27 +6,27 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
 )
 
 // target is a request, and the body that must answer it.
-type target struct{ host, path, want string }
+type target struct{ path, want string }
 
 // get follows no redirect, and decodes nothing.
 func (s *server) get(t target, etag string) (*http.Response, []byte, error) {
-	req, err := http.NewRequestWithContext(s.ctx, http.MethodGet, "http://"+s.address+t.path, nil)
+	req, err := http.NewRequestWithContext(s.ctx, http.MethodGet, s.scheme()+"://"+s.address+t.path, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	req.Host = t.host
-	req.Header.Set("Accept-Encoding", s.accept)
+	req.Host, req.Header = hostOf(0), rig.BrowserHeader(s.file.destination())
 	if etag != "" {
 		req.Header.Set("If-None-Match", etag)
 	}
-	res, err := http.DefaultTransport.RoundTrip(req)
+	res, err := s.client.RoundTrip(req)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -36,7 +36,7 @@ func (s *server) get(t target, etag string) (*http.Response, []byte, error) {
 }
 
 func (s *server) redirectOf(path string) (string, error) {
-	res, body, err := s.get(target{host: hostOf(0), path: path}, "") //nolint:bodyclose // get does
+	res, body, err := s.get(target{path: path}, "") //nolint:bodyclose // get does
 	if err != nil {
 		return "", err
 	}
@@ -46,7 +46,7 @@ func (s *server) redirectOf(path string) (string, error) {
 	return res.Header.Get("Location"), nil
 }
 
-// verify asks as wrk will. It returns the size of the body on the wire and, if
+// verify asks as h2load will. It returns the size of the body on the wire and, if
 // the trial revalidates, the ETag that gets a 304.
 func (s *server) verify(t target) (sent int, etag string, err error) {
 	res, body, err := s.get(t, "") //nolint:bodyclose // get does
@@ -54,8 +54,8 @@ func (s *server) verify(t target) (sent int, etag string, err error) {
 		return 0, "", err
 	}
 	coding := res.Header.Get("Content-Encoding")
-	if res.StatusCode != http.StatusOK || (coding != "") != (s.accepts && s.accept != plain) || !strings.Contains(s.accept, coding) {
-		return 0, "", fmt.Errorf("%s: status %d in coding %q, want 200 for %q", t.path, res.StatusCode, coding, s.accept)
+	if res.StatusCode != http.StatusOK || (coding != "") != s.compresses || (res.ProtoMajor == 1) != s.http1 {
+		return 0, "", fmt.Errorf("%s: did not expect status %d in coding %q over %s", t.path, res.StatusCode, coding, res.Proto)
 	}
 	if text, err := decode(body, coding); err != nil || string(text) != t.want {
 		return 0, "", fmt.Errorf("%s: the body is %.200q (%d bytes, %v), want %.200q (%d bytes)", t.path, text, len(text), err, t.want, len(t.want)) //nolint:errorlint // it may be nil

@@ -15,7 +15,6 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 	"github.com/caddywidgets/caddy-widgets/internal/safefetch"
@@ -27,7 +26,6 @@ type callsBench struct {
 	bench
 	*node
 	api, token string
-	version    approvals.Version
 }
 
 var (
@@ -53,13 +51,11 @@ func (b bench) calls(ctx context.Context) (string, error) {
 	}
 
 	all := []figure{
-		{"Checking a call of a ten-file widget", " µs", "100 µs", nil},
-		{"A whole call over HTTP, less its preflight", " µs", "", nil},
-		{"`storage.set` with 5,000 keys, to its time with 50", "x", "2x", nil},
-		{"`net.fetch` of 1 KB, to the rate of `reverse_proxy`", "x", "0.5x", nil},
-		{"Peak memory with fifty 10 MiB fetches at once", " MiB", "400 MiB", nil},
+		{"`session.check`, which is the check that every call has", " a second", nil},
+		{"`net.fetch` of 1 KB, to the rate of `reverse_proxy`", "x", nil},
+		{"Peak memory with fifty 10 MiB fetches at once", " MiB", nil},
 	}
-	for i, measure := range []func(context.Context) ([]float64, error){c.checking, c.calling, c.storing, c.fetching, c.peakMemory} {
+	for i, measure := range []func(context.Context) ([]float64, error){c.checking, c.fetching, c.peakMemory} {
 		if err == nil {
 			all[i].values, err = measure(ctx)
 		}
@@ -74,9 +70,7 @@ func (c *callsBench) prepare(ctx context.Context) (err error) {
 	if c.node, err = c.newNode(); err != nil {
 		return err
 	}
-	files := smallPackage(0)
-	manifest := files[widget.ManifestName]
-	manifest.Data = bytes.Replace(manifest.Data, []byte(`"storage"`), fmt.Appendf(nil, `"storage", "net:%s"`, c.api), 1)
+	files := withPermissions("storage", "net:"+c.api)
 	for i := len(files); i < 10; i++ {
 		files[fmt.Sprintf("assets/%d.js", i)] = &fstest.MapFile{Data: []byte(smallPage)}
 	}
@@ -85,7 +79,7 @@ func (c *callsBench) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	c.gateLines = fmt.Sprint("root packages\napprove ", smallID(0), " ", pkg.Hash)
-	c.sites, c.version = fmt.Sprintf("http://%s:%d {\nreverse_proxy %s\n}\n", proxyHost, c.port, c.api), pkg.Version()
+	c.sites = fmt.Sprintf("http://%s:%d {\nreverse_proxy %s\n}\n", proxyHost, c.port, c.api)
 	if err := errors.Join(os.CopyFS(filepath.Join(c.node.dir, "packages", smallID(0)), files), c.start(ctx)); err != nil {
 		return err
 	}
@@ -106,47 +100,48 @@ func rpc(method, params string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)
 }
 
-// ask makes a call, which must have a result, and returns the size of the answer.
-func (n *node) ask(ctx context.Context, token, body string) (int64, error) {
+// ask makes a call, which must have a result, and returns the answer.
+func (n *node) ask(ctx context.Context, token, body string) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, n.url(gate.CallPath), strings.NewReader(body))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	req.Host, req.Header["Authorization"] = host, []string{"Bearer " + token}
 	res, err := callClient.Do(req)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	defer res.Body.Close()
-	start, err := io.ReadAll(io.LimitReader(res.Body, 256))
-	if err != nil || !bytes.Contains(start, []byte(`"id":1,"result":`)) {
-		return 0, errors.Join(fmt.Errorf("%s was answered %s", body, start), err)
+	answer, err := io.ReadAll(res.Body)
+	if err == nil && !bytes.HasPrefix(answer, []byte(`{"jsonrpc":"2.0","id":1,"result":`)) {
+		err = fmt.Errorf("%.200s was answered %.200s", body, answer)
 	}
-	rest, err := io.Copy(io.Discard, res.Body)
-	return int64(len(start)) + rest, err
+	return answer, err
 }
 
-// rate has wrk send one request again and again. Without a body it is no call.
-func (c *callsBench) rate(ctx context.Context, wrk rig.Wrk, method, toHost, body string) (float64, error) {
-	if body != "" {
-		if _, err := c.ask(ctx, c.token, body); err != nil {
-			return 0, err
-		}
+// load is for answers of this size. An error of JSON-RPC has the status 200, so only its size gives it away.
+func (c *callsBench) load(bodySize int) rig.Load {
+	header := rig.BrowserHeader("empty")
+	header.Set("Authorization", "Bearer "+c.token)
+	return rig.Load{
+		CPU: c.loadCPU, Connections: 32, Duration: time.Second / 2,
+		Address: loopback(c.port), Header: header, Status: http.StatusOK, BodySize: bodySize,
 	}
-	// An error of JSON-RPC has the status 200, so wrk would not count it.
-	script := fmt.Sprintf(`wrk.method, wrk.body = %q, %q
-		wrk.headers["Host"], wrk.headers["Authorization"] = %q, %q
-		function response(status, headers, body) if body:find('"error"', 1, true) then os.exit(1) end end`, method, body, toHost, "Bearer "+c.token)
-	path := filepath.Join(c.node.dir, "request.lua")
-	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
+}
+
+// rate sends one call again and again.
+func (c *callsBench) rate(ctx context.Context, body string) (float64, error) {
+	answer, err := c.ask(ctx, c.token, body)
+	path := filepath.Join(c.node.dir, "call.json")
+	if err := errors.Join(err, os.WriteFile(path, []byte(body), 0o600)); err != nil {
 		return 0, err
 	}
-	return wrk.Rate(ctx, "--script", path, c.url(gate.CallPath))
+	return c.load(len(answer)).Rate(ctx, "--data", path, "http://"+host+gate.CallPath)
 }
 
 // inRounds leaves out a first round, which only warms up.
-func (c *callsBench) inRounds(measure func() (float64, error)) (values []float64, err error) {
-	for range c.rounds + 1 {
+func (b bench) inRounds(measure func() (float64, error)) (values []float64, err error) {
+	for range b.rounds + 1 {
 		value, err := measure()
 		if err != nil {
 			return nil, err
@@ -156,71 +151,8 @@ func (c *callsBench) inRounds(measure func() (float64, error)) (values []float64
 	return values[1:], nil
 }
 
-// checking times the gate's check alone, in this process, on the node's folder and database.
 func (c *callsBench) checking(ctx context.Context) ([]float64, error) {
-	db, err := openStore(c.defaultDatabase())
-	if err != nil {
-		return nil, err
-	}
-	defer db.Close()
-	ledger := approvals.NewLedger(approvals.NewReplica(db), approvals.Options{Configured: []approvals.Version{c.version}, MaxStaleness: time.Hour})
-	if err := ledger.Sync(ctx); err != nil {
-		return nil, err
-	}
-	g := gate.New(ledger, db, gate.NewPackageIndex(filepath.Join(c.node.dir, "packages")), nil, nil)
-	defer g.Close()
-	return c.inRounds(func() (float64, error) {
-		const checks = 5000
-		began := time.Now()
-		for range checks {
-			if _, err := g.Authenticate(ctx, c.token, 0); err != nil {
-				return 0, err
-			}
-		}
-		return time.Since(began).Seconds() * 1e6 / checks, nil
-	})
-}
-
-// calling is how much longer a call that does nothing takes than its preflight.
-// With one connection, no two calls share a look at the folder.
-func (c *callsBench) calling(ctx context.Context) ([]float64, error) {
-	alone := c.wrk
-	alone.Connections = 1
-	return c.inRounds(func() (float64, error) {
-		checked, err := c.rate(ctx, alone, http.MethodPost, host, rpc("session.check", `{"permission":"storage"}`))
-		unchecked, otherErr := c.rate(ctx, alone, http.MethodOptions, host, "")
-		return 1e6/checked - 1e6/unchecked, errors.Join(err, otherErr)
-	})
-}
-
-func (c *callsBench) storing(ctx context.Context) ([]float64, error) {
-	set := func(token string, key int) (time.Duration, error) {
-		began := time.Now()
-		_, err := c.ask(ctx, token, rpc("storage.set", fmt.Sprintf(`{"key":"key %d","value":%q}`, key, smallAnswer[:200])))
-		return time.Since(began), err
-	}
-	sizes, tokens := [2]int{5000, 50}, [2]string{}
-	for i, keys := range sizes {
-		var err error
-		tokens[i], err = c.openSession(ctx, fmt.Sprint(keys))
-		for key := 0; key < keys && err == nil; key++ {
-			_, err = set(tokens[i], key)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return c.inRounds(func() (float64, error) {
-		var times [2][]float64
-		for n := range 400 {
-			took, err := set(tokens[n%2], n*37%sizes[n%2])
-			if err != nil {
-				return 0, err
-			}
-			times[n%2] = append(times[n%2], took.Seconds())
-		}
-		return rig.Median(times[0]) / rig.Median(times[1]), nil
-	})
+	return c.inRounds(func() (float64, error) { return c.rate(ctx, rpc("session.check", `{"permission":"storage"}`)) })
 }
 
 func (c *callsBench) fetching(ctx context.Context) ([]float64, error) {
@@ -228,8 +160,8 @@ func (c *callsBench) fetching(ctx context.Context) ([]float64, error) {
 		return nil, errors.Join(fmt.Errorf("reverse_proxy answered %.80q", answer), err)
 	}
 	return c.inRounds(func() (float64, error) {
-		fetched, err := c.rate(ctx, c.wrk, http.MethodPost, host, rpc("net.fetch", fmt.Sprintf(`{"url":%q}`, c.api)))
-		proxied, otherErr := c.rate(ctx, c.wrk, http.MethodGet, proxyHost, "")
+		fetched, err := c.rate(ctx, rpc("net.fetch", fmt.Sprintf(`{"url":%q}`, c.api)))
+		proxied, otherErr := c.load(len(smallAnswer)).Rate(ctx, "http://"+proxyHost+"/")
 		return fetched / proxied, errors.Join(err, otherErr)
 	})
 }
@@ -241,9 +173,9 @@ func (c *callsBench) peakMemory(ctx context.Context) ([]float64, error) {
 			return 0, err
 		}
 		err := atOnce(50, func(int) error {
-			size, err := c.ask(ctx, c.token, rpc("net.fetch", fmt.Sprintf(`{"url":"%s/large"}`, c.api)))
-			if err == nil && size < safefetch.MaxBody*4/3 {
-				err = fmt.Errorf("the answer has only %d bytes", size)
+			answer, err := c.ask(ctx, c.token, rpc("net.fetch", fmt.Sprintf(`{"url":"%s/large"}`, c.api)))
+			if err == nil && len(answer) < safefetch.MaxBody*4/3 {
+				err = fmt.Errorf("the answer has only %d bytes", len(answer))
 			}
 			return err
 		})

@@ -31,9 +31,8 @@ func (b bench) atScale(ctx context.Context, kind string, prepare func(context.Co
 	}
 	defer many.stop()
 	of := fmt.Sprintf("%d %s: ", b.widgets, kind)
-	startUp, firstList := figure{of + "start-up, to the first file", " s", "3 s", nil}, figure{of + "first list after a start", " ms", "", nil}
-	list, idle := figure{of + "list", " ms", "200 ms", nil}, figure{of + "idle CPU", "% of a core", "2%", nil}
-	rate := figure{of + "file requests a second, to those with one widget", "x", "1x", nil}
+	startUp, firstList := figure{of + "start-up, to the first file", " s", nil}, figure{of + "first list after a start", " ms", nil}
+	list, idle := figure{of + "list", " ms", nil}, figure{of + "idle CPU", "% of a core", nil}
 
 	page, err := many.firstPage(ctx, b.widgets)
 	if err != nil {
@@ -58,41 +57,13 @@ func (b bench) atScale(ctx context.Context, kind string, prepare func(context.Co
 		}
 	}
 	for range b.rounds {
-		share, err := many.cpuShare(time.Duration(b.wrk.Seconds) * time.Second)
+		share, err := many.cpuShare(time.Second)
 		if err != nil {
 			return nil, err
 		}
 		idle.values = append(idle.values, 100*share)
 	}
-
-	one, err := prepare(ctx, 1)
-	if err != nil {
-		return nil, err
-	}
-	defer one.stop()
-	onlyPage, err := one.firstPage(ctx, 1)
-	if err == nil {
-		rate.values, err = b.rateRatios(ctx, [2]string{page, onlyPage})
-	}
-	return []figure{startUp, firstList, list, idle, rate}, err
-}
-
-// rateRatios returns the first page's rate over the second's, for each round.
-func (b bench) rateRatios(ctx context.Context, pages [2]string) (ratios []float64, err error) {
-	for round := range b.rounds + 1 { // the first only warms up
-		var rates [2]float64
-		for turn := range pages {
-			i := (round + turn) % len(pages)
-			if err = verifyPage(ctx, pages[i]); err == nil {
-				rates[i], err = b.wrk.Rate(ctx, "--header", "Host: "+host, "--header", "Accept-Encoding: gzip", pages[i])
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-		ratios = append(ratios, rates[0]/rates[1])
-	}
-	return ratios[1:], nil
+	return []figure{startUp, firstList, list, idle}, nil
 }
 
 func (b bench) largeInstall(ctx context.Context) ([]figure, error) {
@@ -101,7 +72,7 @@ func (b bench) largeInstall(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	defer n.stop()
-	install := figure{"Installing 50 MB in 2,000 files", " s", "2 s", nil}
+	install := figure{"Installing 50 MB in 2,000 files", " s", nil}
 	for round := range b.rounds {
 		zip, _, err := pack(largePackage(round))
 		if err != nil {

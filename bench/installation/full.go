@@ -40,7 +40,7 @@ func (s setup) whenFull(ctx context.Context) ([]figure, error) {
 		times int
 		time  func(*filled, context.Context) (time.Duration, error)
 	}{{"start-up", 3, (*filled).startUp}, {"an audit page", 100, (*filled).auditPage}, {"`storage.get`", 200, (*filled).get}} {
-		ratio := figure{s.name + ": " + measure.what + " when full, to nearly empty", "x", "2x", nil}
+		ratio := figure{s.name + ": " + measure.what + " when full, to nearly empty", "x", nil}
 		for range s.rounds {
 			var seconds [2][]float64
 			for turn := range 2 * measure.times {
@@ -128,9 +128,9 @@ func (f *filled) get(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	began := time.Now()
-	size, err := f.ask(ctx, token, rpc("storage.get", fmt.Sprintf(`{"key":"key %d"}`, rand.N(keysPerUser))))
-	if err == nil && size < 100 {
-		err = fmt.Errorf("the answer has only %d bytes", size)
+	answer, err := f.ask(ctx, token, rpc("storage.get", fmt.Sprintf(`{"key":"key %d"}`, rand.N(keysPerUser))))
+	if err == nil && len(answer) < 100 {
+		err = fmt.Errorf("the answer is %s", answer)
 	}
 	return time.Since(began), err
 }

@@ -23,10 +23,13 @@ type timing struct {
 
 func (t timing) growth() float64 { return t.large / t.usual }
 
-// growth times every route and command at a usual size of its inputs, and at ten times that.
+// growth times every route and command, and a widget's requests, at a usual size of its inputs, and at ten times that.
 func (b bench) growth(ctx context.Context) (string, error) {
 	timings := map[string][]timing{}
 	for _, in := range inputs {
+		if !b.only.MatchString(in.unit) {
+			continue
+		}
 		usual, large, err := b.compare(ctx, in)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", cmp.Or(in.unit, "no input"), err)
@@ -38,6 +41,9 @@ func (b bench) growth(ctx context.Context) (string, error) {
 				log.Printf("%s, %d %s: %.1f ms, then %.1f ms", name, in.usual, in.unit, t.usual, t.large)
 			}
 		}
+	}
+	if b.only.String() != "" {
+		return growthTable(nil, timings)
 	}
 	names, err := b.interfaces(ctx)
 	if err != nil {
@@ -71,32 +77,33 @@ var listedCommand = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) `)
 // interfaces asks the product, so that a new route or command cannot go untimed.
 func (b bench) interfaces(ctx context.Context) (names []string, err error) {
 	for _, route := range console.Routes() {
-		names = append(names, route.Method+" "+route.Path)
+		names = append(names, code(route.Method+" "+route.Path))
 	}
-	help, err := rig.Pinned(ctx, b.wrk.CPU, b.caddy, "widgets", "--help").Output()
+	help, err := rig.Pinned(ctx, b.loadCPU, b.caddy, "widgets", "--help").Output()
 	_, commands, _ := strings.Cut(string(help), "Available Commands:")
 	if commands == "" {
 		return nil, errors.Join(errors.New("`caddy widgets --help` lists no commands"), err)
 	}
 	for _, match := range listedCommand.FindAllStringSubmatch(commands, -1) {
-		names = append(names, match[1])
+		names = append(names, code(match[1]))
 	}
 	return names, nil
 }
 
-// growthTable has a row for each name, with the input that slowed it most.
+// growthTable has a row for each name, and then for all else that was timed, with the input that slowed it most.
 func growthTable(names []string, timings map[string][]timing) (string, error) {
 	var out strings.Builder
-	out.WriteString("| Route or command | Usual input | Usual, ms | Ten times, ms | Growth |\n|---|---|--:|--:|--:|\n")
-	for _, name := range names {
+	out.WriteString("| Request or command | Usual input | Usual, ms | Ten times, ms | Growth |\n|---|---|--:|--:|--:|\n")
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(timings)), func(name string) bool { return slices.Contains(names, name) })
+	for _, name := range slices.Concat(names, others) {
 		if len(timings[name]) == 0 {
 			return "", fmt.Errorf("%s was not timed; add it to a script in inputs.go", name)
 		}
 		t := slices.MaxFunc(timings[name], func(a, b timing) int { return cmp.Compare(a.growth(), b.growth()) })
 		if t.input.usual == 0 {
-			fmt.Fprintf(&out, "| `%s` | | %.1f | | |\n", name, t.usual)
+			fmt.Fprintf(&out, "| %s | | %.1f | | |\n", name, t.usual)
 		} else {
-			fmt.Fprintf(&out, "| `%s` | %d %s | %.1f | %.1f | %.1fx |\n", name, t.input.usual, t.input.unit, t.usual, t.large, t.growth())
+			fmt.Fprintf(&out, "| %s | %d %s | %.1f | %.1f | %.1fx |\n", name, t.input.usual, t.input.unit, t.usual, t.large, t.growth())
 		}
 	}
 	return out.String(), nil

@@ -7,7 +7,7 @@ import (
 
 func TestGrowthShowsTheWorstInputAndMissesNoInterface(t *testing.T) {
 	timings := map[string][]timing{"hash": {{input{unit: "files", usual: 5}, 40, 80}, {input{unit: "MB", usual: 1}, 2, 60}}}
-	const want = "| `hash` | 1 MB | 2.0 | 60.0 | 30.0x |\n"
+	const want = "| hash | 1 MB | 2.0 | 60.0 | 30.0x |\n"
 	if got, err := growthTable([]string{"hash"}, timings); err != nil || !strings.HasSuffix(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}

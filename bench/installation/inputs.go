@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"strings"
 	"testing/fstest"
 
+	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/bench/internal/rig"
-	"github.com/caddywidgets/caddy-widgets/internal/widget"
 )
 
 // input is something that routes and commands take more time for, the more there is of it.
@@ -25,10 +23,16 @@ var inputs = []input{
 	{"MB", 1, largeFile},
 	{"origins", 100, manyOrigins},
 	{"lines", 2000, editedLines},
+	{"KB minified", 700, editedBundle},
 	{"widgets", 200, manyWidgets},
-	{"audit entries", 200, longAudit},
+	{"audit entries", 500, longAudit},
 	{"MB stored", 5, storedFiles},
 	{"catalog entries", 100, largeCatalog},
+	{"imports", 20, manyImports},
+	{"keys", 1000, storedKeys},
+	{"calls", 100, batchedCalls},
+	{"KB fetched", 100, fetchedText},
+	{"sessions", 40, watchedSessions},
 	{"", 0, noInput},
 }
 
@@ -54,12 +58,9 @@ func largeFile(t *trial, megabytes int) func(int) {
 func manyOrigins(t *trial, count int) func(int) {
 	origins := make([]string, count)
 	for i := range origins {
-		origins[i] = fmt.Sprintf(`"net:https://api%d.example.com"`, i)
+		origins[i] = fmt.Sprintf("net:https://api%d.example.com", i)
 	}
-	files := smallPackage(0)
-	manifest := files[widget.ManifestName]
-	manifest.Data = bytes.Replace(manifest.Data, []byte(`"storage"`), []byte(strings.Join(origins, ",")), 1)
-	return lifeOf(t, t.sign(files))
+	return lifeOf(t, t.sign(withPermissions(origins...)))
 }
 
 // lifeOf takes a package through everything that reads it.
@@ -70,6 +71,7 @@ func lifeOf(t *trial, p signed) func(int) {
 		t.want(t.command("hash", folder), string(p.Hash), 1)
 		t.command("verify", folder)
 		t.command("pack", folder)
+		t.develop(folder)
 		t.command("catalog", folder, "--key", keyFile, "--out", catalogFolder)
 
 		t.command("install", folder)
@@ -83,6 +85,7 @@ func lifeOf(t *trial, p signed) func(int) {
 		t.upload(p)
 		t.route("GET /api/widgets/{id}", p.ID)
 		t.route("GET /api/widgets/{id}/diff", p.ID)
+		t.download(p)
 		t.approve(p)
 		t.route("POST /api/widgets/{id}/sessions", p.ID, []byte(`{"user": "a"}`)...)
 		t.route("DELETE /api/widgets/{id}", p.ID)
@@ -128,6 +131,24 @@ func editedLines(t *trial, lines int) func(int) {
 	}
 }
 
+// editedBundle compares two builds that differ in one word, and in the hash in their names.
+func editedBundle(t *trial, kilobytes int) func(int) {
+	start, end := minified(kilobytes*500, 1), minified(kilobytes*500, 2)
+	version := func(name, word string) signed {
+		files := smallPackage(0)
+		files[name] = &fstest.MapFile{Data: []byte(start + word + "();" + end)}
+		return t.sign(files)
+	}
+	old, edited := version("index-AAAAAAAA.js", "harmless"), version("index-BBBBBBBB.js", "harmful")
+	t.upload(old)
+	t.approve(old)
+	t.upload(edited)
+	return func(int) {
+		t.want(t.route("GET /api/widgets/{id}/diff", old.ID), "harmful", 1)
+		t.want(t.command("diff", string(old.ID)), "harmful", 1)
+	}
+}
+
 // manyWidgets has approved uploads, ten to a publisher, and decides on one more.
 func manyWidgets(t *trial, count int) func(int) {
 	for i := range count {
@@ -168,19 +189,33 @@ func manyWidgets(t *trial, count int) func(int) {
 	}
 }
 
+// longAudit has one widget, with all the versions that are kept, that has been turned off and on again and again.
 func longAudit(t *trial, entries int) func(int) {
-	p := t.sign(smallPackage(0))
-	t.upload(p)
-	t.approve(p)
+	var first, p signed
+	for i := range approvals.KeptVersions {
+		files := smallPackage(0)
+		files["app.js"].Data = fmt.Appendf(nil, "version(%d)", i)
+		if p = t.sign(files); i == 0 {
+			first = p
+		}
+		t.upload(p)
+		t.approve(p)
+	}
 	twoEntries := func() {
 		t.route("POST /api/widgets/{id}/disable", p.ID)
 		t.route("POST /api/widgets/{id}/enable", p.ID)
 	}
-	for range entries/2 - 1 {
+	for range entries/2 - approvals.KeptVersions {
 		twoEntries()
 	}
 	return func(int) {
 		t.want(t.route("GET /api/audit", ""), `"seq"`, 50) // one page
+		t.want(t.route("GET /api/audit?who=reviewer&action=install", ""), `"seq"`, approvals.KeptVersions)
+		t.want(t.route("GET /api/audit?format=jsonl", ""), `"install"`, approvals.KeptVersions)
+		t.want(t.route("GET /api/widgets/{id}/versions", p.ID), `"can_roll_back"`, approvals.KeptVersions)
+		t.command("history", string(p.ID))
+		t.route("POST /api/widgets/{id}/rollback", p.ID, fmt.Appendf(nil, `{"hash": %q}`, first.Hash)...)
+		t.command("rollback", string(p.ID), "--hash", string(p.Hash))
 		twoEntries()
 	}
 }
@@ -205,9 +240,8 @@ func noInput(t *trial, _ int) func(int) {
 	const domain, app = "sandbox.example", "https://app.test"
 	port, err := rig.FreePort()
 	t.check(err)
-	t.stop()
 	t.sites = fmt.Sprintf("https://*.%s:%d {\ntls internal\nscf_origin {\ndomain %[1]s\nshim {\nframe_ancestors %[3]s\n}\n}\n}\n", domain, port, app)
-	t.check(t.start(t.ctx))
+	t.restart()
 	t.check(await(t.ctx, func() error { // Caddy issues the certificate after it has started
 		_, err := os.Stat(t.path("caddy/certificates/local/wildcard_." + domain + "/wildcard_." + domain + ".json"))
 		return err
@@ -217,6 +251,6 @@ func noInput(t *trial, _ int) func(int) {
 		t.command("keygen", fmt.Sprint(round, ".key"))
 		t.command("token", "reviewer")
 		t.command("label", "acme")
-		t.command("doctor", "--domain", domain, "--host", app, "--connect", fmt.Sprint("127.0.0.1:", port), "--ca", "caddy/pki/authorities/local/root.crt")
+		t.command("doctor", "--domain", domain, "--host", app, "--connect", loopback(port), "--ca", "caddy/pki/authorities/local/root.crt")
 	}
 }

@@ -29,6 +29,25 @@ func smallPackage(i int) fstest.MapFS {
 	}
 }
 
+// withPermissions is the first small package, which asks for these in place of storage.
+func withPermissions(permissions ...string) fstest.MapFS {
+	files := smallPackage(0)
+	manifest := files[widget.ManifestName]
+	manifest.Data = bytes.Replace(manifest.Data, []byte("storage"), []byte(strings.Join(permissions, `", "`)), 1)
+	return files
+}
+
+// minified returns about so many bytes of code on one line.
+func minified(size, seed int) string {
+	random := rand.New(rand.NewPCG(uint64(seed), 0))
+	var code strings.Builder
+	for code.Len() < size {
+		a, b := 'a'+random.IntN(13), 'n'+random.IntN(13)
+		fmt.Fprintf(&code, `function f%x(%c,%c){return %[2]c.field%[4]d?%[3]c("text %[5]d"):%[2]c+%[6]d}`, code.Len(), a, b, random.IntN(500), random.IntN(1e6), random.IntN(99))
+	}
+	return code.String()
+}
+
 // filler returns a source of random hex digits, which a zip packs to about half.
 func filler(size int) func() []byte {
 	source, random := rand.NewChaCha8([32]byte{}), make([]byte, size/2)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,10 +21,10 @@ import (
 
 // bench is the settings of a run, and the folder that its nodes live in.
 type bench struct {
-	caddy, earlier, serverCPU string
+	caddy, serverCPU, loadCPU string
 	rounds, widgets           int
 	openPages                 int
-	wrk                       rig.Wrk
+	only                      *regexp.Regexp
 	dir                       string
 }
 
@@ -36,20 +37,22 @@ var suites = map[string]func(bench, context.Context) (table string, err error){
 }
 
 func main() {
-	var b bench
+	b := bench{only: regexp.MustCompile("")}
 	suite := flag.String("suite", "console", "what to measure: console (a large installation), calls (a widget's), growth (each route and command, at two sizes), storage (both databases) or pages (open ones)")
 	flag.StringVar(&b.caddy, "caddy", "bin/caddy", "the Caddy binary")
-	flag.StringVar(&b.earlier, "earlier", "", "for the storage suite, a Caddy binary of format 1")
+	flag.TextVar(b.only, "only", b.only, "in the growth suite, time the inputs whose unit matches this `regexp`, such as 'keys|MB'")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often each thing is timed")
 	flag.IntVar(&b.widgets, "widgets", 2000, "how many widgets the large installation has")
 	flag.IntVar(&b.openPages, "pages", 10_000, "how many pages are open")
-	flag.IntVar(&b.wrk.Seconds, "seconds", 1, "the length of one timing with wrk")
-	flag.IntVar(&b.wrk.Connections, "connections", 32, "wrk's connections")
 	flag.StringVar(&b.serverCPU, "server-cpu", "0", "the core for the servers")
-	flag.StringVar(&b.wrk.CPU, "load-cpu", "1", "the core for their clients")
+	flag.StringVar(&b.loadCPU, "load-cpu", "1", "the core for their clients")
+	bare := flag.Bool("bare", false, "be the bare server that the pages suite starts, on the two addresses that follow")
 	flag.Parse()
 
 	log.SetFlags(0)
+	if *bare {
+		log.Fatal(serveBare(flag.Arg(0), flag.Arg(1)))
+	}
 	if err := b.run(*suite); err != nil {
 		log.Fatal(err)
 	}
@@ -59,8 +62,8 @@ func (b bench) run(suite string) (err error) {
 	if suites[suite] == nil {
 		return fmt.Errorf("there is no suite %q; see -help", suite)
 	}
-	if min(b.rounds, b.wrk.Seconds, b.wrk.Connections, b.widgets, b.openPages) < 1 {
-		return errors.New("-rounds, -seconds, -connections, -widgets and -pages must be 1 or more")
+	if min(b.rounds, b.widgets, b.openPages) < 1 {
+		return errors.New("-rounds, -widgets and -pages must be 1 or more")
 	}
 	if b.caddy, err = filepath.Abs(b.caddy); err != nil {
 		return err
@@ -79,17 +82,17 @@ func (b bench) run(suite string) (err error) {
 	return err
 }
 
-// figure is one line of a table of goals.
+// figure is one line of a table.
 type figure struct {
-	what, unit, goal string
-	values           []float64
+	what, unit string
+	values     []float64
 }
 
 func figures(all []figure) string {
 	var out strings.Builder
-	out.WriteString("| Measure | Median | Lowest to highest | Goal |\n|---|--:|--:|--:|\n")
+	out.WriteString("| Measure | Median | Lowest to highest |\n|---|--:|--:|\n")
 	for _, f := range all {
-		fmt.Fprintf(&out, "| %s | %.2f%s | %.2f to %.2f | %s |\n", f.what, rig.Median(f.values), f.unit, slices.Min(f.values), slices.Max(f.values), f.goal)
+		fmt.Fprintf(&out, "| %s | %.2f%s | %.2f to %.2f |\n", f.what, rig.Median(f.values), f.unit, slices.Min(f.values), slices.Max(f.values))
 	}
 	return out.String()
 }

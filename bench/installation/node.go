@@ -34,27 +34,40 @@ type node struct {
 	caddy, cpu, dir         string
 	gateLines, consoleLines string
 	sites                   string // more of the Caddyfile
+	ownOrigins              bool
+	command                 []string // if it is no Caddy
 
 	port    int // kept across restarts
 	process *exec.Cmd
 }
 
-func (n *node) url(path string) string { return fmt.Sprintf("http://127.0.0.1:%d%s", n.port, path) }
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+func (n *node) url(path string) string { return "http://" + loopback(n.port) + path }
 
 func (n *node) environment() []string {
 	return append(os.Environ(), "XDG_DATA_HOME="+n.dir, "XDG_CONFIG_HOME="+n.dir)
 }
 
+func (n *node) caddyfile() string {
+	gateSite := fmt.Sprintf("http://%s:%d {\nwidget_approval {\n%s\n}\n}\n", host, n.port, n.gateLines)
+	if n.ownOrigins {
+		gateSite = fmt.Sprintf("http://*.%s:%d {\nscf_origin {\ndomain %[1]s\n}\nwidget_approval {\norigin http://*.%[1]s:%[2]d\nown_origins\n}\n}\n", host, n.port)
+	}
+	consoleSite := fmt.Sprintf("http://%s:%d {\nwidget_console {\napprover reviewer %x\n%s\n}\n}\n", consoleHost, n.port, sha256.Sum256([]byte(approverToken)), n.consoleLines)
+	return "{\nadmin off\ndefault_bind 127.0.0.1\nauto_https disable_redirects\nskip_install_trust\n}\n" + consoleSite + gateSite + n.sites
+}
+
 // start returns once the console answers.
 func (n *node) start(ctx context.Context) error {
 	var output bytes.Buffer
-	process := rig.Pinned(ctx, n.cpu, n.caddy, "run", "--adapter", "caddyfile", "--config", "-")
-	process.Dir, process.Stderr = n.dir, &output
-	process.Env = n.environment()
-	config := fmt.Sprintf("{\nadmin off\ndefault_bind 127.0.0.1\nauto_https disable_redirects\nskip_install_trust\n}\n"+
-		"http://%s:%d {\nwidget_console {\napprover reviewer %x\n%s\n}\n}\nhttp://%s:%d {\nwidget_approval {\n%s\n}\n}\n",
-		consoleHost, n.port, sha256.Sum256([]byte(approverToken)), n.consoleLines, host, n.port, n.gateLines) + n.sites
-	process.Stdin = strings.NewReader(config)
+	command := n.command
+	if command == nil {
+		command = []string{n.caddy, "run", "--adapter", "caddyfile", "--config", "-"}
+	}
+	process := rig.Pinned(ctx, n.cpu, command...)
+	process.Dir, process.Env = n.dir, n.environment()
+	process.Stdin, process.Stderr = strings.NewReader(n.caddyfile()), &output
 	if err := process.Start(); err != nil {
 		return err
 	}

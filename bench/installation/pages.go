@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -17,21 +18,27 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/gate"
 )
 
-// idleWait is a whole number of heartbeats.
-const idleWait = 20 * time.Second
+// heartbeat is how often a server writes to each page that waits.
+const heartbeat = 20 * time.Second
+
+// pageServer is what holds the pages' requests.
+type pageServer struct {
+	name            string
+	overTLS, isBare bool
+}
 
 // pages measures what open pages cost while nothing happens, and how soon they hear of a revocation.
 func (b bench) pages(ctx context.Context) (string, error) {
 	var all []figure
-	for _, protocol := range []string{"HTTP/1.1", "HTTP/2 over TLS"} {
+	for _, server := range []pageServer{{"HTTP/2 over TLS", true, false}, {"net/http alone, HTTP/2 over TLS", true, true}, {"HTTP/1.1", false, false}} {
 		rows := []figure{
-			{what: fmt.Sprintf("%s: %d idle pages, of a core", protocol, b.openPages), unit: "%"},
-			{what: protocol + ": resident memory for each", unit: " kB"},
-			{what: protocol + ": until all have heard of a revocation", unit: " ms"},
-			{what: protocol + ": the same for one page", unit: " ms"},
+			{what: fmt.Sprintf("%s: %d idle pages, of a core", server.name, b.openPages), unit: "%"},
+			{what: server.name + ": resident memory for each", unit: " kB"},
+			{what: server.name + ": until all have heard of a revocation", unit: " ms"},
+			{what: server.name + ": the same for one page", unit: " ms"},
 		}
 		for range b.rounds {
-			values, err := b.pagesRound(ctx, protocol != "HTTP/1.1")
+			values, err := b.pagesRound(ctx, server)
 			if err != nil {
 				return "", err
 			}
@@ -44,19 +51,26 @@ func (b bench) pages(ctx context.Context) (string, error) {
 	return figures(all), nil
 }
 
-func (b bench) pagesRound(ctx context.Context, overTLS bool) ([]float64, error) {
+func (b bench) pagesRound(ctx context.Context, server pageServer) ([]float64, error) {
 	n, err := b.newNode()
 	if err != nil {
 		return nil, err
 	}
 	url := n.url(gate.CallPath)
-	if overTLS {
+	if server.overTLS {
 		port, err := rig.FreePort()
 		if err != nil {
 			return nil, err
 		}
 		n.sites = fmt.Sprintf("https://%s:%d {\ntls internal\nwidget_approval\n}\n", host, port)
 		url = fmt.Sprintf("https://127.0.0.1:%d%s", port, gate.CallPath)
+		if server.isBare {
+			self, err := os.Executable()
+			if err != nil {
+				return nil, err
+			}
+			n.command = []string{self, "-bare", loopback(n.port), loopback(port)}
+		}
 	}
 	if err := n.start(ctx); err != nil {
 		return nil, err
@@ -83,8 +97,8 @@ func (b bench) pagesRound(ctx context.Context, overTLS bool) ([]float64, error) 
 	if err != nil {
 		return nil, err
 	}
-	time.Sleep(idleWait)
-	share, shareErr := n.cpuShare(idleWait)
+	time.Sleep(5 * time.Second) // for the garbage of the handshakes to be collected
+	share, shareErr := n.cpuShare(heartbeat)
 	after, memoryErr := n.statusKiB("VmRSS:")
 	together, err := many.revoke(ctx)
 	return []float64{100 * share, (after - before) * 1.024 / float64(b.openPages), together, alone}, errors.Join(shareErr, memoryErr, err)
@@ -139,12 +153,7 @@ func watch(ctx context.Context, page *http.Transport, url, token string, known, 
 	if err != nil {
 		return err
 	}
-	req.Host, req.Header = host, http.Header{
-		"Accept": {"*/*"}, "Accept-Encoding": {"gzip, deflate, br, zstd"}, "Accept-Language": {"en-US,en;q=0.9"},
-		"Content-Type": {"application/json"}, "Origin": {"https://app.example"}, "Referer": {"https://app.example/"},
-		"Sec-Fetch-Dest": {"empty"}, "Sec-Fetch-Mode": {"cors"}, "Sec-Fetch-Site": {"cross-site"},
-		"User-Agent": {"Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"},
-	}
+	req.Host, req.Header = host, rig.BrowserHeader("empty")
 	res, err := page.RoundTrip(req)
 	if err != nil {
 		return err

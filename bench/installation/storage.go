@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"testing/fstest"
 	"time"
 
@@ -16,29 +16,23 @@ import (
 	"github.com/caddywidgets/caddy-widgets/internal/storetest"
 )
 
-// setup is a binary, and where its nodes keep their state.
+// setup is where nodes keep their state.
 type setup struct {
 	bench
 	name     string
 	postgres *storetest.Server // if that is where
 }
 
-// storage measures both engines beside a build that keeps its state in Caddy's storage.
+// storage measures both engines.
 func (b bench) storage(ctx context.Context) (string, error) {
-	if b.earlier == "" {
-		return "", errors.New("the storage suite needs -earlier, a binary of format 1 to compare with")
-	}
 	postgres, err := storetest.NewServer()
 	if err != nil {
 		return "", err
 	}
 	defer postgres.Close()
-	setups := []setup{{b, "Format 1", nil}, {b, "SQLite", nil}, {b, "PostgreSQL", postgres}}
-	if setups[0].caddy, err = filepath.Abs(b.earlier); err != nil {
-		return "", err
-	}
+	setups := []setup{{b, "SQLite", nil}, {b, "PostgreSQL", postgres}}
 
-	all, err := savingRates(ctx, setups)
+	var all []figure
 	collect := func(measure func(setup, context.Context) ([]figure, error), of ...setup) {
 		for _, s := range of {
 			if err == nil {
@@ -48,9 +42,10 @@ func (b bench) storage(ctx context.Context) (string, error) {
 			}
 		}
 	}
-	collect(setup.propagation, setups[0], setups[2]) // SQLite has one node
-	collect(setup.coldMemory, setups...)
-	collect(setup.whenFull, setups[1:]...)
+	collect(setup.savingRate, setups...)
+	collect(setup.propagation, setups[1]) // SQLite has one node
+	collect(setup.coldMemory, setups[0])  // the engine makes no difference
+	collect(setup.whenFull, setups...)
 	if err != nil {
 		return "", err
 	}
@@ -109,54 +104,33 @@ func atOnce(count int, do func(i int) error) error {
 	return errors.Join(failures...)
 }
 
-// savingRates times the setups in turn, in each round. The first is the one to compare with.
-func savingRates(ctx context.Context, setups []setup) ([]figure, error) {
+// savingRate has users who each save 200 bytes in a loop.
+func (s setup) savingRate(ctx context.Context) ([]figure, error) {
 	const users = 50
-	nodes, tokens := make([]*node, len(setups)), make([][users]string, len(setups))
-	rates, ratios := make([]figure, len(setups)), make([]figure, len(setups))
-	for i, s := range setups {
-		n, err := s.withWidget(ctx)
-		if err != nil {
+	n, err := s.withWidget(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer n.stop()
+	var tokens [users]string
+	for user := range users {
+		if tokens[user], err = n.openSession(ctx, fmt.Sprint(user)); err != nil {
 			return nil, err
 		}
-		defer n.stop()
-		for user := range users {
-			if tokens[i][user], err = n.openSession(ctx, fmt.Sprint(user)); err != nil {
-				return nil, err
-			}
-		}
-		nodes[i] = n
-		rates[i] = figure{s.name + ": `storage.set` by 50 users at once", " a second", "", nil}
-		ratios[i] = figure{s.name + ": that, to format 1", "x", "4x", nil}
 	}
-
-	for round := range setups[0].rounds + 1 { // the first only warms up
-		for i, n := range nodes {
-			var saved [users]float64
-			began := time.Now()
-			err := atOnce(users, func(user int) error {
-				for time.Since(began) < time.Duration(setups[i].wrk.Seconds)*time.Second {
-					if _, err := n.ask(ctx, tokens[i][user], rpc("storage.set", fmt.Sprintf(`{"key":"key %d","value":"%0200d"}`, rand.N(500), rand.Int()))); err != nil {
-						return err
-					}
-					saved[user]++
-				}
-				return nil
-			})
-			if err != nil {
-				return nil, err
+	rates, err := s.inRounds(func() (float64, error) {
+		var saved atomic.Int64
+		began := time.Now()
+		err := atOnce(users, func(user int) (err error) {
+			for err == nil && time.Since(began) < time.Second {
+				_, err = n.ask(ctx, tokens[user], rpc("storage.set", fmt.Sprintf(`{"key":"key %d","value":"%0200d"}`, rand.N(500), rand.Int())))
+				saved.Add(1)
 			}
-			var rate float64
-			for _, count := range saved {
-				rate += count / time.Since(began).Seconds()
-			}
-			if round > 0 {
-				rates[i].values = append(rates[i].values, rate)
-				ratios[i].values = append(ratios[i].values, rate/rates[0].values[round-1])
-			}
-		}
-	}
-	return slices.Concat(rates, ratios[1:]), nil
+			return err
+		})
+		return float64(saved.Load()) / time.Since(began).Seconds(), err
+	})
+	return []figure{{s.name + ": `storage.set` by 50 users at once", " a second", rates}}, err
 }
 
 // propagation times from sending a decision to one node until another's gate obeys it.
@@ -166,7 +140,7 @@ func (s setup) propagation(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	defer first.stop()
-	second, err := s.nodeIn(first.dir, s.wrk.CPU)
+	second, err := s.nodeIn(first.dir, s.loadCPU)
 	if err != nil {
 		return nil, err
 	}
@@ -180,13 +154,13 @@ func (s setup) propagation(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 
-	delay := figure{s.name + ": a decision reaching a second node", " ms", "100 ms", nil}
+	delay := figure{s.name + ": a decision reaching a second node", " ms", nil}
 	for range 2 * s.rounds {
 		for _, turn := range []struct {
 			action string
 			status int
 		}{{"disable", http.StatusForbidden}, {"enable", http.StatusOK}} {
-			time.Sleep(rand.N(500 * time.Millisecond)) // or each decision would come just after a poll
+			time.Sleep(rand.N(100 * time.Millisecond)) // so that the other node is idle
 			began := time.Now()
 			if _, err := first.call(ctx, http.MethodPost, "/api/widgets/"+smallID(0)+"/"+turn.action, nil); err != nil {
 				return nil, err
@@ -225,7 +199,7 @@ func (s setup) coldMemory(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 
-	peak := figure{s.name + ": peak memory, for one page from each of 30 uploads of 20 MB at once", " MiB", "150 MiB", nil}
+	peak := figure{s.name + ": peak memory, for one page from each of 30 uploads of 20 MB at once", " MiB", nil}
 	for range s.rounds {
 		n.stop()
 		if err := n.start(ctx); err != nil {

@@ -1,17 +1,11 @@
-// Package rig holds what the benchmarks share: processes on one core, and wrk.
+// Package rig holds what the benchmarks share: processes on one core, and the load on them.
 package rig
 
 import (
 	"context"
-	"fmt"
 	"net"
-	"os"
 	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 )
 
 // Pinned returns a command that runs on the given core alone.
@@ -33,46 +27,4 @@ func FreePort() (int, error) {
 func Median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-// Wrk is a load from one core.
-type Wrk struct {
-	CPU                  string
-	Connections, Seconds int
-
-	// Interrupt, if set, ends the run after so long. wrk itself knows only whole seconds.
-	Interrupt time.Duration
-}
-
-// Rate returns how many requests were answered in a second. The arguments are wrk's, with the URL.
-func (w Wrk) Rate(ctx context.Context, arguments ...string) (float64, error) {
-	command := []string{"wrk", "--threads", "1", "--connections", strconv.Itoa(w.Connections), "--duration", strconv.Itoa(w.Seconds), "--timeout", "30"}
-	var out strings.Builder
-	wrk := Pinned(ctx, w.CPU, append(command, arguments...)...)
-	wrk.Stdout, wrk.Stderr = &out, &out
-	if err := wrk.Start(); err != nil {
-		return 0, err
-	}
-	if w.Interrupt > 0 {
-		defer time.AfterFunc(w.Interrupt, func() { _ = wrk.Process.Signal(os.Interrupt) }).Stop()
-	}
-	if err := wrk.Wait(); err != nil {
-		return 0, fmt.Errorf("wrk: %w\n%s", err, &out)
-	}
-	return parseRate(out.String())
-}
-
-var (
-	rateLine = regexp.MustCompile(`Requests/sec:\s+([1-9][0-9.]*)`)
-
-	// wrk counts a failure as a request, and failures are fast.
-	failureLine = regexp.MustCompile(`Non-2xx|Socket errors`)
-)
-
-func parseRate(report string) (float64, error) {
-	rate := rateLine.FindStringSubmatch(report)
-	if rate == nil || failureLine.MatchString(report) {
-		return 0, fmt.Errorf("not every request was answered well:\n%s", report)
-	}
-	return strconv.ParseFloat(rate[1], 64)
 }
