@@ -21,6 +21,9 @@ type client struct {
 	t       *testing.T
 	address string
 	http2   bool
+
+	// secure, if set, carries the requests, to https addresses.
+	secure http.RoundTripper
 }
 
 // client returns an HTTP/1.1 client that reports to t, which may be a subtest.
@@ -111,11 +114,21 @@ func (c client) open(method, target, body string, headers ...string) (*response,
 	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 
+	if c.secure != nil {
+		req.URL.Scheme = "https"
+	}
+	res.Response, err = c.transport().RoundTrip(req) //nolint:bodyclose // the caller does
+	return res, err
+}
+
+func (c client) transport() http.RoundTripper {
+	if c.secure != nil {
+		return c.secure
+	}
 	transport := &http.Transport{DisableCompression: true, DisableKeepAlives: true, Protocols: new(http.Protocols)}
 	transport.Protocols.SetHTTP1(!c.http2)
 	transport.Protocols.SetUnencryptedHTTP2(c.http2)
-	res.Response, err = transport.RoundTrip(req) //nolint:bodyclose // the caller does
-	return res, err
+	return transport
 }
 
 // response has checks that report to the test, and can be chained.
