@@ -1,12 +1,13 @@
 package gate
 
 import (
-	"archive/zip"
 	"context"
 	"errors"
 	"io"
 	"slices"
 	"time"
+
+	"github.com/klauspost/compress/zip"
 
 	"github.com/caddywidgets/caddy-widgets/approvals"
 	"github.com/caddywidgets/caddy-widgets/internal/copies"

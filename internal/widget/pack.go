@@ -1,10 +1,11 @@
 package widget
 
 import (
-	"archive/zip"
 	"io"
 	"io/fs"
 	"time"
+
+	"github.com/klauspost/compress/zip"
 )
 
 // zipEpoch is the earliest time that a zip can record.

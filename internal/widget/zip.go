@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/flate"
 )
 
 // maxZipIndexBytes bounds the central directory, which archive/zip loads whole
@@ -50,6 +52,7 @@ func readZipIndex(r io.ReaderAt, size int64) ([]*zip.File, error) {
 		return nil, fmt.Errorf("this is not a whole zip file (%w); copy it again, or make one with `caddy widgets pack`", err)
 	}
 	metered.done = true
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader) // it is faster than the standard one
 	return archive.File, nil
 }
 
