@@ -45,6 +45,10 @@ func (m *matcher) match(from, to run, windows []int) {
 				from = m.takeRun(anchor, to)
 			}
 		}
+		// The same window would find nothing again in the same text.
+		for from == start && len(windows) > 1 && windows[1] == windows[0] {
+			windows = windows[1:]
+		}
 		m.match(from, run{old: to.old, new: to.new}, windows[1:])
 	}
 	m.add(to)
@@ -71,10 +75,10 @@ func (m *matcher) add(next run) {
 // anchors returns the places of sampled windows that each text has once, in the old text's order.
 func anchors(was, is string, window int) []run {
 	const absent, repeated = -1, -2
-	every := max(window/8, max(len(was), len(is))/mostSamples)
-	var found []run
-	index := map[uint64]int{}
-	for at, hash := range samples(was, window, every) {
+	sampleBits := bits.Len(uint(max(window/8, max(len(was), len(is))/mostSamples))) - 1
+	expected := len(was) >> sampleBits
+	found, index := make([]run, 0, expected), make(map[uint64]int, expected)
+	for at, hash := range samples(was, window, sampleBits) {
 		if i, seen := index[hash]; seen {
 			found[i].new = repeated
 		} else if len(found) < 4*mostSamples {
@@ -82,7 +86,7 @@ func anchors(was, is string, window int) []run {
 			found = append(found, run{old: at, new: absent})
 		}
 	}
-	for at, hash := range samples(is, window, every) {
+	for at, hash := range samples(is, window, sampleBits) {
 		if i, seen := index[hash]; seen && found[i].new == absent {
 			found[i].new = at
 		} else if seen {
@@ -92,22 +96,21 @@ func anchors(was, is string, window int) []run {
 	return slices.DeleteFunc(found, func(r run) bool { return r.new < 0 })
 }
 
-// samples yields the offset and hash of about one in every so many windows. The hash
+// samples yields the offset and hash of about one window in 1<<sampleBits. The hash
 // picks them, so the same text gives the same samples wherever it stands.
-func samples(text string, window, every int) iter.Seq2[int, uint64] {
+func samples(text string, window, sampleBits int) iter.Seq2[int, uint64] {
 	const base = 0x9E3779B97F4A7C15
 	return func(yield func(int, uint64) bool) {
 		var hash, leaving uint64 = 0, base
 		for range window {
 			leaving *= base
 		}
-		zeros := bits.Len(uint(every)) - 1
 		for i := range len(text) {
 			hash = (hash + uint64(text[i])) * base
 			if i >= window {
 				hash -= uint64(text[i-window]) * leaving
 			}
-			if i >= window-1 && bits.LeadingZeros64(hash) >= zeros && !yield(i-window+1, hash) {
+			if i >= window-1 && bits.LeadingZeros64(hash) >= sampleBits && !yield(i-window+1, hash) {
 				return
 			}
 		}
