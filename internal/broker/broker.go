@@ -26,8 +26,8 @@ const (
 	maxCallBytes = 32 << 20
 	callTimeout  = 5 * time.Minute // from its first byte to the last of its answer
 
-	// Checks that let nothing happen yet share one look at a widget's folder, for this long.
-	sharedLookAge = 250 * time.Millisecond
+	// Checks that let nothing happen yet share one scan of a widget's folder, for this long.
+	maxScanAge = 250 * time.Millisecond
 )
 
 // Broker is the server's side of the widget API, for one installation.
@@ -130,7 +130,7 @@ func (b *Broker) answer(c *call) (id json.RawMessage, result any, err error) {
 // memory only once all of it has arrived.
 func (b *Broker) readCall(c *call, from io.Reader) ([]byte, error) {
 	body, err := receive(from, c.ContentLength, maxCallBytes, func() error {
-		if err := b.authenticate(c, sharedLookAge); err != nil {
+		if err := b.authenticate(c, maxScanAge); err != nil {
 			return err
 		}
 		return b.takeSlot(c.Context(), c, spoolLimit)

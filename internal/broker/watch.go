@@ -43,7 +43,7 @@ func readWatch(params json.RawMessage) (*watch, error) {
 
 // serveWatch answers once any session stands otherwise than the page knows, or the server stops.
 func (b *Broker) serveWatch(w http.ResponseWriter, r *http.Request, id json.RawMessage, page *watch) {
-	standings, isNews, err := b.judge(r.Context(), page, sharedLookAge)
+	standings, isNews, err := b.judge(r.Context(), page, maxScanAge)
 	if isNews {
 		w.WriteHeader(http.StatusOK)
 		b.answerWatch(r.Context(), w, id, standings, err)

@@ -37,6 +37,7 @@ func newManifestCache() *otter.Cache[approvals.Hash, *widget.Manifest] {
 	return otter.Must(&otter.Options[approvals.Hash, *widget.Manifest]{MaximumSize: 256, Logger: &otter.NoopLogger{}})
 }
 
+// loader lets the compiler infer the types of a cache's loading function.
 func loader[K comparable, V any](load func(context.Context, K) (V, error)) otter.LoaderFunc[K, V] {
 	return load
 }

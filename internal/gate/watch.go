@@ -10,8 +10,8 @@ import (
 	"github.com/caddywidgets/caddy-widgets/approvals"
 )
 
-// lookEvery is how often the folders of watched widgets are looked at, once for all their pages.
-const lookEvery = 500 * time.Millisecond
+// scanInterval is how often the folders of watched widgets are scanned, once for all their pages.
+const scanInterval = 500 * time.Millisecond
 
 // SessionState is what a page must do about a session.
 type SessionState string
@@ -126,7 +126,7 @@ func (g *Gate) followDecisions(ctx context.Context) {
 	for ctx.Err() == nil {
 		snapshot, err := g.ledger.Snapshot()
 		if err != nil { // followPackages tells of that
-			time.Sleep(lookEvery)
+			time.Sleep(scanInterval)
 			continue
 		}
 		lastErasure := snapshot.LastErasure()
@@ -147,13 +147,13 @@ func (g *Gate) followDecisions(ctx context.Context) {
 }
 
 func (g *Gate) followPackages(ctx context.Context) {
-	for ticks := time.Tick(lookEvery); ctx.Err() == nil; <-ticks {
+	for ticks := time.Tick(scanInterval); ctx.Err() == nil; <-ticks {
 		g.watchers.mu.Lock()
 		widgets := maps.Clone(g.watchers.byWidget)
 		g.watchers.mu.Unlock()
 		for id, w := range widgets {
 			if snapshot, err := g.ledger.Snapshot(); err == nil && snapshot.Knows(id) && g.inFolder(id, snapshot) {
-				g.packages.dirOf(id).scanAfter(time.Now().Add(-lookEvery / 2))
+				g.packages.dirOf(id).scanAfter(time.Now().Add(-scanInterval / 2))
 			}
 			running, refusal := g.Running(id)
 			g.watchers.mu.Lock()
