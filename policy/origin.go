@@ -63,7 +63,7 @@ func parseOrigin(text string) (Origin, error) {
 		return Origin{}, err
 	}
 	if wildcard {
-		if endsInNumber.MatchString(host) {
+		if endsInNumber(host) {
 			return Origin{}, errors.New("an IP address has no subdomains")
 		}
 		host = "*." + host
@@ -84,9 +84,14 @@ var (
 	// These are the options of the URL Standard's "domain to ASCII".
 	browserIDNA = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.CheckHyphens(false),
 		idna.StrictDomainName(false), idna.VerifyDNSLength(true))
-	cspHost      = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)*$`)
-	endsInNumber = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+	cspHost     = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)*$`)
+	numberLabel = regexp.MustCompile(`^([0-9]+|0x[0-9a-f]*)$`)
 )
+
+// endsInNumber reports a host that browsers take for an IPv4 address.
+func endsInNumber(host string) bool {
+	return numberLabel.MatchString(host[strings.LastIndexByte(host, '.')+1:])
+}
 
 // parseHost returns a host name or IPv4 address in the form that browsers send.
 func parseHost(name string) (string, error) {
@@ -95,7 +100,7 @@ func parseHost(name string) (string, error) {
 	if err != nil || !utf8.ValidString(name) || !cspHost.MatchString(host) {
 		return "", fmt.Errorf("%.200q is not a host name of letters, digits and hyphens with dots between", name)
 	}
-	if endsInNumber.MatchString(host) {
+	if endsInNumber(host) {
 		if _, err := netip.ParseAddr(host); err != nil {
 			return "", fmt.Errorf("%q is not an IPv4 address of four decimal numbers", name)
 		}
