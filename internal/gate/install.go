@@ -53,12 +53,12 @@ type Upload struct {
 // approves nothing. The conditions may be nil, and the zip must not change meanwhile.
 func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, conditions *Conditions) (none Upload, _ error) {
 	conditions = cmp.Or(conditions, &Conditions{})
-	fsys, err := widget.OpenZip(zip, zip.Size())
+	pkg, files, err := unpack(zip)
 	if err != nil {
-		return none, invalidError{err}
+		return none, err
 	}
-	pkg, err := widget.Read(fsys)
-	if err == nil && conditions.Check != nil {
+	defer files.kept.Close()
+	if conditions.Check != nil {
 		err = conditions.Check(pkg)
 	}
 	if err == nil {
@@ -71,7 +71,7 @@ func (g *Gate) Install(ctx context.Context, who string, zip *io.SectionReader, c
 	if g.packages.has(id) {
 		return none, approvals.Refusal(approvals.ErrConflict, "%s is a folder in the server's root, which an upload cannot replace; update the folder, or give the upload another id", id)
 	}
-	p, content := copyOf(pkg, fsys)
+	p, content := copyOf(pkg, files)
 	upload := Upload{Version: p.Version}
 	ledger := g.ledger.With(approvals.Terms{Require: func(latest *approvals.Snapshot) error {
 		waiting := latest.DisplacedBy(p.Version)
