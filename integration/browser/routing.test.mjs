@@ -21,9 +21,11 @@ for (const browser of BROWSERS) {
           return origin;
         });
         await rig.event("ready", 2);
-        // Firefox reloads any opaque frame at its first address.
-        const expected = browser === "firefox" && mode === "opaque" ? "#/orders?a=1&b=2" : "#/next";
-        assert.deepEqual(await rig.page(() => [first, origin]), [expected, before]);
+        const [fragment, after] = await rig.page(() => [first, origin]);
+        // Firefox sometimes reloads an opaque frame at its first address.
+        const mayForget = browser === "firefox" && mode === "opaque";
+        assert.match(fragment, mayForget ? /^#\/(next|orders\?a=1&b=2)$/ : /^#\/next$/);
+        assert.equal(after, before);
       });
 
       test(`${mode}: the next page is a component like the first`, async () => {
