@@ -72,7 +72,7 @@ func (b bench) compare(ctx context.Context, in input) (usual, large map[string][
 	return trials[0].times, trials[1].times, errors.Join(trials[0].err, trials[1].err)
 }
 
-var listedCommand = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) `)
+var listedCommand = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) +[A-Z]`)
 
 // interfaces asks the product, so that a new route or command cannot go untimed.
 func (b bench) interfaces(ctx context.Context) (names []string, err error) {
@@ -80,11 +80,11 @@ func (b bench) interfaces(ctx context.Context) (names []string, err error) {
 		names = append(names, code(route.Method+" "+route.Path))
 	}
 	help, err := rig.Pinned(ctx, b.loadCPU, b.caddy, "widgets", "--help").Output()
-	_, commands, _ := strings.Cut(string(help), "Available Commands:")
-	if commands == "" {
+	commands := listedCommand.FindAllStringSubmatch(string(help), -1)
+	if commands == nil {
 		return nil, errors.Join(errors.New("`caddy widgets --help` lists no commands"), err)
 	}
-	for _, match := range listedCommand.FindAllStringSubmatch(commands, -1) {
+	for _, match := range commands {
 		names = append(names, code(match[1]))
 	}
 	return names, nil
