@@ -64,7 +64,8 @@ describe("a hostile remote", () => {
         (attributes) =>
           new Promise((resolve) => {
             addEventListener("message", ({ data }) => data.id === "forged-session" && resolve());
-            document.body.append(Object.assign(document.createElement("iframe"), attributes));
+            // Beside the page's own frame, its request reaches the same listener.
+            pageFrame().after(Object.assign(document.createElement("iframe"), attributes));
           }),
         { sandbox, src: rig.plain(`${PAGE}<script>hello("forged-session")</script>`) + new URL(frame.url()).hash },
       );
@@ -97,8 +98,9 @@ describe("a hostile remote", () => {
       await rig.page.evaluate(
         (init) => {
           const source = pageFrame().contentWindow;
-          dispatchEvent(new MessageEvent("message", { ...init, source }));
-          pageFrame().ownerDocument.defaultView.postAsParent({ id: "marker" }, "*");
+          const enclosure = pageFrame().ownerDocument.defaultView;
+          enclosure.dispatchEvent(new MessageEvent("message", { ...init, source }));
+          enclosure.postAsParent({ id: "marker" }, "*");
         },
         { origin: rig.stranger, data: { jsonrpc: "2.0", id, method: "rc/initialize", params } },
       );
